@@ -1,0 +1,28 @@
+"""Learn the abstract structure behind relational and causal data."""
+
+from importlib import import_module
+from typing import Any
+
+from irm.errors import InputError
+from irm.version import __version__
+
+# Imported on first use, so that `irm --help` loads neither numba nor pandas.
+_HOMES = {
+    "Claim": "irm.report.finding",
+    "Finding": "irm.report.finding",
+}
+_SUBMODULES = ("datasets", "plots")
+
+__all__ = ["InputError", "__version__", *_HOMES, *_SUBMODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"irm.{name}")
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'irm' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""The objects that users hold: results from below, joined with their plots, reports and files."""

@@ -1,0 +1,1 @@
+"""The infinite relational model: sampler, evidence and posterior summaries."""

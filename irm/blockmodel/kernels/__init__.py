@@ -1,0 +1,1 @@
+"""The block model's compiled moves."""

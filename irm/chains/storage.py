@@ -1,0 +1,47 @@
+"""Chains as named arrays, for `.npz` files without pickle."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.chains.chain import Chain
+
+
+def pack_chains(chains: Sequence[Chain]) -> dict[str, NDArray[Any]]:
+    """Each entry of a draw must have the same shape in all draws."""
+    arrays, headers = {}, []
+    for number, chain in enumerate(chains):
+        draws = list(chain.draws.values())
+        headers.append(
+            {
+                "generator": chain.generator,
+                "sweeps": chain.sweeps,
+                "fit_seconds": chain.fit_seconds,
+                "compile_seconds": chain.compile_seconds,
+                "kept": list(chain.draws),
+            }
+        )
+        for name, value in (chain.snapshot or {}).items():
+            arrays[f"chain{number}/snapshot/{name}"] = np.asarray(value)
+        for name in draws[0] if draws else ():
+            arrays[f"chain{number}/draws/{name}"] = np.array([draw[name] for draw in draws])
+    return {"chains": np.array(json.dumps(headers)), **arrays}
+
+
+def unpack_chains(arrays: Mapping[str, NDArray[Any]]) -> list[Chain]:
+    def below(prefix: str) -> dict[str, Any]:
+        return {key[len(prefix) :]: arrays[key][()] for key in arrays if key.startswith(prefix)}
+
+    chains = []
+    for number, header in enumerate(json.loads(str(arrays["chains"]))):
+        stacks = below(f"chain{number}/draws/")
+        draws = {
+            sweep: {name: stack[row] for name, stack in stacks.items()}
+            for row, sweep in enumerate(header.pop("kept"))
+        }
+        snapshot = below(f"chain{number}/snapshot/") or None
+        chains.append(Chain(snapshot=snapshot, draws=draws, **header))
+    return chains

@@ -1,0 +1,1 @@
+"""Causal support and its rivals."""

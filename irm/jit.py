@@ -1,0 +1,111 @@
+"""The whole compilation policy: two decorators, the cache, and the compile clock."""
+
+import hashlib
+import inspect
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+from platformdirs import user_cache_dir
+
+from irm.remarks import remark
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# No blanket fastmath: it makes isinf(-inf) false, which would defeat hard constraints.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, release the GIL, and cache where a folder is writable.
+
+    A kernel may call `helper`s in its own folder and at the top of the package: those
+    sources key its cache.
+    """
+    folder = _cache_folder(Path(inspect.getfile(function)).parent)
+    users_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
+    numba.config.CACHE_DIR = folder  # type: ignore[attr-defined]
+    try:
+        return cast(Function, numba.njit(nogil=True, cache=bool(folder), **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder  # type: ignore[attr-defined]
+
+
+def helper(function: Function) -> Function:
+    """Compiled as part of the kernels that call it, and plain Python everywhere else.
+
+    It may not allocate arrays. That spares all reference counting, which otherwise
+    dominates calls that pass tuples of arrays.
+    """
+    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
+
+
+@cache
+def _cache_folder(sources: Path) -> str:
+    """Numba notices only edits to a kernel's own file, so key on its callees' files too."""
+    package = Path(__file__).parent
+    shared = [path for path in package.glob("*.py") if b"irm.jit" in path.read_bytes()]
+    own = [] if sources == package else list(sources.glob("*.py"))
+    digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
+    for path in sorted({Path(__file__), *shared, *own}):
+        digest.update(path.read_bytes())
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("irm"))
+    folder = root / "kernels" / digest.hexdigest()[:16]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return ""
+    return str(folder)
+
+
+class _ThreadClock(threading.local):
+    depth = 0
+    began = 0.0
+    seconds = 0.0
+
+
+_clock = _ThreadClock()
+
+
+class _CompileTimer(event.Listener):
+    def on_start(self, event: event.Event) -> None:
+        if _clock.depth == 0:
+            _clock.began = time.thread_time()
+        _clock.depth += 1
+
+    def on_end(self, event: event.Event) -> None:
+        _clock.depth -= 1
+        if _clock.depth == 0:
+            _clock.seconds += time.thread_time() - _clock.began
+
+
+class _CompileNotice(event.Listener):
+    said = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("irm."):
+            self.said = True
+            cached = _cache_folder(Path(__file__).parent)
+            later = "later runs reuse the result" if cached else "no cache folder is writable"
+            remark(f"Compiling for this machine ({later}).")
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+event.register("numba:compiler_lock", _CompileTimer())
+event.register("numba:compile", _CompileNotice())
+
+
+def compile_seconds() -> float:
+    """CPU seconds that this thread has spent compiling kernels or loading cached ones."""
+    return _clock.seconds

@@ -1,0 +1,1 @@
+"""Labelled input, checked once, as contiguous integer arrays."""

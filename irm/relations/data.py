@@ -1,0 +1,54 @@
+"""Checked relational data: the form that every reader produces and every model takes."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Likelihood = Literal["bernoulli", "poisson", "normal"]
+Unlisted = Literal["zero", "missing"]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """One observation of a relation. A cell is a row of node numbers, one per position.
+
+    No cell stands twice, in `cells` and `missing` together. In an undirected relation a
+    cell's first number is at most its second.
+    """
+
+    #: With `unlisted="zero"`, the cells that are not zero; otherwise all observed cells.
+    cells: NDArray[np.int32]
+    #: One per cell, or None when all are 1.
+    values: NDArray[np.float64] | None
+    #: Unobserved cells. Empty with `unlisted="missing"`.
+    missing: NDArray[np.int32]
+    unlisted: Unlisted = "zero"
+    #: By domain name, a mask of the nodes that this network holds; no entry means all.
+    present: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """A relation of any arity. Its networks share one set of block parameters."""
+
+    name: str
+    #: The domain of each position.
+    domains: tuple[str, ...]
+    networks: tuple[Network, ...]
+    likelihood: Likelihood = "bernoulli"
+    #: False when the first two positions share a domain and their order means nothing.
+    directed: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class RelationalData:
+    """Domains of named nodes, and the relations among them."""
+
+    #: By domain name, the nodes' unique names as text. A node's number is its place here.
+    domains: dict[str, pd.Index]
+    relations: tuple[Relation, ...]
+    #: One line that says how the input was read.
+    description: str = ""

@@ -1,0 +1,27 @@
+"""Remarks to the user. They go to stderr, so that stdout holds only results."""
+
+import logging
+import sys
+
+from tqdm import tqdm
+
+
+class _AboveProgressBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(record.getMessage(), file=sys.stderr)
+
+
+_logger = logging.getLogger("irm")
+_logger.addHandler(_AboveProgressBar())
+_logger.propagate = False
+if _logger.level == logging.NOTSET:
+    _logger.setLevel(logging.INFO)
+
+
+def remark(text: str) -> None:
+    """Say one line. `logging.getLogger("irm").setLevel("WARNING")` silences remarks and bars."""
+    _logger.info(text)
+
+
+def is_quiet() -> bool:
+    return not _logger.isEnabledFor(logging.INFO)

@@ -1,0 +1,1 @@
+"""Causal structure learning."""

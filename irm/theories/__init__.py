@@ -1,0 +1,1 @@
+"""Logical causal theories."""
