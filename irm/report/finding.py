@@ -1,10 +1,12 @@
 """What a script in `experiments/` returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import pandas as pd
 from matplotlib.figure import Figure
+
+from irm.report.page import Section, render_page
 
 
 @dataclass(frozen=True)
@@ -25,3 +27,17 @@ class Finding:
     claims: Sequence[Claim] = ()
     #: Method, assumptions and credit, a paragraph each.
     notes: Sequence[str] = ()
+    #: Further tables by a short key such as "correlations", written as NAME-KEY.csv.
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    #: The seed and options of the run. `irm.reproduce` fills this in.
+    settings: Mapping[str, object] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        verdicts = [f"  {'held' if c.held else 'DID NOT HOLD'}: {c.text}" for c in self.claims]
+        return "\n".join([self.title, *verdicts])
+
+    def _repr_html_(self) -> str:
+        verdicts = [f"{'Held' if c.held else 'Did not hold'}: {c.text}" for c in self.claims]
+        tables = [self.table, *self.tables.values()]
+        section = Section(self.title, [*verdicts, *self.notes], [self.figure], tables)
+        return render_page(self.title, [section], fragment=True)
