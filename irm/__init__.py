@@ -10,6 +10,8 @@ from irm.version import __version__
 _HOMES = {
     "Claim": "irm.report.finding",
     "Finding": "irm.report.finding",
+    "Schema": "irm.schemas.schema",
+    "plot_schema": "irm.plots.class_graph",
     "reproduce": "irm.api.reproduce",
     "reproduce_all": "irm.api.reproduce",
 }

@@ -1,0 +1,218 @@
+"""Reading a schema file. Every mistake is named by its key."""
+
+import difflib
+import math
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.bundled import bundled
+from irm.errors import InputError
+from irm.schemas.model import (
+    MAX_CLASSES,
+    NECESSARY,
+    POSSIBLE,
+    STATUS_NAMES,
+    ClassGraph,
+    Counts,
+    NodeClass,
+)
+from irm.schemas.writing import FORMAT
+
+MAX_BYTES = 1 << 30
+
+
+def built_in_schemas() -> dict[str, Path]:
+    paths = sorted(bundled("schemas").glob("*.toml"), key=lambda path: path.stem.casefold())
+    return {path.stem: path for path in paths if _parse(path).get("kind") == "schema"}
+
+
+def find_schema(source: str | Path) -> Path:
+    """A file if there is one, the schema in a result folder, or a built-in schema."""
+    path = Path(source).expanduser()
+    for candidate in (path, path / "schema.toml"):
+        if candidate.is_file():
+            return candidate
+    known = built_in_schemas()
+    for name, built_in in known.items():
+        if name.casefold() == str(source).casefold():
+            return built_in
+    raise InputError(f"{source}: no such schema file. The built-in ones are {', '.join(known)}.")
+
+
+def read_schema(source: str | Path) -> ClassGraph:
+    path = find_schema(source)
+    content = _parse(path)
+    try:
+        return _schema(content, path.stem)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: a schema file may be at most 1 GB.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: TOML must be saved as UTF-8, and this file is not.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}.") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+
+
+class _Table:
+    """One TOML table, whose values are checked as they are taken."""
+
+    def __init__(self, content: Any, where: str, keys: str) -> None:
+        if not isinstance(content, dict):
+            raise InputError(f"{where} must be a table with the keys {keys}.")
+        self.content, self.where = content, f"{where}: " if where else ""
+        for key in content.keys() - keys.split(", "):
+            close = difflib.get_close_matches(key.lower(), keys.split(", "), 1)
+            hint = f"Did you mean {close[0]}?" if close else f"The keys are {keys}."
+            raise InputError(f"{self.where}unknown key {key!r}. {hint}")
+
+    def fault(self, key: str, wanted: str) -> InputError:
+        found = f"not {self.content[key]!r:.60}" if key in self.content else "and is missing"
+        return InputError(f"{self.where}{key} must be {wanted}, {found}.")
+
+    def take(self, key: str, kinds: tuple[type, ...], wanted: str, default: Any = None) -> Any:
+        value = self.content.get(key, default)
+        if type(value) not in kinds:
+            raise self.fault(key, wanted)
+        return value
+
+    def text(self, key: str, default: str | None = None) -> str:
+        return str(self.take(key, (str, int), "text", default))
+
+    def above(self, key: str, low: float, default: float | None = None) -> float:
+        value = self.take(key, (int, float), f"a number above {low}", default)
+        if not low < value < math.inf:
+            raise self.fault(key, f"a number above {low}")
+        return float(value)
+
+    def probability(self, key: str, default: float) -> float:
+        value = self.take(key, (int, float), "a number from 0 to 1", default)
+        if not 0 <= value <= 1:
+            raise self.fault(key, "a number from 0 to 1")
+        return float(value)
+
+    def numbers(self, key: str, shape: tuple[int, ...], high: float = 1e300) -> NDArray[np.float64]:
+        wanted = f"{' by '.join(map(str, shape))} numbers"
+        wanted += " from 0 to 1" if high == 1 else ", none negative"
+        try:
+            array = np.array(self.content.get(key), dtype=np.float64)
+        except (TypeError, ValueError):
+            raise self.fault(key, wanted) from None
+        if array.shape != shape or not ((array >= 0) & (array <= high)).all():
+            raise self.fault(key, wanted)
+        return array
+
+
+def _schema(content: dict[str, Any], stem: str) -> ClassGraph:
+    if content.get("kind", "schema") != "schema":
+        raise InputError(f'kind is {content["kind"]!r}; a graph schema has kind = "schema".')
+    version = content.get("format", FORMAT)
+    if type(version) is int and version > FORMAT:
+        raise InputError(f"format {version} is newer than this irm reads ({FORMAT}). Update irm.")
+    top = _Table(content, "", "kind, format, name, description, directed, classes, arcs, learned")
+    top.take("format", (int,), "a whole number", FORMAT)
+    tables = top.take("classes", (list,), "a list of [[classes]] tables")
+    if not 1 <= len(tables) <= MAX_CLASSES:
+        raise InputError(f"a schema has from 1 to {MAX_CLASSES:,} classes, not {len(tables):,}.")
+    classes = tuple(_class(table, number) for number, table in enumerate(tables, 1))
+    _check_unique(classes)
+    directed = top.take("directed", (bool,), "true or false", True)
+    arcs = top.take("arcs", (list,), "a list of tables", [])
+    status, probability = _arcs(arcs, [known.name for known in classes], directed)
+    counts = _counts(content["learned"], len(classes)) if "learned" in content else None
+    name, description = top.text("name", stem), top.text("description", "")
+    return ClassGraph(name, classes, status, probability, directed, description, counts)
+
+
+def _class(content: Any, number: int) -> NodeClass:
+    keys = "name, label, size, exponent, self_link, domain, members, probabilities"
+    table = _Table(content, f"classes, entry {number}", keys)
+    size = None
+    if "size" in content:
+        if "exponent" in content:
+            raise InputError(f"{table.where}give size (closed) or exponent (open), not both.")
+        if (size := table.take("size", (int,), "a whole number above 0")) < 1:
+            raise table.fault("size", "a whole number above 0")
+    members = table.take("members", (list,), "a list of names", [])
+    if not set(map(type, members)) <= {str, int}:
+        raise table.fault("members", "a list of names")
+    probabilities = np.ones(len(members))
+    if "probabilities" in content:
+        probabilities = table.numbers("probabilities", (len(members),), 1)
+    return NodeClass(
+        table.text("name"),
+        table.text("label", ""),
+        size,
+        table.above("exponent", 1, 2.0),
+        table.probability("self_link", 0.0),
+        table.text("domain", ""),
+        tuple(map(str, members)),
+        tuple(probabilities.tolist()),
+    )
+
+
+def _check_unique(classes: tuple[NodeClass, ...]) -> None:
+    names: set[str] = set()
+    members: dict[str, set[str]] = {}
+    for known in classes:
+        if known.name in names:
+            raise InputError(f"classes: two are named {known.name!r}.")
+        names.add(known.name)
+        seen = members.setdefault(known.domain, set())
+        if twice := seen.intersection(known.members):
+            raise InputError(f"members: {min(twice)!r} is in two classes.")
+        seen.update(known.members)
+    if len(members) > 2:
+        raise InputError("domain: a schema's classes lie in one domain or in two.")
+
+
+def _arcs(
+    arcs: list[Any], names: list[str], directed: bool
+) -> tuple[NDArray[np.int8], NDArray[np.float64]]:
+    numbers = {name: number for number, name in enumerate(names)}
+    status = np.full((len(names), len(names)), -1, np.int8)
+    probability = np.zeros(status.shape)
+    for number, content in enumerate(arcs, 1):
+        arc = _Table(content, f"arcs, entry {number}", "source, target, status, probability")
+        for end in ("source", "target"):
+            if arc.text(end) not in numbers:
+                raise arc.fault(end, f"one of the classes ({', '.join(names[:20])})")
+        cell = numbers[arc.text("source")], numbers[arc.text("target")]
+        if status[cell] >= 0:
+            raise InputError(f"{arc.where}this pair of classes is listed twice.")
+        implied = {0: "absent", 1: "necessary"}.get(arc.probability("probability", 0.5), "possible")  # type: ignore[call-overload]
+        word = arc.text("status", implied).strip().lower()
+        if word not in STATUS_NAMES:
+            raise arc.fault("status", "necessary, possible or absent")
+        if "probability" in content and word != implied:
+            raise InputError(
+                f"{arc.where}probability {content['probability']} makes an arc {implied}, "
+                f"but its status is {word}."
+            )
+        kind = STATUS_NAMES.index(word)
+        value = arc.probability("probability", 0.5) if kind == POSSIBLE else kind == NECESSARY
+        for place in (cell,) if directed else (cell, cell[::-1]):
+            status[place], probability[place] = kind, value
+    return np.maximum(status, 0), probability
+
+
+def _counts(content: Any, classes: int) -> Counts:
+    table = _Table(content, "learned", "alpha, beta, links, pairs")
+    a, b = table.numbers("beta", (2,)).tolist()
+    if min(a, b) <= 0:
+        raise table.fault("beta", "two numbers above 0")
+    links, pairs = (table.numbers(key, (classes, classes)) for key in ("links", "pairs"))
+    if (links > pairs).any():
+        raise InputError("learned: links may not exceed pairs.")
+    return Counts(links, pairs, (a, b), table.above("alpha", 0))

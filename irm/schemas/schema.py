@@ -1,0 +1,65 @@
+"""The graph schema that users hold."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from irm.output import write_text
+from irm.schemas.model import ClassGraph
+from irm.schemas.reading import built_in_schemas, read_schema
+from irm.schemas.writing import to_toml
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Schema(ClassGraph):
+    """Classes of nodes and the arcs among them: a distribution over graphs."""
+
+    @classmethod
+    def load(cls, source: str | Path) -> "Schema":
+        """A built-in schema by name, a TOML file, or the schema in a result folder."""
+        return cls(**vars(read_schema(source)))
+
+    @staticmethod
+    def built_in() -> list[str]:
+        """The names that `load` knows."""
+        return list(built_in_schemas())
+
+    def to_toml(self) -> str:
+        return to_toml(self)
+
+    def save(self, path: str | Path) -> None:
+        write_text(Path(path), self.to_toml())
+
+    def sample(
+        self,
+        sizes: Mapping[str, int] | Sequence[int] | None = None,
+        seed: int | np.random.Generator | None = None,
+        link_probability: float | None = None,
+    ) -> "nx.DiGraph":
+        """A graph whose nodes have the attribute "class".
+
+        A class that `sizes` leaves out draws its size from its power law or, in a learned
+        schema, keeps the size it had. `link_probability` replaces that of possible arcs.
+        """
+        from irm.schemas.sampling import sample_graph
+
+        return sample_graph(self, sizes, np.random.default_rng(seed), link_probability)
+
+    def __repr__(self) -> str:
+        lines = [f"{'Learned schema' if self.learned else 'Schema'} {self.name}"]
+        lines += [self.description] if self.description else []
+        for known in self.classes[:30]:
+            size = f"closed, size {known.size}" if known.size else "open"
+            size += f", {len(known.members):,} known" if known.members else ""
+            lines.append(f"  class {known.name}{f' ({known.label})' * bool(known.label)}: {size}")
+        arcs, arrow = self.arcs, "->" if self.directed else "--"
+        for source, target, status, probability in arcs.head(60).itertuples(index=False):
+            chance = f", probability {probability:.3g}" if status == "possible" else ""
+            lines.append(f"  {source} {arrow} {target}: {status}{chance}")
+        if len(self.classes) > 30 or len(arcs) > 60:
+            lines.append(f"  ... {len(self.classes):,} classes and {len(arcs):,} arcs in all")
+        return "\n".join(lines)

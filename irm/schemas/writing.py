@@ -1,0 +1,68 @@
+"""A schema as TOML. Arrays stay on one line, which keeps a million members quick and small."""
+
+import json
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.schemas.model import ClassGraph, NodeClass
+
+FORMAT = 1
+
+
+def to_toml(schema: ClassGraph) -> str:
+    lines = _pairs(
+        kind="schema",
+        format=FORMAT,
+        name=schema.name,
+        description=schema.description or None,
+        directed=schema.directed,
+    )
+    lines += ["", "arcs = ["]
+    for source, target, status, probability in schema.arcs.itertuples(index=False):
+        given = None if status == "necessary" else probability
+        arc = _pairs(source=source, target=target, status=status, probability=given)
+        lines.append(f"  {{ {', '.join(arc)} }},")
+    lines.append("]")
+    for known in schema.classes:
+        lines += ["", "[[classes]]", *_class_lines(known)]
+    if (counts := schema.counts) is not None:
+        lines += [
+            "",
+            "# What was seen: a row for each source class, in the order above. These counts are",
+            "# the prior. Delete this table to make the arcs binding, as in a written schema.",
+            "[learned]",
+            *_pairs(alpha=counts.alpha, beta=counts.beta),
+            *_matrix("links", counts.links),
+            *_matrix("pairs", counts.pairs),
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _class_lines(known: NodeClass) -> list[str]:
+    certain = min(known.probabilities, default=1) == 1
+    return _pairs(
+        name=known.name,
+        label=known.label or None,
+        domain=known.domain or None,
+        size=known.size,
+        exponent=known.exponent if known.size is None else None,
+        self_link=known.self_link or None,
+        members=known.members or None,
+        probabilities=None if certain else known.probabilities,
+    )
+
+
+def _matrix(key: str, matrix: NDArray[np.float64]) -> list[str]:
+    rows = matrix.astype(np.int64) if (matrix == np.round(matrix)).all() else matrix
+    return [f"{key} = [", *(f"  {_value(row)}," for row in rows.tolist()), "]"]
+
+
+def _pairs(**values: Any) -> list[str]:
+    return [f"{key} = {_value(value)}" for key, value in values.items() if value is not None]
+
+
+def _value(value: Any) -> str:
+    # JSON's strings, numbers and arrays are TOML's too, but for one control character.
+    return json.dumps(value, ensure_ascii=False, allow_nan=False).replace("\x7f", "\\u007f")
