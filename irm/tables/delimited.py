@@ -1,0 +1,128 @@
+"""Delimited text, split into records."""
+
+import csv
+import io
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import chain, count, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.errors import InputError
+from irm.tables.grid import check_cells
+
+_SEPARATORS = "\t;,|"
+_SAMPLE_LINES = 200
+_BATCH = 500
+# `#tag` may be a name, so a mark alone does not make a comment.
+_SURE_COMMENT = re.compile(r"[#%](?: |$)|##|%%|```|\"?sep=.\"?$")
+
+
+@dataclass(frozen=True)
+class Records:
+    """Rows of any lengths, laid end to end as codes into raw `texts`."""
+
+    codes: NDArray[np.int32]
+    texts: list[str]
+    widths: NDArray[np.int32]
+    lines: NDArray[np.int32]
+    separator: str = ""
+    comments: tuple[str, ...] = ()
+
+
+def split_records(content: bytes, name: str, spaces: bool = True) -> Records:
+    """Split UTF-8 text. Without `spaces`, a space never separates cells."""
+    head = [line.decode().rstrip("\n") for line in islice(io.BytesIO(content), _SAMPLE_LINES)]
+    sample = [line[:100_000] for line in head if line.strip() and not _SURE_COMMENT.match(line)]
+    separator = _choose_separator(sample, spaces)
+    content, comments = _blank_comments(content, head, sample, separator)
+    if separator == " ":
+        content = re.sub(rb" +$", b"", content.replace(b"\t", b" "), flags=re.MULTILINE)
+    elif b'" ' in content:
+        padded_quote = rb'(?<!")" +(?=' + re.escape(separator.encode()) + rb"|$)"
+        content = re.sub(padded_quote, b'"', content, flags=re.MULTILINE)
+    return Records(*_tokenize(content, name, separator), separator, comments)
+
+
+def _width(line: str, separator: str) -> int:
+    if separator == " ":
+        line = line.strip().replace("\t", " ")
+    return len(next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)))
+
+
+def _choose_separator(sample: list[str], spaces: bool) -> str:
+    """The mark that divides the most lines, and those most evenly."""
+
+    def fit(separator: str) -> tuple[bool, int]:
+        widths = [_width(line, separator) for line in sample if separator in line]
+        divided = Counter(width for width in widths if width > 1)
+        # A title or a stray line need not hold the separator, but half the lines must.
+        return 2 * divided.total() >= len(sample) > 0, max(divided.values(), default=0)
+
+    if spaces and all(re.fullmatch(r"[-+.\d]+([ \t][-+.\d]+)+ ?", line) for line in sample):
+        return " "
+    best = max(_SEPARATORS, key=fit)
+    if not fit(best)[0] and spaces and fit(" ")[0]:
+        return " "
+    return best if fit(best)[1] else ","
+
+
+def _blank_comments(
+    content: bytes, head: list[str], sample: list[str], separator: str
+) -> tuple[bytes, tuple[str, ...]]:
+    """Empty the comment lines, so that the others keep their numbers."""
+    usual = Counter(_width(line, separator) for line in sample).most_common(1)
+    top = 0
+    for line in head:
+        misshapen = line.startswith(("#", "%")) and usual and _width(line, separator) != usual[0][0]
+        if line.strip() and not misshapen and not _SURE_COMMENT.match(line):
+            break
+        top += 1
+    comments = tuple(line for line in head[:top] if line.strip())
+    if comments:
+        content = b"\n" * top + content[sum(len(line.encode()) + 1 for line in head[:top]) :]
+    if any(mark in content for mark in (b"#", b"%", b"`")):
+        undivided = rb"|[#%][^\n" + re.escape(separator.encode()) + rb"]*(?=\n|\Z)"
+        several_columns = usual and usual[0][0] > 1
+        comment = rb"\n(?:# .*|```.*" + (undivided if several_columns else b"") + rb")"
+        content = re.sub(comment, b"\n", content)
+    return content, comments
+
+
+def _tokenize(
+    content: bytes, name: str, separator: str
+) -> tuple[NDArray[np.int32], list[str], NDArray[np.int32], NDArray[np.int32]]:
+    stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
+    known: defaultdict[str, int] = defaultdict(count().__next__)
+    codes, widths, lines = [], [], []
+    cells = 0
+    while True:
+        first_line = reader.line_num + 1
+        rows: list[list[str]] = []
+        try:
+            rows.extend(islice(reader, _BATCH))
+        except csv.Error as error:
+            line = first_line + sum(map(_lines_spanned, rows))
+            raise InputError(
+                f"{name}, line {line}: a quoted cell is not closed, or text follows its quote."
+            ) from error
+        if not rows:
+            break
+        codes.append(np.fromiter(map(known.__getitem__, chain.from_iterable(rows)), np.int32))
+        widths.append(np.fromiter(map(len, rows), np.int32))
+        spans = np.ones(len(rows), np.int32)
+        if reader.line_num + 1 - first_line > len(rows):
+            spans[:] = list(map(_lines_spanned, rows))
+        lines.append(first_line + np.cumsum(spans, dtype=np.int32) - spans)
+        cells += len(codes[-1])
+        check_cells(name, cells)
+    if not cells:
+        raise InputError(f"{name} holds no table.")
+    return np.concatenate(codes), list(known), np.concatenate(widths), np.concatenate(lines)
+
+
+def _lines_spanned(row: list[str]) -> int:
+    return 1 + sum(cell.count("\n") for cell in row)

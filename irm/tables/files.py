@@ -1,0 +1,65 @@
+"""A file's bytes, within the size limit, and its text as UTF-8."""
+
+import codecs
+import gzip
+import io
+import zlib
+from pathlib import Path
+
+from irm.errors import InputError
+
+MAX_BYTES = 4 * 2**30
+_BLOCK = 2**24
+
+
+def suffix_of(path: Path) -> str:
+    """The extension that says the format: lower case, and without `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+    """The file's content, unpacked if it is gzip. `limit` holds for the unpacked size."""
+    too_large = InputError(f"{path} is larger than the limit of {limit // 2**20:,} MiB.")
+    try:
+        if path.stat().st_size > limit:
+            raise too_large
+        content = path.read_bytes()
+        if content.startswith(b"\x1f\x8b"):
+            content = _unpack(content, limit, too_large)
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {path}: {cause}.") from error
+    if not content or content.isspace():
+        raise InputError(f"{path} is empty.")
+    return content
+
+
+def _unpack(packed: bytes, limit: int, too_large: InputError) -> bytes:
+    unpacked = io.BytesIO()
+    with gzip.GzipFile(fileobj=io.BytesIO(packed)) as stream:
+        while block := stream.read(_BLOCK):
+            unpacked.write(block)
+            if unpacked.tell() > limit:
+                raise too_large
+    return unpacked.getvalue()
+
+
+def as_utf8(content: bytes, name: str) -> bytes:
+    """The text in UTF-8 with Unix line ends, whatever it was saved in."""
+    if not content.isascii() or b"\0" in content[:4]:
+        import chardet
+
+        encoding = chardet.detect(content, max_bytes=len(content))["encoding"]
+        try:
+            content = content.decode(encoding or "utf-8").encode().removeprefix(codecs.BOM_UTF8)
+        except (UnicodeError, LookupError) as error:
+            raise InputError(
+                f"{name} is not text in a known encoding. Save it as UTF-8."
+            ) from error
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content.replace(b"\0", b"")
+
+
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    return as_utf8(read_bytes(path, limit), str(path)).decode()

@@ -1,0 +1,127 @@
+"""A rectangle of text cells, each stored as a number in one vocabulary.
+
+Cleaning and parsing then cost once per distinct text, not once per cell.
+"""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from irm.errors import InputError
+from irm.tables.numbers import NotANumber, parse_numbers
+
+MAX_CELLS = 400_000_000
+BLANK = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    name: str
+    #: Rows by columns, indexing `texts`.
+    codes: NDArray[np.int32]
+    #: Distinct texts. The first is "".
+    texts: NDArray[np.object_]
+    #: Each row's line in the file, or its position in the DataFrame.
+    lines: NDArray[np.integer]
+    unit: str = "line"
+    separator: str = ""
+    #: The comment lines above the table, with their marks.
+    comments: tuple[str, ...] = ()
+    #: What was left out, for the user to know.
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def width(self) -> int:
+        return int(self.codes.shape[1])
+
+    def where(self, row: int) -> str:
+        line = self.lines[row]
+        return f"{self.name}, {self.unit} {line}" if line >= 0 else f"{self.name}, header"
+
+    def row(self, row: int) -> list[str]:
+        return list(self.texts[self.codes[row]])
+
+    def column(self, column: int) -> NDArray[np.object_]:
+        return self.texts[self.codes[:, column]]
+
+    def rows(self, which: slice | NDArray[Any]) -> "Grid":
+        return replace(self, codes=self.codes[which], lines=self.lines[which])
+
+    def columns(self, which: slice | list[int] | NDArray[Any]) -> "Grid":
+        return replace(self, codes=self.codes[:, which])
+
+    def noting(self, note: str) -> "Grid":
+        return replace(self, notes=(*self.notes, note))
+
+    def used(self) -> NDArray[np.intp]:
+        """The codes that occur."""
+        occurs = np.zeros(len(self.texts), bool)
+        occurs[self.codes] = True
+        return np.flatnonzero(occurs)
+
+    def numbers(self, truth: bool = False) -> NDArray[np.float64]:
+        """Every cell as a number: NaN where blank or `NA`. With `truth`, `yes` is 1."""
+        used = self.used()
+        values = np.empty(len(self.texts))
+        try:
+            values[used] = parse_numbers(self.texts[used], self.separator == ";", truth)
+        except NotANumber as fault:
+            row = int((self.codes == used[fault.position]).any(axis=1).argmax())
+            raise InputError(f"{self.where(row)}: {fault}") from None
+        return values[self.codes]
+
+
+def text_of(value: Any) -> str:
+    """A Python value as a cell. A whole number reads the same as an integer or a float."""
+    if isinstance(value, str):
+        return str(value)
+    if value is None or value is pd.NA or value is pd.NaT:
+        return ""
+    if isinstance(value, float | np.floating):
+        return "" if value != value else str(int(value) if value.is_integer() else value)
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def clean(text: str) -> str:
+    """Without padding, and with accents in their composed form."""
+    if text.isascii():
+        return text.strip()
+    return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b"))
+
+
+def vocabulary(texts: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[np.object_]]:
+    """Each text's code, and the distinct texts with the blank first."""
+    codes, distinct = pd.factorize(np.array(["", *texts], dtype=object))
+    return codes[1:].astype(np.int32), distinct
+
+
+def check_cells(name: str, cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(f"{name} has more than the limit of {MAX_CELLS:,} cells.")
+
+
+def grid_of_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Grid:
+    """The column names as the first row, then the cells. The index is left out."""
+    check_cells(name, frame.size)
+    texts = [text_of(label) for label in frame.columns]
+    codes = np.empty((len(frame) + 1, frame.shape[1]), np.int32)
+    codes[0] = np.arange(len(texts))
+    for position, (label, column) in enumerate(frame.items()):
+        try:
+            local, distinct = pd.factorize(np.asarray(column.array))
+        except TypeError as error:
+            raise InputError(f"{name}: column {label!r} holds more than plain values.") from error
+        # A missing value's code is -1, which lands on this blank.
+        texts.append("")
+        codes[1:, position] = local + len(texts)
+        texts += map(str if distinct.dtype.kind in "iuM" else text_of, distinct.tolist())
+    merged, distinct = vocabulary(map(clean, texts))
+    return Grid(name, merged[codes], distinct, np.arange(-1, len(frame)), unit="row")

@@ -1,0 +1,120 @@
+"""Find the table in a file: leave out titles and blank margins, and refuse ragged rows."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.errors import InputError
+from irm.output import unguard_formula
+from irm.tables import spreadsheet
+from irm.tables.delimited import Records, split_records
+from irm.tables.files import as_utf8, read_bytes, suffix_of
+from irm.tables.grid import BLANK, Grid, check_cells, clean, vocabulary
+from irm.tables.numbers import is_number, is_value
+
+_TOP_ROWS = 30
+
+
+def split_sheet(source: str | PathLike[str]) -> tuple[Path, str | None]:
+    """`book.xlsx#Links` names the sheet Links."""
+    book, _, sheet = str(source).rpartition("#")
+    if suffix_of(Path(book)) in spreadsheet.SUFFIXES and not Path(source).exists():
+        return Path(book), sheet
+    return Path(source), None
+
+
+def read_grid(source: str | PathLike[str], spaces: bool = True) -> Grid:
+    """The cells of a file's table, its header among them if it has one."""
+    path, sheet = split_sheet(source)
+    name = str(source)
+    content = read_bytes(path)
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return replace(lay_out(spreadsheet.sheet_records(content, name, sheet), name), unit="row")
+    return lay_out(split_records(as_utf8(content, name), name, spaces), name)
+
+
+def lay_out(records: Records, name: str) -> Grid:
+    merged, texts = vocabulary(unguard_formula(clean(text)) for text in records.texts)
+    widths, widest = records.widths, int(records.widths.max())
+    check_cells(name, len(widths) * widest)
+    if widths.min() == widest:
+        codes = merged[records.codes].reshape(-1, widest)
+    else:
+        codes = np.zeros((len(widths), widest), np.int32)
+        codes[np.arange(widest) < widths[:, None]] = merged[records.codes]
+    grid = Grid(name, codes, texts, records.lines, "line", records.separator, records.comments)
+    if not codes.all():
+        filled = codes.any(axis=1)
+        if not filled.any():
+            raise InputError(f"{name} holds no table.")
+        grid, widths = grid.rows(filled), widths[filled]
+        titles = _title_rows(grid)
+        if titles:
+            grid = grid.noting(f"skipped the title above line {grid.lines[titles]}")
+            grid, widths = grid.rows(slice(titles, None)), widths[titles:]
+        grid = _check_widths(grid, widths)
+        filled = grid.codes.any(axis=0)
+        grid = grid if filled.all() else grid.columns(filled)
+    return grid
+
+
+def _extents(codes: NDArray[np.int32]) -> NDArray[np.intp]:
+    """Each row's length up to its last filled cell."""
+    return codes.shape[1] - (codes[:, ::-1] != BLANK).argmax(axis=1)
+
+
+def _title_rows(grid: Grid) -> int:
+    top = grid.codes[: 4 * _TOP_ROWS]
+    extents, filled = _extents(top), np.count_nonzero(top, axis=1)
+    if filled.max() == 1:
+        return 0
+    start = 0
+    # Export details: a block above a blank row, with no row as long as the table's.
+    for below in np.flatnonzero(np.diff(grid.lines[:_TOP_ROWS]) > 1) + 1:
+        usual = np.bincount(extents[below:]).argmax()
+        unlike = not np.isin(extents[:below], (usual, extents[below])).any()
+        if extents[below] >= usual and unlike and filled[:below].max() < filled[below]:
+            start = int(below)
+    while filled[start] == 1 and filled[start:].max() > 1:
+        place = extents[start] - 1
+        heads_one_column = filled[start:].max() == 2 and top[start:, :place].any()
+        if heads_one_column or is_number(grid.texts[top[start, place]]):
+            break
+        start += 1
+    return start
+
+
+def _check_widths(grid: Grid, widths: NDArray[np.int32]) -> Grid:
+    steps = np.diff(widths[1:])
+    triangle = len(widths) > 3 and abs(steps[0]) == 1 and (steps == steps[0]).all()
+    if widths.min() == widths.max() or (triangle and grid.width >= len(widths) - 1):
+        return grid
+    extents = _extents(grid.codes)
+    if (widths[1:] == widths[0] + 1).all() and _has_row_names(grid, int(widths[0]), extents):
+        grid.codes[0] = np.roll(grid.codes[0], 1)
+        return grid
+    ragged = (extents > widths[0]) | (widths < extents[0])
+    if ragged.any():
+        row = int(ragged.argmax())
+        hint = f" Quote any cell that holds {grid.separator!r}." if widths[row] > widths[0] else ""
+        raise InputError(
+            f"{grid.where(row)}: {widths[row]} {'cell' if widths[row] == 1 else 'cells'}, "
+            f"but line {grid.lines[0]} has {widths[0]}.{hint}"
+        )
+    return grid
+
+
+def _has_row_names(grid: Grid, header_width: int, extents: NDArray[np.intp]) -> bool:
+    """R's `write.table` gives the column of row names no header cell."""
+    names = list(grid.column(0)[1:])
+    if extents.max() <= header_width or len(set(names)) < len(names):
+        return False
+    if names == [str(number + 1) for number in range(len(names))]:
+        return True
+    if set(names) == set(grid.row(0)[:header_width]):
+        return True
+    body = grid.texts[np.unique(grid.codes[1:_TOP_ROWS, 1:])]
+    return not any(map(is_number, names)) and all(map(is_value, body))
