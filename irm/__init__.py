@@ -8,10 +8,15 @@ from irm.version import __version__
 
 # Imported on first use, so that `irm --help` loads neither numba nor pandas.
 _HOMES = {
+    "read": "irm.api.inputs",
     "Claim": "irm.report.finding",
     "Finding": "irm.report.finding",
     "Schema": "irm.schemas.schema",
     "plot_schema": "irm.plots.class_graph",
+    "causal_support": "irm.api.support",
+    "compare_ratings": "irm.api.support",
+    "published_ratings": "irm.api.support",
+    "Support": "irm.api.support",
     "reproduce": "irm.api.reproduce",
     "reproduce_all": "irm.api.reproduce",
 }

@@ -1,0 +1,79 @@
+"""Contingencies from text and from tables."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.contingency.model import COUNT_NAMES, Cells, cells_of, first_fault
+from irm.errors import InputError
+from irm.tables import Table
+
+_COUNT = r"(\d{1,3}(?:,\d{3})+|\d{1,20})"
+_FRACTION = re.compile(rf"\s*{_COUNT}\s*(?:/|of|out of)\s*{_COUNT}\s*")
+_FRACTION_COLUMNS = (("with_cause", "with"), ("without_cause", "without"))
+
+
+def is_fraction(text: str) -> bool:
+    return bool(_FRACTION.fullmatch(text))
+
+
+def parse_fraction(text: str, where: str = "") -> tuple[int, int]:
+    """Effects and trials from "40/100"."""
+    match = _FRACTION.fullmatch(text)
+    if not match:
+        raise InputError(f"{where}{text!r} is not effects/trials in whole numbers, such as 40/100.")
+    return int(match[1].replace(",", "")), int(match[2].replace(",", ""))
+
+
+@dataclass(frozen=True, eq=False)
+class Contingencies:
+    cells: Cells
+    #: Which rows a `framing` column calls preventive; None without that column.
+    preventive: NDArray[np.bool_] | None
+    #: The columns that held whole counts.
+    count_columns: list[str]
+
+
+def read_contingencies(table: Table) -> Contingencies:
+    if not len(table.frame):
+        raise InputError(f"{table.name} has a header and no rows.")
+    fractions = [column for names in _FRACTION_COLUMNS if (column := table.find(*names))]
+    columns = []
+    if any(map(table.find, COUNT_NAMES)):
+        columns = [table.require(name) for name in COUNT_NAMES]
+        counts = np.column_stack([table.numbers(column) for column in columns])
+    elif all(map(table.find, "abcd")):
+        columns = [table.require(name) for name in "abcd"]
+        counts = np.column_stack([table.numbers(column) for column in columns])
+        counts[:, 1::2] += counts[:, ::2]
+    elif len(fractions) == 2:
+        rows = [
+            [number for text in texts for number in parse_fraction(text, f"{table.where(row)}: ")]
+            for row, texts in enumerate(table.frame[fractions].to_numpy())
+        ]
+        counts = np.array(rows, dtype=np.float64)
+    else:
+        raise InputError(
+            f"{table.name} needs the columns with_cause and without_cause (such as 40/100), or "
+            f"{', '.join(COUNT_NAMES)}, or a, b, c, d. Its columns: {', '.join(table.header[:20])}."
+        )
+    if fault := first_fault(counts):
+        raise InputError(f"{table.where(fault[0])}: {fault[1]}")
+    return Contingencies(cells_of(counts), _framing(table), columns)
+
+
+def _framing(table: Table) -> NDArray[np.bool_] | None:
+    column = table.find("framing")
+    if column is None:
+        return None
+    words = table.frame[column].str.lower().replace("preventative", "preventive")
+    known = words.isin(["generative", "preventive"]).to_numpy()
+    if not known.all():
+        row = int(known.argmin())
+        raise InputError(
+            f"{table.where(row)}: {column!r} must be generative or preventive, "
+            f"not {table.frame[column][row]!r}."
+        )
+    return (words == "preventive").to_numpy()
