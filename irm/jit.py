@@ -1,4 +1,4 @@
-"""The whole compilation policy: two decorators, the cache, and the compile clock."""
+"""The whole compilation policy: the decorators, the cache, and the compile clock."""
 
 import hashlib
 import inspect
@@ -13,7 +13,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
 from platformdirs import user_cache_dir
 
 from irm.remarks import remark
@@ -45,7 +46,38 @@ def helper(function: Function) -> Function:
     It may not allocate arrays. That spares all reference counting, which otherwise
     dominates calls that pass tuples of arrays.
     """
-    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
+    return _compile_once(function, inline=False)
+
+
+def inlined(function: Function) -> Function:
+    """A `helper` so small, or so hot, that it must become part of its caller."""
+    return _compile_once(function, inline=True)
+
+
+def _compile_once(function: Function, inline: bool) -> Function:
+    """Like `register_jitable`, which compiles again for each kind of caller."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": inline}
+    dispatcher = numba.njit(_nrt=False, **options, **_OPTIONS)(function)
+
+    class Template(AbstractTemplate):
+        key = staticmethod(function)
+
+        def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+            if keywords:
+                raise TypeError(f"{function.__name__} takes its arguments by position")
+            arguments = tuple(numba.types.unliteral(argument) for argument in arguments)
+            dispatcher.compile(arguments)
+            return dispatcher.overloads[arguments].signature
+
+    infer_global(function, numba.types.Function(Template))
+
+    @lower_builtin(function, numba.types.VarArg(numba.types.Any))
+    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        compiled = dispatcher.overloads[signature.args]
+        context.add_linking_libs([compiled.library])
+        return context.call_internal(builder, compiled.fndesc, signature, values)
+
+    return function
 
 
 @cache

@@ -1,0 +1,99 @@
+"""Many arrays passed to compiled code as one pointer.
+
+Numba passes a tuple of arrays by value, seven words or more for each. With thirty arrays
+that doubles the compile time and outweighs the work of a small call.
+"""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    lower_getattr_generic,
+    models,
+    register_model,
+    unbox,
+)
+from numba.np.arrayobj import populate_array
+
+# Each array is described by its address and up to three lengths.
+_WORDS = 4
+_WORD = ir.IntType(64)
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """Subclasses are frozen dataclasses of C-contiguous arrays, each always of one type."""
+
+    _types: ClassVar[dict[type, Any]] = {}
+
+    @cached_property
+    def _directory(self) -> Any:
+        arrays = [getattr(self, field.name) for field in fields(self)]
+        return np.array([(a.ctypes.data, *a.shape, 0, 0)[:_WORDS] for a in arrays], np.int64)
+
+    @cached_property
+    def address(self) -> int:
+        return int(self._directory.ctypes.data)
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        if type(self) not in self._types:
+            arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+            members = tuple(
+                (name, types.Array(numba.from_dtype(array.dtype), array.ndim, "C"))
+                for name, array in arrays.items()
+            )
+            self._types[type(self)] = _BundleType(type(self).__name__, members)
+        return self._types[type(self)]
+
+
+class _BundleType(types.Type):
+    def __init__(self, name: str, members: tuple[tuple[str, Any], ...]) -> None:
+        self.members = dict(members)
+        super().__init__(name=f"Bundle[{name}]")
+
+
+@register_model(_BundleType)
+class _BundleModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _WORD.as_pointer())
+
+
+@unbox(_BundleType)
+def _unbox(bundle_type: Any, bundle: Any, c: Any) -> Any:
+    address = c.pyapi.object_getattr_string(bundle, "address")
+    pointer = c.builder.bitcast(c.pyapi.long_as_voidptr(address), _WORD.as_pointer())
+    c.pyapi.decref(address)
+    return NativeValue(pointer, is_error=c.pyapi.c_api_error())
+
+
+@infer_getattr
+class _Members(AttributeTemplate):
+    key = _BundleType
+
+    def generic_resolve(self, bundle_type: Any, name: str) -> Any:
+        return bundle_type.members.get(name)
+
+
+@lower_getattr_generic(_BundleType)
+def _member(context: Any, builder: Any, bundle_type: Any, directory: Any, name: str) -> Any:
+    array_type, first = bundle_type.members[name], list(bundle_type.members).index(name) * _WORDS
+    words = [builder.load(builder.gep(directory, [_WORD(first + at)])) for at in range(_WORDS)]
+    for word in words:
+        word.set_metadata("invariant.load", builder.module.add_metadata([]))
+    element = context.get_data_type(array_type.dtype)
+    shape, strides = words[1 : 1 + array_type.ndim], [_WORD(context.get_abi_sizeof(element))]
+    for length in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], length))
+    array = context.make_array(array_type)(context, builder)
+    data = builder.inttoptr(words[0], element.as_pointer())
+    populate_array(array, data, shape, strides, strides[-1], meminfo=None)
+    return array._getvalue()

@@ -1,0 +1,226 @@
+"""One chain's state, with its memory, and the moves as methods."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.blockmodel.kernels import degrees, gibbs, split_merge
+from irm.blockmodel.kernels.counts import recount
+from irm.blockmodel.kernels.hyperparameters import update_hyperparameters
+from irm.blockmodel.kernels.lanes import LANES
+from irm.blockmodel.kernels.single_node import open_close, relocate
+from irm.blockmodel.kernels.state import NORMAL, SEVERAL, State, Work
+from irm.blockmodel.layout import Layout
+from irm.chains import Draw
+from irm.errors import InputError
+
+MAX_BLOCKS = 2**24
+MAX_CLASSES = 2**16 - 1
+
+_NOBODY = np.empty((0, 2), np.int64)
+
+
+class Partition:
+    """Classes numbered from 0 in each domain, with the counts that follow from them."""
+
+    def __init__(self, layout: Layout, classes: NDArray[Any], draw: Draw | None = None) -> None:
+        """`draw` supplies the hyperparameters, weights and unseen counts."""
+        self.layout = layout
+        self.log_joint = math.nan
+        own = layout.domains.copy(), layout.terms.copy(), layout.sides.copy()
+        values = layout.values.copy() if layout.latent.any() else layout.values
+        self.state = State(
+            *(layout.views, layout.layers, layout.starts, layout.others, layout.cell_of),
+            *(layout.present, *own, values, np.zeros(layout.nodes, np.uint16)),
+            np.ones((layout.weights, 2)),
+            *(np.empty((0, 0), np.int64), np.empty((0, 0, 2)), np.empty((0, 3))),
+        )
+        self.assign(classes, draw)
+
+    def assign(self, classes: NDArray[Any], draw: Draw | None = None) -> None:
+        state = self.state
+        state.classes[:] = classes
+        highest = np.maximum.reduceat(state.classes, state.domains["first_node"])
+        state.domains["count"] = highest.astype(np.int64) + 1
+        if draw is not None:
+            state.domains["alpha"] = draw["alpha"]
+            state.terms["a"], state.terms["b"] = draw["a"], draw["b"]
+            if len(state.weights):
+                state.sides["kappa"] = draw["kappa"]
+                state.weights[:, 0] = draw["weights"]
+                state.values[self.layout.latent] = draw["counts"]
+        if (state.domains["count"] + split_merge.SPARE_CLASSES > state.domains["capacity"]).any():
+            self._allocate()
+        recount(self.state, self.work)
+
+    def to_draw(self, compact: bool) -> Draw:
+        state, counts = self.state, self.counts
+        draw = {
+            "log_joint": self.log_joint,
+            "classes": sum(counts),
+            "partition": state.classes.astype(np.uint8 if max(counts) <= 256 else np.uint16),
+            "alpha": state.domains["alpha"].copy(),
+            "a": state.terms["a"].copy(),
+            "b": state.terms["b"].copy(),
+        }
+        if len(state.weights):
+            unseen = state.values[self.layout.latent]
+            draw["kappa"] = state.sides["kappa"].copy()
+            draw["weights"] = state.weights[:, 0].astype(np.float32 if compact else np.float64)
+            draw["counts"] = unseen.astype(np.min_scalar_type(int(unseen.max(initial=0))))
+        return draw
+
+    @property
+    def counts(self) -> list[int]:
+        """The number of classes in each domain."""
+        return self.state.domains["count"].tolist()
+
+    def nodes_of(self, d: int) -> slice:
+        domain = self.state.domains[d]
+        return slice(int(domain["first_node"]), int(domain["stop_node"]))
+
+    def block_stats(self, t: int) -> NDArray[np.float64]:
+        """A view with one axis per position, then the statistic."""
+        term = self.state.terms[t]
+        domains = self.state.domains[term["domain"][: term["arity"]]]
+        room = self.state.stats[term["first_block"] :][: domains["capacity"].prod()]
+        return room.reshape(*domains["capacity"], 3)[tuple(map(slice, domains["count"]))]
+
+    def gibbs(self, d: int, rng: np.random.Generator) -> int:
+        """Returns how many nodes moved."""
+        state, tables = self.state, self.tables
+        gibbs.draw_tables(state, self.work, tables, d, rng)
+        sizes, mass = state.sizes.copy(), state.mass.copy() if self._deep else None
+        moved = gibbs.gibbs_sweep(state, tables, d, rng)
+        if len(state.weights):
+            degrees.redraw_counts(state, tables.parameters, d, rng)
+        if len(state.weights) or moved > self._few_moves:
+            recount(state, self.work)
+        elif moved:
+            # Take the moves back and make them again, this time with their counts.
+            moves = tables.moves[:moved]
+            nodes = moves[:, 0]
+            state.classes[nodes], moves[:, 1] = moves[:, 1], state.classes[nodes]
+            state.sizes[:] = sizes
+            if mass is not None:
+                state.mass[:] = mass
+            relocate(state, self.work, d, moves)
+        return moved
+
+    def open_close(self, d: int, proposals: int, thorough: float, rng: np.random.Generator) -> None:
+        self._with_room(
+            proposals, lambda done: open_close(self.state, self.work, d, proposals - done, thorough, rng)
+        )
+
+    def split_merge(
+        self, d: int, proposals: int, split_share: float, rng: np.random.Generator
+    ) -> None:
+        self._propose(d, split_merge.SAMPLE, _NOBODY, proposals, split_share, rng)
+
+    def force(
+        self, d: int, mode: int, pairs: NDArray[np.int64], rng: np.random.Generator
+    ) -> NDArray[np.float64]:
+        """The search's splits and merges, on the classes of these pairs of nodes."""
+        return self._propose(d, mode, np.ascontiguousarray(pairs), len(pairs), 0.5, rng)
+
+    def rescale(self, d: int, rng: np.random.Generator) -> None:
+        if len(self.state.weights):
+            degrees.rescale_classes(self.state, self.work, d, rng)
+
+    def update_hyperparameters(self, rng: np.random.Generator) -> None:
+        self.log_joint = update_hyperparameters(self.state, self.work, rng)
+
+    def _propose(
+        self,
+        d: int,
+        mode: int,
+        pairs: NDArray[np.int64],
+        proposals: int,
+        split_share: float,
+        rng: np.random.Generator,
+    ) -> NDArray[np.float64]:
+        gains = np.zeros(proposals)
+        self._with_room(
+            proposals,
+            lambda done: split_merge.split_merge(
+                self.state, self.work, d, mode, pairs[done:], gains[done:], split_share, rng
+            ),
+        )
+        return gains
+
+    def _with_room(self, proposals: int, go_on: Callable[[int], int]) -> None:
+        done = go_on(0)
+        while done < proposals:
+            self._allocate()
+            recount(self.state, self.work)
+            done += go_on(done)
+
+    def _allocate(self) -> None:
+        """Size every array for a few more classes than there are."""
+        layout, domains, terms, sides = self.layout, self.state.domains, self.state.terms, self.state.sides
+        counts = domains["count"]
+        capacity = counts + split_merge.SPARE_CLASSES + 1 + counts // 4
+        domains["capacity"] = capacity
+        blocks, most_blocks = 0, int(capacity.max())
+        columns, rows = np.zeros(len(domains), np.int64), np.zeros(len(domains), np.int64)
+        deep_rows = 0
+        for term in terms:
+            own = term["domain"][: term["arity"]]
+            shape = capacity[own].tolist()
+            size, layers = math.prod(shape), term["stop_layer"] - term["first_layer"]
+            if blocks + size > MAX_BLOCKS or max(shape) > MAX_CLASSES:
+                raise InputError(
+                    f"The fit needs more than {MAX_BLOCKS:,} blocks ({counts.tolist()} classes). "
+                    "Use fewer relations, or degree correction, which needs fewer classes."
+                )
+            term["first_block"] = blocks
+            term["stride"][: len(own)] = [math.prod(shape[p + 1 :]) for p in range(len(own))]
+            blocks += size
+            most_blocks = max(most_blocks, size, len(own) * size // min(shape))
+            for d, room in zip(own, shape, strict=True):
+                columns[d] += size // room
+                rows[d] += (3 if term["kind"] == NORMAL else 2) * size // room
+                rows[d] += 1 + layers * (room + 1)
+                deep_rows += layers * (size // room + 2) + 1
+        self._deep = bool((sides["partner"] == SEVERAL).any())
+        self._few_moves = layout.cells // (2 * layout.cells // layout.nodes + 4 * columns.max() + 50)
+        widest, width = int(capacity.max()), gibbs.row_width(int(capacity.max()))
+        self.state = replace(
+            self.state,
+            sizes=np.zeros((len(domains), widest), np.int64),
+            mass=np.zeros((layout.slots, widest, 2)),
+            stats=np.zeros((blocks, 3)),
+        )
+        journal = 2 * int(columns.max())
+        self.work = Work(
+            blocks=np.zeros((2, most_blocks), np.int64),
+            gathered=_aligned(6 * (most_blocks // LANES + 1) * LANES).reshape(6, -1),
+            profile=np.zeros((columns.max(), 3)),
+            journal=np.zeros(journal, np.int64),
+            saved=np.zeros((journal, 3)),
+            marked=np.zeros(blocks, np.uint8),
+            saved_mass=np.zeros((layout.slots, 2, 2)),
+            members=np.zeros((layout.nodes, 2), np.int64),
+            columns=np.zeros(layout.most_cells, np.int64),
+            amounts=np.zeros(layout.most_cells),
+            numbers=np.zeros(max(widest, 2 * len(sides))),
+        )
+        listed = 2 * layout.most_cells + deep_rows + 8
+        self.tables = gibbs.Tables(
+            parameters=np.zeros((blocks, 3)),
+            table=_aligned((gibbs.FIXED_ROWS + int(rows.max())) * width),
+            rows=np.zeros(listed, np.int64),
+            coefficients=np.zeros(listed),
+            moves=np.zeros((layout.nodes, 2), np.int64),
+        )
+
+
+def _aligned(size: int) -> NDArray[np.float64]:
+    """Zeros that begin on a cache line, so that no vector load straddles two."""
+    spare = np.zeros(size + LANES)
+    skip = -spare.ctypes.data % (8 * LANES) // 8
+    return spare[skip : skip + size]
