@@ -14,6 +14,7 @@ from irm.errors import InputError
 from irm.tables.grid import check_cells
 
 _SEPARATORS = "\t;,|"
+_ONE_COLUMN = "\x1f"
 _SAMPLE_LINES = 200
 _BATCH = 500
 # `#tag` may be a name, so a mark alone does not make a comment.
@@ -66,7 +67,7 @@ def _choose_separator(sample: list[str], spaces: bool) -> str:
     best = max(_SEPARATORS, key=fit)
     if not fit(best)[0] and spaces and fit(" ")[0]:
         return " "
-    return best if fit(best)[1] else ","
+    return best if fit(best)[0] or (spaces and fit(best)[1]) else _ONE_COLUMN
 
 
 def _blank_comments(

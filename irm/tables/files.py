@@ -4,17 +4,27 @@ import codecs
 import gzip
 import io
 import zlib
+from os import PathLike
 from pathlib import Path
 
 from irm.errors import InputError
 
 MAX_BYTES = 4 * 2**30
 _BLOCK = 2**24
+_HAVE_PARTS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".mat", ".npz")
 
 
 def suffix_of(path: Path) -> str:
     """The extension that says the format: lower case, and without `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def split_part(source: str | PathLike[str]) -> tuple[Path, str | None]:
+    """`book.xlsx#Links` names a sheet, and `data.mat#A` a variable."""
+    whole, _, part = str(source).rpartition("#")
+    if suffix_of(Path(whole)) in _HAVE_PARTS and not Path(source).exists():
+        return Path(whole), part
+    return Path(source), None
 
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,26 +10,20 @@ from irm.errors import InputError
 from irm.output import unguard_formula
 from irm.tables import spreadsheet
 from irm.tables.delimited import Records, split_records
-from irm.tables.files import as_utf8, read_bytes, suffix_of
+from irm.tables.files import as_utf8, read_bytes, split_part
 from irm.tables.grid import BLANK, Grid, check_cells, clean, vocabulary
 from irm.tables.numbers import is_number, is_value
 
 _TOP_ROWS = 30
 
 
-def split_sheet(source: str | PathLike[str]) -> tuple[Path, str | None]:
-    """`book.xlsx#Links` names the sheet Links."""
-    book, _, sheet = str(source).rpartition("#")
-    if suffix_of(Path(book)) in spreadsheet.SUFFIXES and not Path(source).exists():
-        return Path(book), sheet
-    return Path(source), None
-
-
 def read_grid(source: str | PathLike[str], spaces: bool = True) -> Grid:
     """The cells of a file's table, its header among them if it has one."""
-    path, sheet = split_sheet(source)
-    name = str(source)
-    content = read_bytes(path)
+    path, sheet = split_part(source)
+    return grid_of_bytes(read_bytes(path), str(source), sheet, spaces)
+
+
+def grid_of_bytes(content: bytes, name: str, sheet: str | None, spaces: bool = True) -> Grid:
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return replace(lay_out(spreadsheet.sheet_records(content, name, sheet), name), unit="row")
     return lay_out(split_records(as_utf8(content, name), name, spaces), name)
@@ -47,7 +40,7 @@ def lay_out(records: Records, name: str) -> Grid:
         codes[np.arange(widest) < widths[:, None]] = merged[records.codes]
     grid = Grid(name, codes, texts, records.lines, "line", records.separator, records.comments)
     if not codes.all():
-        filled = codes.any(axis=1)
+        filled = np.asarray(codes.any(axis=1))
         if not filled.any():
             raise InputError(f"{name} holds no table.")
         grid, widths = grid.rows(filled), widths[filled]
@@ -56,7 +49,7 @@ def lay_out(records: Records, name: str) -> Grid:
             grid = grid.noting(f"skipped the title above line {grid.lines[titles]}")
             grid, widths = grid.rows(slice(titles, None)), widths[titles:]
         grid = _check_widths(grid, widths)
-        filled = grid.codes.any(axis=0)
+        filled = np.asarray(grid.codes.any(axis=0))
         grid = grid if filled.all() else grid.columns(filled)
     return grid
 

@@ -9,7 +9,6 @@ from irm.errors import InputError
 from irm.tables.delimited import Records
 from irm.tables.grid import text_of, vocabulary
 
-SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MAX_UNPACKED_BYTES = 2**30
 
 
@@ -22,7 +21,7 @@ def sheet_records(content: bytes, name: str, sheet: str | None) -> Records:
             parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
             if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{name} unpacks to more than the limit of 1 GiB. Save it as CSV.")
-        book = load_workbook(io.BytesIO(content), load_merged_cells=False)
+        book = load_workbook(io.BytesIO(content))
         names = [
             entry.name
             for entry in book.sheets_metadata
@@ -34,9 +33,10 @@ def sheet_records(content: bytes, name: str, sheet: str | None) -> Records:
         ]
         if not names:
             raise InputError(f"{name} has no sheet {sheet!r}, only {', '.join(book.sheet_names)}.")
-        filled = [page for page in map(book.get_sheet_by_name, names) if page.start is not None]
+        pages = [book.get_sheet_by_name(page, load_merged_cells=False) for page in names]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{name} cannot be opened as a workbook: {error}.") from error
+    filled = [page for page in pages if page.start is not None]
     tables = [page for page in filled if page.width > 1] or filled
     if not tables:
         raise InputError(f"{name} is empty.")

@@ -1,0 +1,145 @@
+"""Lists of nodes, and tables of their labels."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from irm.errors import InputError
+from irm.relations import headers
+from irm.relations.listing import Listing, Names, counted, first_repeat, name_array, some
+from irm.relations.lists import check_no_blanks
+from irm.tables.grid import Grid, clean, grid_of_frame, text_of
+from irm.tables.layout import read_grid
+from irm.tables.numbers import is_number
+from irm.tables.table import header_key, without_row_numbers
+
+_LABEL = ("label", "class", "group", "community", "category", "cluster", "type")
+
+
+def read_nodes(source: Any, linked: Iterable[str] = ()) -> Names:
+    """Names from a file, a DataFrame or a sequence. Known names help to find their column."""
+    if isinstance(source, str | PathLike | pd.DataFrame):
+        _, body, column = _node_table(source, set(linked))
+        check_no_blanks(body.columns([column]), "a node's name is blank.")
+        return pd.unique(body.column(column))
+    if not isinstance(source, Iterable):
+        raise InputError(f"nodes must be a file or a list of names, not {source!r}.")
+    names = sorted(source, key=text_of) if isinstance(source, set | frozenset) else source
+    return pd.unique(name_array(clean(text_of(name)) for name in names))
+
+
+def _node_table(source: Any, linked: set[str]) -> tuple[list[str] | None, Grid, int]:
+    """The header if there is one, the rows, and the column of names."""
+    is_frame = isinstance(source, pd.DataFrame)
+    if is_frame and source.index.dtype.kind not in "iu":
+        source = source.reset_index(names=source.index.name or "node", allow_duplicates=True)
+    grid = grid_of_frame(source) if is_frame else read_grid(source, spaces=False)
+    if grid.width == 1 and not is_frame and linked.isdisjoint(grid.column(0)):
+        spaced = all(text.split()[0] in linked for text in grid.column(0)[1:5])
+        grid = read_grid(source) if spaced and len(grid) > 1 else grid
+    if not grid.width:
+        raise InputError(f"{grid.name} has no columns.")
+    if not linked or not linked.issuperset(grid.column(0)[1:]):
+        grid = without_row_numbers(grid)
+    first, rest = grid.row(0), grid.rows(slice(1, None))
+    overlaps = [len(linked.intersection(grid.column(c))) for c in range(min(grid.width, 20))]
+    column = headers.find_column(first, headers.NODE_NAME) or 0
+    if column >= len(overlaps) or max(overlaps) > overlaps[column]:
+        column = int(np.argmax(overlaps))
+    title, below = first[column], rest.column(column)[: headers.SAMPLE_ROWS]
+    headed = is_frame or not title
+    if title not in linked or title in below:
+        headed = (
+            headed
+            or any(headers.is_column_noun(text) or header_key(text) in _LABEL for text in first)
+            or (title == "x" and len(below) > 0 and max(map(len, below)) > 1)
+            or (len(below) > 1 and not any(map(str.isdigit, title)) and all(map(is_number, below)))
+        )
+    return (first, rest, column) if headed else (None, grid, column)
+
+
+def with_nodes(listing: Listing, source: Any) -> Listing:
+    """The listing with more nodes. Theirs is the order."""
+    if isinstance(source, Mapping):
+        for domain, names in source.items():
+            if domain not in listing.nodes:
+                raise InputError(
+                    f"{listing.source} has no domain {domain!r}, only {some(listing.nodes)}."
+                )
+            listing = _extended(listing, domain, read_nodes(names, listing.nodes[domain]))
+        return listing
+    names = read_nodes(source, np.concatenate(list(listing.nodes.values())))
+    listed = set(names)
+    shared = {d: len(listed.intersection(listing.nodes[d])) for d in listing.domains}
+    if sum(count > len(listing.nodes[d]) / 2 for d, count in shared.items()) > 1:
+        # One list for both modes: an unlinked node cannot be given to either.
+        unlinked = listed.difference(*listing.nodes.values())
+        if unlinked:
+            raise InputError(
+                f"{listing.source} has several domains, and {some(sorted(unlinked))} could be in "
+                "any. List each domain's nodes in a manifest."
+            )
+        return listing
+    return _extended(listing, max(shared, key=shared.__getitem__), names)
+
+
+def _extended(listing: Listing, domain: str, names: Names) -> Listing:
+    own = listing.nodes[domain]
+    number = pd.Index(names, dtype=object).get_indexer(own)
+    unlisted = number < 0
+    if listing.numbered and unlisted.any():
+        if len(names) != len(own):
+            raise InputError(f"{listing.source} has {len(own):,} rows, but {len(names):,} names.")
+        return replace(listing, nodes=listing.nodes | {domain: names})
+    number[unlisted] = len(names) + np.arange(unlisted.sum())
+    cells = listing.cells.copy()
+    for position in np.flatnonzero(np.array(listing.domains) == domain):
+        cells[:, position] = number[cells[:, position]]
+    everyone = np.concatenate([names, own[unlisted]])
+    listing = replace(listing, nodes=listing.nodes | {domain: everyone}, cells=cells)
+    if added := len(everyone) - len(own):
+        isolated = names[~pd.Index(names, dtype=object).isin(own)]
+        listing = listing.noting(
+            f"{counted(added, 'listed node')} without links: {some(isolated, 3)}"
+        )
+    if unlisted.any():
+        note = f"{counted(int(unlisted.sum()), 'node')} NOT in the list of nodes"
+        listing = listing.noting(f"{note}: {some(own[unlisted], 3)}")
+    return listing
+
+
+def read_labels(source: Any, column: str | None = None, nodes: Iterable[str] = ()) -> pd.Series:
+    """Labels as text, by node name. Nodes with a blank or `NA` label are left out.
+
+    `source` is a file or DataFrame of nodes and labels, a Series or a mapping.
+    Giving the fitted `nodes` helps to tell a header from a first row.
+    """
+    if isinstance(source, Mapping | pd.Series):
+        source = pd.DataFrame(
+            list(source.items()), columns=["node", column or "label"], dtype=object
+        )
+    if not isinstance(source, str | PathLike | pd.DataFrame):
+        raise InputError("Labels must be a file, a DataFrame, a Series or a mapping from names.")
+    header, body, node = _node_table(source, set(nodes))
+    if body.width == 1 and not isinstance(source, pd.DataFrame):
+        header, body, node = _node_table(source, {t.split()[0] for t in body.column(0)})
+    others = [place for place in range(body.width) if place != node]
+    titles = ["" if place == node else title for place, title in enumerate(header or [])]
+    label = headers.find_column(titles, [header_key(column)] if column else _LABEL)
+    if label is None and (column or len(others) != 1):
+        raise InputError(
+            f"{body.name} needs a column of nodes and one named {column or 'label'!r}. "
+            f"Its columns: {some(header or body.row(0), 20)}."
+        )
+    body = body.columns([node, others[0] if label is None else label])
+    body = body.rows(~np.isin(body.column(1), ["", "NA"]))
+    check_no_blanks(body, "a node's name is blank.")
+    body = body.rows(~pd.DataFrame(body.codes).duplicated().to_numpy())
+    names = body.column(0)
+    if (repeat := first_repeat(names)) is not None:
+        raise InputError(f"{body.where(repeat)}: {names[repeat]!r} has another label above.")
+    return pd.Series(body.column(1), pd.Index(names, dtype=object, name="node"), object, "label")
