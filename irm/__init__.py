@@ -17,6 +17,10 @@ _HOMES = {
     "compare_ratings": "irm.api.support",
     "published_ratings": "irm.api.support",
     "Support": "irm.api.support",
+    "Theory": "irm.api.theory",
+    "infer": "irm.api.infer",
+    "Inference": "irm.api.inference",
+    "ImpossibleTrials": "irm.api.infer",
     "reproduce": "irm.api.reproduce",
     "reproduce_all": "irm.api.reproduce",
 }

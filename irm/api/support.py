@@ -76,7 +76,9 @@ class Support:
     def __repr__(self) -> str:
         values = {name: getattr(self, name) for name in MEASURES}
         lines = {name: "undefined" if x is None else f"{x:z.6f}" for name, x in values.items()}
-        lines["support"] += f"  ({self.model.form}; P(link) = {self.probability:.4f} from even odds)"
+        lines["support"] += (
+            f"  ({self.model.form}; P(link) = {self.probability:.4f} from even odds)"
+        )
         lines["strength"] = f"{self.strength}, if the link exists"
         return "\n".join(f"{name:<11} {text}" for name, text in lines.items())
 

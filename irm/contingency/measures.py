@@ -19,7 +19,9 @@ def measure(cells: Cells, model: Model) -> dict[str, Floats]:
     with np.errstate(divide="ignore", invalid="ignore"):
         # The cause can show itself only where the background leaves it room.
         room = (a + b) * (c if model.preventive else d)
-        power = np.where(room > 0, (0.0 - contrast if model.preventive else contrast) / room, np.nan)
+        power = np.where(
+            room > 0, (0.0 - contrast if model.preventive else contrast) / room, np.nan
+        )
         # Where the effect never varies, every cell equals its expectation.
         chi_square = (a + b + c + d) * contrast**2 / (trials * np.maximum((a + c) * (b + d), 1))
         values = (contrast / trials, power, chi_square, support(cells, model))

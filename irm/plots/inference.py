@@ -1,0 +1,109 @@
+"""Beliefs under a logical theory."""
+
+from collections.abc import Mapping
+from functools import partial
+from textwrap import shorten
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from irm.plots.style import COLOURS, colour, new_figure, plain, tidy
+from irm.theories.posterior import LearnedParameter
+
+MAX_BARS = 60
+MAX_PANELS = 16
+_MAX_LABELLED_TRIALS = 12
+_TITLES = {"theory": "Theories", "fact": "Facts", "link": "Links"}
+
+
+def plot_inference(history: pd.DataFrame, learned: Mapping[str, LearnedParameter]) -> Figure:
+    """A panel for each kind of belief in each condition, and for each learned parameter."""
+    panels: list[tuple[str, float, partial[None]]] = []
+    conditions = (
+        history.groupby("condition", sort=False) if "condition" in history else [("", history)]
+    )
+    for condition, beliefs in conditions:
+        for kind, title in _TITLES.items():
+            rows = beliefs[beliefs["kind"] == kind]
+            count = rows["statement"].nunique()
+            title = f"{title}: {condition}" if condition else title
+            if count and rows["trial"].nunique() > 1 and count <= len(COLOURS):
+                panels.append((title, 3.0, partial(draw_history, rows=rows)))
+            elif count:
+                title += f" (the {MAX_BARS} likeliest of {count:,})" * (count > MAX_BARS)
+                panels.append((title, 0.9 + 0.17 * min(count, MAX_BARS), partial(_bars, rows=rows)))
+    for name, parameter in learned.items():
+        panels.append((f"Parameter {name}", 2.2, partial(draw_parameter, parameter=parameter)))
+
+    heights = [height for _, height, _ in panels[:MAX_PANELS]] or [1]
+    figure = new_figure(7.5, sum(heights))
+    if len(panels) > MAX_PANELS:
+        figure.suptitle(f"The first {MAX_PANELS} of {len(panels)} panels", fontsize=10)
+    # Separate subfigures, so that long labels in one panel do not narrow the others.
+    parts = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
+    for part, (title, _, draw) in zip(parts, panels, strict=False):
+        axes = part.subplots()
+        draw(axes)
+        axes.set_title(plain(title), loc="left", fontsize=11)
+        tidy(axes)
+    return figure
+
+
+def draw_history(axes: Axes, rows: pd.DataFrame) -> None:
+    """A line for each statement in these rows of an `Inference.history`."""
+    observed = rows.drop_duplicates("trial")
+    few = len(observed) <= _MAX_LABELLED_TRIALS + 1
+    groups = rows.groupby("statement", sort=False)
+    lines = []
+    for number, (_, line) in enumerate(groups):
+        # Hollow markers of different shapes keep equal beliefs visible.
+        marks = {"marker": "os^Dv<>p"[number % 8], "markerfacecolor": "none"} if few else {}
+        lines += axes.plot(line["trial"], line["probability"], color=colour(number), **marks)
+    labels = [plain(name) for name, _ in groups]
+    axes.legend(
+        lines, labels, frameon=False, fontsize=9, loc="center left", bbox_to_anchor=(1, 0.5)
+    )
+    axes.set(ylim=(-0.04, 1.04), ylabel="Probability")
+    if few:
+        texts = [
+            plain(shorten(t, 34, placeholder="…").replace("->", "→")) for t in observed["observed"]
+        ]
+        axes.set_xticks(observed["trial"], texts, fontsize=8, rotation=25, ha="right")
+    else:
+        axes.set_xlabel("Trial")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def _bars(axes: Axes, rows: pd.DataFrame) -> None:
+    final = rows[rows["trial"] == rows["trial"].max()]
+    final = final.nlargest(MAX_BARS, "probability").sort_index()
+    errors = 2 * final["standard_error"].astype(float) if "standard_error" in final else None
+    places = range(len(final))
+    axes.barh(places, final["probability"], xerr=errors, color=colour(0), error_kw={"lw": 0.8})
+    axes.set_yticks(places, [plain(s.replace("->", "→")) for s in final["statement"]], fontsize=8)
+    label = "Posterior probability" + " (± 2 standard errors)" * (errors is not None)
+    axes.set(xlim=(0, 1), ylim=(len(final) - 0.4, -0.6), xlabel=label)
+
+
+def draw_parameter(axes: Axes, parameter: LearnedParameter) -> None:
+    values = parameter.values
+    if parameter.continuous:
+        axes.plot(values, parameter.prior, color="#888888", linestyle="--", label="prior")
+        axes.plot(values, parameter.posterior, color=colour(0), label="posterior")
+        # A pole at 0 or 1 must not set the height.
+        inside = (values > 0.002) & (values < 0.998)
+        tallest = max(
+            parameter.posterior[inside].max(initial=1), parameter.prior[inside].max(initial=1)
+        )
+        axes.set(xlim=(0, 1), ylim=(0, 1.1 * tallest), ylabel="Density")
+    else:
+        places = range(len(values))
+        axes.bar(places, parameter.prior, -0.35, align="edge", color="#BBBBBB", label="prior")
+        axes.bar(
+            places, parameter.posterior, 0.35, align="edge", color=colour(0), label="posterior"
+        )
+        axes.set_xticks(places, [f"{value:.3g}" for value in values])
+        axes.set(ylim=(0, 1), ylabel="Probability")
+    axes.legend(frameon=False, fontsize=9, loc="center left", bbox_to_anchor=(1, 0.5))
