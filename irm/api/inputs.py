@@ -10,11 +10,28 @@ from irm import datasets
 from irm.errors import InputError
 from irm.relations import combine
 from irm.relations.data import Likelihood, RelationalData, Unlisted
+from irm.relations.export import to_networkx, write_graphml
 from irm.relations.manifest import read_manifest, read_manifest_file
 from irm.relations.networks import read_again, read_networks
+from irm.relations.newcomers import read_new_nodes
+from irm.relations.nodes import read_labels
+from irm.relations.packing import pack_data, unpack_data
+from irm.relations.pairs import Pairs, read_pairs
 from irm.relations.reading import Layout, Reading
 from irm.relations.sources import is_rows
 from irm.tables.files import split_part, suffix_of
+
+__all__ = [
+    "Pairs",
+    "pack_data",
+    "read",
+    "read_labels",
+    "read_new_nodes",
+    "read_pairs",
+    "to_networkx",
+    "unpack_data",
+    "write_graphml",
+]
 
 
 def read(

@@ -24,15 +24,32 @@ _USUAL_NAMES = ("a", "adj", "adjacency", "network", "w", "r", "rs", "data")
 
 
 def ndarray_listing(source: str, array: NDArray[Any], labels: Labels, reading: Reading) -> Listing:
-    """A matrix; or an edge list, if it holds names or is two or three columns of node numbers."""
+    """A matrix; or an edge list, if it holds names or is two columns of node numbers."""
     if np.ma.isMaskedArray(array):
         array = np.ma.filled(array.astype(float), np.nan)
     array = np.asarray(array)
     if array.ndim == 2 and array.size and reading.layout != "matrix":
-        narrow = array.shape[1] in (2, 3) and len(array) > array.shape[1] and labels.rows is None
-        if array.dtype.kind in "OUS" or reading.layout == "list" or (narrow and array.max() > 1):
+        if array.dtype.kind in "OUS" or reading.layout == "list":
             return frame_listing(pd.DataFrame(array), reading, source)
+        may_be_list = labels.rows is None and reading.likelihood != "normal"
+        if may_be_list and _holds_node_numbers(array):
+            if array.shape[1] == 2:
+                return frame_listing(pd.DataFrame(array), replace(reading, layout="list"), source)
+            if not reading.separate_modes:
+                raise InputError(
+                    f"{source} has shape {array.shape}, so it could be a matrix or a list of links "
+                    "(one a row). Set layout to 'matrix' or 'list'."
+                )
     return array_listing(source, array, labels, reading)
+
+
+def _holds_node_numbers(array: NDArray[Any]) -> bool:
+    """Whether it is long and narrow, and its first two columns could be the ends of links."""
+    tall = array.shape[1] in (2, 3) and len(array) > array.shape[1]
+    if array.dtype.kind not in "iuf" or not (tall or (len(array) == 2 and array.shape[1] > 10)):
+        return False
+    ends = array[:, :2] if tall else array
+    return bool((ends == np.floor(ends)).all() and ends.min() >= 0 and ends.max() > 1)
 
 
 def array_file_listing(path: Path, variable: str | None, reading: Reading) -> Listing:

@@ -135,7 +135,11 @@ def _evidence(part: _Rows, reading: Reading) -> Evidence:
     )
     has_zeros = cells.values is not None and bool((cells.values == 0).any())
     if (has_zeros or zeros_matter) and not listing.is_matrix:
-        if not cells.has_reciprocated_pair() and cell_rules.coverage(listing, cells, False) == 1:
+        enough = 0.8 if len(cells.keys) > 20 else 1
+        if (
+            not cells.has_reciprocated_pair()
+            and cell_rules.coverage(listing, cells, False) >= enough
+        ):
             return "symmetric" if len(cells.keys) > 1 else "one way"  # it fills one triangle
         zeros_matter |= not reading.unlisted and cell_rules.coverage(listing, cells, True) > 0.5
     compared = cells if zeros_matter else cells.without_zeros()

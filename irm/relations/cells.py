@@ -29,7 +29,7 @@ class Cells:
     def ends(self) -> tuple[Keys, Keys]:
         """The node numbers in the first two positions."""
         pair = self.keys // math.prod(self.shape[3:]) if self.shape[3:] else self.keys
-        first, second = np.divmod(pair, self.shape[2])
+        first, second = _divmod(pair, self.shape[2])
         return (first % self.shape[1] if self.shape[0] > 1 else first), second
 
     def flips(self) -> Keys:
@@ -67,10 +67,18 @@ class Cells:
         return bool((pairs[1:] == pairs[:-1]).any())
 
 
+def _divmod(keys: Keys, size: int) -> tuple[Keys, Keys]:
+    """numpy vectorises division by a constant, but not `divmod`."""
+    quotient = keys // size
+    remainder = quotient * -size
+    remainder += keys
+    return quotient, remainder
+
+
 def unravel(keys: Keys, shape: tuple[int, ...]) -> NDArray[np.int32]:
     cells = np.empty((len(keys), len(shape)), np.int32)
     for position in range(len(shape) - 1, 0, -1):
-        keys, cells[:, position] = np.divmod(keys, shape[position])
+        keys, cells[:, position] = _divmod(keys, shape[position])
     cells[:, 0] = keys
     return cells
 

@@ -113,6 +113,13 @@ def check_node_count(count: int, source: str) -> None:
 
 def natural_order(names: Names) -> NDArray[np.intp]:
     """The order in which n2 comes before n10. It does not depend on the order of the rows."""
+    stem = names[0].rstrip("0123456789") if len(names) else ""
+    tails = [name.removeprefix(stem) for name in names if name.startswith(stem)]
+    if len(tails) == len(names) and all(tail.isdecimal() and len(tail) < 13 for tail in tails):
+        numbers = np.fromiter(map(int, tails), np.int64, len(tails))
+        order = np.argsort(numbers)
+        if np.diff(numbers[order]).all():
+            return order
     keys = [f"{_DIGITS.sub(_padded, name)}\0{name}" for name in names]
     return np.array(sorted(range(len(keys)), key=keys.__getitem__), dtype=np.intp)
 

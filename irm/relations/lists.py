@@ -18,6 +18,7 @@ _UNDIRECTED = {
     "direction": {"undirected": True, "directed": False},
     "directed": {"false": True, "no": True, "0": True, "true": False, "yes": False, "1": False},
 }
+_NEVER_NODES = ("weight", "value", "count", "relation")
 _WHOLE_FLOAT = re.compile(r"\d+\.0+|\d\.\d{6,}e\+\d\d")
 
 
@@ -31,11 +32,6 @@ class _Roles:
 
 
 def list_listing(header: list[str] | None, body: Grid, reading: Reading) -> Listing:
-    if body.width < (reading.arity or 2):
-        raise InputError(
-            f"{body.name} has {body.width} column{'s' * (body.width != 1)}, and a link needs "
-            f"{reading.arity or 2}. Separate cells with commas, semicolons, tabs, bars or spaces."
-        )
     direction = _direction_column(header, body)
     roles = _roles(header, body, reading, direction[0] if direction else None)
     names = _whole_names(body.columns(roles.nodes))
@@ -178,6 +174,8 @@ def _positional(
     header: list[str] | None, body: Grid, arity: int | None, free: list[int], relation: int | None
 ) -> tuple[list[int], int | None]:
     """The columns of nodes, and of relations, where their names do not tell."""
+    if header:
+        free = [column for column in free if header_key(header[column]) not in _NEVER_NODES]
     if len(free) < (arity or 2):
         raise InputError(f"{body.name} lacks a column of nodes. Its columns: {some(header or [])}.")
     text = [column for column in free if not headers.holds_values(body, column)]
@@ -188,6 +186,8 @@ def _positional(
     if relation is None and len(text) > 2 and text[:3] == free[:3]:
         first, second, third = text[:3]
         with_second, with_third = _shared(body, first, second), _shared(body, first, third)
+        if not with_second and not with_third and _shared(body, second, third):
+            return [second, third], None if header else first
         if with_third > with_second:
             return [first, third], second
         if header is None:
@@ -196,7 +196,8 @@ def _positional(
             return _least_varied_is_relation(body, first, second, third)
         if not with_second and arity is None and all(map(headers.is_column_noun, header[:3])):
             return text[:3], None
-    if relation is None and header is None and text == [free[1]] and _shared(body, *free[:3:2]):
+    between = relation is None and text == [free[1]] and _has_no_values(body, free[1])
+    if between and header is None and _shared(body, *free[:3:2]):
         return free[:3:2], free[1]
     if relation is None and header is None and text == [free[2]] and _has_no_values(body, free[2]):
         return free[:2], free[2]

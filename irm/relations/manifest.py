@@ -18,7 +18,7 @@ from irm.tables.files import read_text
 FORMAT_VERSION = 1
 MAX_MANIFEST_BYTES = 16 * 2**20
 _SOURCE_KEYS = ("file", "files", "data")
-_READING_KEYS = tuple(field.name for field in fields(Reading))
+_READING_KEYS = tuple(field.name for field in fields(Reading) if field.name != "known")
 
 
 def read_manifest_file(path: Path, reading: Reading) -> RelationalData:

@@ -41,7 +41,7 @@ def matrix_listing(
         raise InputError(f"{source} has no cells.")
     check_cells(source, values.size)
     if blank is None:
-        blank = np.isnan(values)
+        blank = np.zeros(values.shape, bool)
     domains, nodes, row_of, column_of = _match_axes(source, values.shape[:2], labels, reading)
     one_mode = domains[0] == domains[1]
     size = len(nodes[domains[0]])
@@ -124,7 +124,7 @@ def _blank_triangle(
 
 
 def _refuse_weights_alone(source: str, weights: NDArray[Any], cells: int) -> None:
-    known = weights[~np.isnan(weights)]
+    known = weights[np.isfinite(weights)]
     nearly_full = len(weights) >= (0.9 * cells if (known % 1).any() else cells)
     if nearly_full and len(known) > 1 and (known != known[0]).any():
         raise no_zeros_error(source)

@@ -29,6 +29,8 @@ class Reading:
     relation_column: str | None = None
     #: The domain of each position, where a manifest or a fit fixes them.
     domains: tuple[str, ...] | None = None
+    #: Names that are nodes for sure, so that a row which holds one is no header.
+    known: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         for name, kind in (("unlisted", Unlisted), ("likelihood", Likelihood), ("layout", Layout)):

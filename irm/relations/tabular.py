@@ -9,7 +9,7 @@ import pandas as pd
 
 from irm.errors import InputError
 from irm.relations import headers
-from irm.relations.listing import Listing, Names, first_repeat, name_array
+from irm.relations.listing import Listing, Names, counted, first_repeat, name_array
 from irm.relations.lists import check_no_blanks, list_listing
 from irm.relations.matrices import Labels, matrix_listing
 from irm.relations.reading import Reading
@@ -23,6 +23,11 @@ _TOTALS = ("total", "totals", "sum", "all", "grandtotal")
 
 
 def grid_listing(grid: Grid, reading: Reading) -> Listing:
+    if grid.width < (reading.arity or 2) and reading.layout != "matrix":
+        raise InputError(
+            f"{grid.name} has {counted(grid.width, 'column')}, and a link needs "
+            f"{reading.arity or 2}. Separate cells with commas, semicolons, tabs, bars or spaces."
+        )
     grid = _below_stray_rows(grid)
     wants_list = reading.columns or reading.value_column or reading.relation_column
     layout = reading.layout or ("list" if wants_list or reading.arity not in (None, 2) else None)
@@ -34,6 +39,8 @@ def grid_listing(grid: Grid, reading: Reading) -> Listing:
 def split_header(grid: Grid, reading: Reading) -> tuple[list[str] | None, Grid]:
     """A list's column names, if it has any, and its rows."""
     header = reading.header
+    if header is None and reading.known.intersection(grid.row(0)):
+        header = headers.named_ends(grid.row(0)) is not None
     if header is None:
         stated = (*(reading.columns or ()), *(reading.domains or ()))
         stated += (reading.value_column or "", reading.relation_column or "")
@@ -92,7 +99,7 @@ def _labels_agree(grid: Grid) -> bool:
 
 
 def _is_matrix(grid: Grid, reading: Reading) -> bool:
-    if grid.width == 1 or len(grid) == 1:
+    if len(grid) == 1:
         return False
     first, body = grid.row(0), grid.rows(slice(1, None))
     inner = body.columns(slice(1, None))
@@ -126,7 +133,9 @@ def _numbers_are_matrix(grid: Grid, reading: Reading) -> bool:
     ends = cells.columns(slice(2))
     if headed and headers.find_column(first, headers.VALUE + headers.RELATION) not in (None, 0, 1):
         return False
-    if _only_marks(ends) and (square or len(cells) > 3 or cells.width > 3):
+    if _only_marks(ends) and (
+        square or headed or len(cells) > 3 or _only_marks(cells) and cells.width > 2
+    ):
         return True
     if not all(_is_node_number(text) for text in _texts(ends)):
         return not all(text.isdecimal() for text in _texts(ends) - {""}) or cells.width > 2
@@ -250,7 +259,8 @@ def frame_listing(frame: pd.DataFrame, reading: Reading, name: str = "the DataFr
             )
             if unnamed and list(frame.index) == list(range(len(frame))):
                 labels = Labels()
-            return matrix_listing(name, values, labels, reading)
+            # pandas reads blank cells as NaN, so NaN follows the rule for blanks.
+            return matrix_listing(name, values, labels, reading, np.isnan(values))
         labelled = grid_of_frame(frame.reset_index(names="", allow_duplicates=True), name)
         if headers.value_share(labelled.rows(slice(1, None)).columns(slice(1, None))) > 0.7:
             return _grid_matrix(labelled, replace(reading, header=True))
@@ -258,7 +268,7 @@ def frame_listing(frame: pd.DataFrame, reading: Reading, name: str = "the DataFr
     if unnamed:
         grid = grid.rows(slice(1, None))
     if not len(grid):
-        return list_listing(None, grid, reading)
+        raise InputError(f"{name} has no rows.")
     return grid_listing(grid, replace(reading, header=not unnamed))
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from irm.errors import InputError
 from irm.tables.grid import check_cells
+from irm.tables.plain import Tokens, split_plain
 
 _SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"
@@ -40,11 +41,14 @@ def split_records(content: bytes, name: str, spaces: bool = True) -> Records:
     separator = _choose_separator(sample, spaces)
     content, comments = _blank_comments(content, head, sample, separator)
     if separator == " ":
-        content = re.sub(rb" +$", b"", content.replace(b"\t", b" "), flags=re.MULTILINE)
+        content = content.replace(b"\t", b" ").rstrip(b" ")
+        if b" \n" in content:
+            content = re.sub(rb"(?<! ) +\n", b"\n", content)
     elif b'" ' in content:
         padded_quote = rb'(?<!")" +(?=' + re.escape(separator.encode()) + rb"|$)"
         content = re.sub(padded_quote, b'"', content, flags=re.MULTILINE)
-    return Records(*_tokenize(content, name, separator), separator, comments)
+    tokens = split_plain(content, name, separator) or split_csv(content, name, separator)
+    return Records(*tokens, separator, comments)
 
 
 def _width(line: str, separator: str) -> int:
@@ -92,9 +96,7 @@ def _blank_comments(
     return content, comments
 
 
-def _tokenize(
-    content: bytes, name: str, separator: str
-) -> tuple[NDArray[np.int32], list[str], NDArray[np.int32], NDArray[np.int32]]:
+def split_csv(content: bytes, name: str, separator: str) -> Tokens:
     stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
     known: defaultdict[str, int] = defaultdict(count().__next__)
@@ -107,9 +109,10 @@ def _tokenize(
             rows.extend(islice(reader, _BATCH))
         except csv.Error as error:
             line = first_line + sum(map(_lines_spanned, rows))
-            raise InputError(
-                f"{name}, line {line}: a quoted cell is not closed, or text follows its quote."
-            ) from error
+            cause = "a quoted cell is not closed, or text follows its quote"
+            if "limit" in str(error):
+                cause = f"a cell is longer than {csv.field_size_limit():,} characters, or its quote is not closed"
+            raise InputError(f"{name}, line {line}: {cause}.") from error
         if not rows:
             break
         codes.append(np.fromiter(map(known.__getitem__, chain.from_iterable(rows)), np.int32))

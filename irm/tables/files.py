@@ -9,7 +9,7 @@ from pathlib import Path
 
 from irm.errors import InputError
 
-MAX_BYTES = 4 * 2**30
+MAX_BYTES = 2 * 2**30
 _BLOCK = 2**24
 _HAVE_PARTS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".mat", ".npz")
 
