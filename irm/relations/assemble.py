@@ -1,5 +1,6 @@
 """Put listings together as checked relational data."""
 
+import unicodedata
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -16,6 +17,7 @@ from irm.relations.reading import Reading
 from irm.relations.summary import size_text
 
 Evidence = Literal["directed", "undirected", "mixed", "symmetric", "one way", "none"]
+_MOST_TYPED_NODES = 100_000
 _ONE_WAY = "taken as DIRECTED, though no pair is linked both ways: add --undirected if it is not"
 
 
@@ -67,7 +69,22 @@ def assemble(groups: list[Group], known: dict[str, Names] | None = None) -> Rela
         accounts.append(account)
     data = RelationalData(domains, tuple(relations))
     description = f"Read {size_text(data)} from {'; and from '.join(accounts)}."
+    description += "".join(_near_twins(nodes) for nodes in domains.values())
     return replace(data, description=" ".join(description.splitlines()))
+
+
+def _loosely(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
+def _near_twins(nodes: pd.Index) -> str:
+    """Names are exact, so point out a likely slip in typed data."""
+    names = nodes.tolist() if len(nodes) <= _MOST_TYPED_NODES else []
+    spelling = {_loosely(name): name for name in names}
+    if len(spelling) == len(names):
+        return ""
+    twin = next(name for name in names if spelling[_loosely(name)] != name)
+    return f" Note that {twin!r} and {spelling[_loosely(twin)]!r} are two nodes."
 
 
 def _relations(group: Group, domains: dict[str, pd.Index]) -> tuple[list[Relation], str]:
@@ -214,6 +231,12 @@ def _value_notes(part: _Rows, unlisted: Unlisted, reading: Reading) -> list[str]
         notes.append("counts" if reading.likelihood == "poisson" else "real values")
     elif values is not None and ((values > 0) & (values != 1)).any():
         notes.append("any positive weight is a link")
+    if (
+        values is not None
+        and not part.listing.is_matrix
+        and (blanks := int(np.isnan(values).sum()))
+    ):
+        notes.append(f"{counted(blanks, 'row')} without a value, so unobserved")
     if repeats := len(part.keys) - len(part.cells.keys):
         fate = "added up" if reading.likelihood == "poisson" else "merged"
         notes.append(f"{counted(repeats, 'repeat')} {fate}")

@@ -157,6 +157,8 @@ def _roles(header: list[str] | None, body: Grid, reading: Reading, direction: in
     spare = [column for column in free if column not in nodes and column != relation]
     if value is None and not plain:
         value = _spare_value(header, body, reading, spare)
+    if value is not None and len(body) and not body.codes[:, value].any():
+        value = None
     alike = bool(ends) and set(nodes[:2]) == set(ends or ())
     return _Roles(nodes, None if plain else value, relation, alike)
 

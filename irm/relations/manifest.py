@@ -34,7 +34,7 @@ def read_manifest(
 ) -> RelationalData:
     """`reading` holds for each relation that does not say otherwise."""
     version = content.get("version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
+    if str(version) != str(FORMAT_VERSION):
         raise InputError(
             f"{name} has version {version!r}; this irm reads version {FORMAT_VERSION}."
         )

@@ -170,12 +170,17 @@ def _same_names(rows: Names | None, columns: Names | None) -> tuple[Names | None
         return named, named
     if set(rows) == set(columns):
         return rows, columns
-    by_r_name = {re.sub(r"^(?=[\d_])", "X", re.sub(r"\W", ".", row)): row for row in rows}
-    if set(by_r_name) == set(columns):
-        return rows, np.array([by_r_name[column] for column in columns], dtype=object)
+    by_loose_name = {_loose(row): row for row in rows}
+    if len(by_loose_name) == len(rows) and set(by_loose_name) == set(map(_loose, columns)):
+        return rows, np.array([by_loose_name[_loose(column)] for column in columns], dtype=object)
     if _is_counting(columns, ("", "V", "X")):
         return rows, rows
     return (columns, columns) if _is_counting(rows, ("",)) else (rows, columns)
+
+
+def _loose(name: str) -> str:
+    """The name in lower case, as R would write it in a header."""
+    return re.sub(r"^(?=[\d_])", "x", re.sub(r"\W", ".", name.casefold()))
 
 
 def _is_counting(names: Names, prefixes: tuple[str, ...]) -> bool:

@@ -36,10 +36,11 @@ def _node_table(source: Any, linked: set[str]) -> tuple[list[str] | None, Grid, 
     """The header if there is one, the rows, and the column of names."""
     is_frame = isinstance(source, pd.DataFrame)
     if is_frame and source.index.dtype.kind not in "iu":
-        source = source.reset_index(names=source.index.name or "node", allow_duplicates=True)
+        titles = [title or "node" for title in source.index.names]
+        source = source.reset_index(names=titles, allow_duplicates=True)
     grid = grid_of_frame(source) if is_frame else read_grid(source, spaces=False)
     if grid.width == 1 and not is_frame and linked.isdisjoint(grid.column(0)):
-        spaced = all(text.split()[0] in linked for text in grid.column(0)[1:5])
+        spaced = all(text.partition(" ")[0] in linked for text in grid.column(0)[1:5])
         grid = read_grid(source) if spaced and len(grid) > 1 else grid
     if not grid.width:
         raise InputError(f"{grid.name} has no columns.")
@@ -56,6 +57,7 @@ def _node_table(source: Any, linked: set[str]) -> tuple[list[str] | None, Grid, 
         headed = (
             headed
             or any(headers.is_column_noun(text) or header_key(text) in _LABEL for text in first)
+            or (grid.width > 1 and max(overlaps) > 0 and not any(map(str.isdigit, "".join(first))))
             or (title == "x" and len(below) > 0 and max(map(len, below)) > 1)
             or (len(below) > 1 and not any(map(str.isdigit, title)) and all(map(is_number, below)))
         )
@@ -126,7 +128,7 @@ def read_labels(source: Any, column: str | None = None, nodes: Iterable[str] = (
         raise InputError("Labels must be a file, a DataFrame, a Series or a mapping from names.")
     header, body, node = _node_table(source, set(nodes))
     if body.width == 1 and not isinstance(source, pd.DataFrame):
-        header, body, node = _node_table(source, {t.split()[0] for t in body.column(0)})
+        header, body, node = _node_table(source, {t.partition(" ")[0] for t in body.column(0)})
     others = [place for place in range(body.width) if place != node]
     titles = ["" if place == node else title for place, title in enumerate(header or [])]
     label = headers.find_column(titles, [header_key(column)] if column else _LABEL)

@@ -17,6 +17,7 @@ from irm.relations.listing import Listing
 from irm.relations.matrices import Labels, sparse_listing
 from irm.relations.pajek import pajek_listing
 from irm.relations.reading import Reading
+from irm.relations.summary import is_relation_domain
 from irm.relations.tabular import frame_listing, grid_listing
 from irm.tables.files import read_bytes, split_part, suffix_of
 from irm.tables.layout import grid_of_bytes
@@ -28,7 +29,15 @@ _ATTRIBUTES = re.compile(rb"[ ,\t]\{('.*)?\}\r?$", re.MULTILINE)
 def listing_of(source: Any, reading: Reading) -> Listing:
     listing = _read(source, reading)
     if reading.domains:
+        if any(map(is_relation_domain, reading.domains[:-1] or reading.domains)):
+            raise InputError("A domain named 'relation' can only come last, after the nodes'.")
         listing = listing.in_domains(reading.domains)
+    else:
+        # That name is kept for clustered relations.
+        free = (
+            f"{domain}s" if is_relation_domain(domain) else domain for domain in listing.domains
+        )
+        listing = listing.in_domains(tuple(free))
     return listing if listing.one_mode else replace(listing, directed=None)
 
 

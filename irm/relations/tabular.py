@@ -9,7 +9,7 @@ import pandas as pd
 
 from irm.errors import InputError
 from irm.relations import headers
-from irm.relations.listing import Listing, Names, counted, first_repeat, name_array
+from irm.relations.listing import Listing, Names, counted, first_repeat, name_array, some
 from irm.relations.lists import check_no_blanks, list_listing
 from irm.relations.matrices import Labels, matrix_listing
 from irm.relations.reading import Reading
@@ -31,6 +31,8 @@ def grid_listing(grid: Grid, reading: Reading) -> Listing:
     grid = _below_stray_rows(grid)
     wants_list = reading.columns or reading.value_column or reading.relation_column
     layout = reading.layout or ("list" if wants_list or reading.arity not in (None, 2) else None)
+    if layout != "list":
+        grid = _labels_first(grid)
     if layout == "matrix" or (layout is None and _is_matrix(grid, reading)):
         return _grid_matrix(grid, reading)
     return list_listing(*split_header(grid, reading), reading)
@@ -79,6 +81,25 @@ def _below_stray_rows(grid: Grid) -> Grid:
         if ends and np.isin(grid.codes, grid.codes[row, list(ends)]).sum() == 2:
             note = f"skipped the title above {grid.unit} {grid.lines[row]}"
             return grid.rows(slice(row, None)).noting(note)
+    return grid
+
+
+def _labels_first(grid: Grid) -> Grid:
+    """A square matrix whose row names are not in front, or that has columns of remarks too."""
+    if not 2 < len(grid) <= grid.width <= len(grid) + 10:
+        return grid
+    titles = grid.codes[0]
+    for column in map(int, np.flatnonzero(np.isin(grid.codes[1], titles))):
+        names = grid.codes[1:, column]
+        own = np.isin(titles, names) & (np.arange(grid.width) != column)
+        if own.sum() == len(set(names)) == len(names) and not headers.holds_values(grid, column):
+            remarks = [int(other) for other in np.flatnonzero(~own) if other != column]
+            body = grid.rows(slice(1, None))
+            if any(headers.holds_values(body, c) and body.codes[:, c].all() for c in remarks):
+                break
+            if remarks:
+                grid = grid.noting(f"ignored column {some(grid.texts[titles[remarks]])}")
+            return grid.columns([column, *np.flatnonzero(own)])
     return grid
 
 
@@ -206,7 +227,8 @@ def _grid_matrix(grid: Grid, reading: Reading) -> Listing:
         rows = body.column(0)
         if (repeat := first_repeat(rows)) is not None:
             raise InputError(
-                f"{body.where(repeat)}: an earlier row is also named {rows[repeat]!r}."
+                f"{body.where(repeat)}: an earlier row is also named {rows[repeat]!r}. "
+                "If this is no matrix, add --layout list."
             )
         body = body.columns(slice(1, None))
     if headed:

@@ -111,7 +111,7 @@ def split_csv(content: bytes, name: str, separator: str) -> Tokens:
             line = first_line + sum(map(_lines_spanned, rows))
             cause = "a quoted cell is not closed, or text follows its quote"
             if "limit" in str(error):
-                cause = f"a cell is longer than {csv.field_size_limit():,} characters, or its quote is not closed"
+                cause = f"a quote is not closed, or a cell is over {csv.field_size_limit():,} long"
             raise InputError(f"{name}, line {line}: {cause}.") from error
         if not rows:
             break

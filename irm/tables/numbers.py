@@ -1,5 +1,6 @@
 """Numbers as people write them."""
 
+import contextlib
 import math
 import re
 import unicodedata
@@ -13,6 +14,7 @@ _TRUTH = dict.fromkeys(["true", "yes", "x", "✓"], 1.0) | dict.fromkeys(["false
 _EXPONENT = r"(?:e[+-]?\d+)?"
 _POINT = re.compile(rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d{{3}})+)(?:\.\d*)?|\.\d+){_EXPONENT}")
 _COMMA = re.compile(rf"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d+)?{_EXPONENT}")
+_NOT_SIMPLE = re.compile(r"[^-+.0-9eE]")
 _GROUP_GAP = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 
 
@@ -42,6 +44,11 @@ def parse_numbers(
     texts: Sequence[str] | NDArray[np.object_], prefer_comma: bool = False, truth: bool = False
 ) -> NDArray[np.float64]:
     """Finite numbers, or NaN for what is unobserved. One decimal mark holds for all."""
+    if not _NOT_SIMPLE.search("".join(texts)):
+        with contextlib.suppress(ValueError):
+            simple = np.array([float(text or "nan") for text in texts], dtype=np.float64)
+            if not np.isinf(simple).any():
+                return simple
     plain = [_plain(text) for text in texts]
     words = dict.fromkeys(UNOBSERVED, math.nan) | (_TRUTH if truth else {})
     comma = any("," in text for text in plain) and _has_decimal_comma(plain, prefer_comma)

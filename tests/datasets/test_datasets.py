@@ -14,7 +14,9 @@ from irm.api.inputs import read_labels
 from irm.datasets import registry
 from irm.relations.summary import summarize
 
-GML = b'graph [ node [ id 0 label "a" value 1 ] node [ id 1 label "b" value 2 ] edge [ source 0 target 1 ] ]'
+GML = b"""graph [
+  node [ id 0 label "a" value 1 ] node [ id 1 label "b" value 2 ] edge [ source 0 target 1 ]
+]"""
 
 
 def named_links(data):

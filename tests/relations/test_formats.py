@@ -77,7 +77,9 @@ def test_no_pickle_is_loaded(tmp_path):
         irm.read(tmp_path / "a.npy")
 
 
-@pytest.mark.parametrize("suffix", "gml graphml gexf net mtx mat npy npz xlsx json".split())
+@pytest.mark.parametrize(
+    "suffix", ["gml", "graphml", "gexf", "net", "mtx", "mat", "npy", "npz", "xlsx", "json"]
+)
 def test_a_file_of_another_format_gets_a_message(read_text, suffix):
     with pytest.raises(InputError, match=f"g.{suffix}"):
         read_text("nonsense\n", f"g.{suffix}")

@@ -33,6 +33,8 @@ NUMBERS = {"1 2": 1, "2 3": 1, "1 3": 1, "3 4": 1}
         "source,target\nann,bob\nsource,target\nbob,cy\nann,cy\n",
         "source,target\n" + "ann,bob\nbob,cy\nann,cy\n" * 3,
         "source,target,year,note\nann,bob,0,x y\nbob,cy,1999,\nann,cy,2001,z\n",
+        "source,target,weight\nann,bob,\nbob,cy,\nann,cy,\n",
+        "when,from,to\nMay,ann,bob\nJune,bob,cy\nMay,ann,cy\n",
         "# to,from\nbob,ann\ncy,bob\ncy,ann\n",
     ],
 )
@@ -70,6 +72,10 @@ def test_names_are_spelled_as_given(read_text):
     for data in (read_text(csv_text(frame)), irm.read(frame)):
         assert sorted(data.domains["node"]) == sorted(names)
     assert list(read_text("007,7\n7,10\n10,9\n").domains["node"]) == ["007", "7", "9", "10"]
+
+
+def test_names_that_differ_in_case_are_pointed_out(read_text):
+    assert "'Bob' and 'bob' are two nodes" in read_text("from,to\nBob,a\nbob,a\n").description
 
 
 def test_row_order_does_not_change_node_order(read_text):
@@ -199,6 +205,7 @@ def test_domains(read_text, text, domains):
     [
         "node\nann\nbob\ncy\npolar bear\n",
         "ann\nbob\ncy\npolar bear\n",
+        "pupil,home\nann,x\nbob,y\ncy,x\npolar bear,y\n",
         "Label,Id\nA,ann\nB,bob\nC,cy\nD,polar bear\n",
         '"","x"\n"1","ann"\n"2","bob"\n"3","cy"\n"4","polar bear"\n',
     ],

@@ -22,6 +22,9 @@ LINKS = {"a b": 1, "a c": 1, "b a": 1}
         ",a,b,c\na,,x,X\nb,x,,\nc,,,\n",
         ",a,b,c\na,0,2.5,7\nb,1,0,0\nc,0,0,0\n",
         ",a,b,c\na,FALSE,TRUE,TRUE\nb,TRUE,FALSE,FALSE\nc,FALSE,FALSE,FALSE\n",
+        "NAME,A,B,C\na,0,1,1\nb,1,0,0\nc,0,0,0\n",
+        "c,b,a,name\n1,1,0,a\n0,0,1,b\n0,0,0,c\n",
+        "name,role,a,b,c\na,boss,0,1,1\nb,aide,1,0,0\nc,aide,0,0,0\n",
         "a,b,c\n0,1,1\n1,0,0\n0,0,0\n",
         "a,0,1,1\nb,1,0,0\nc,0,0,0\n",
         '"a" "b" "c"\n"a" 0 1 1\n"b" 1 0 0\n"c" 0 0 0\n',
@@ -59,6 +62,10 @@ def test_one_mode_matrices(read_text, cells, text):
 )
 def test_matrices_that_look_like_lists(read_text, cells, text, links):
     assert set(cells(read_text(text))) == links
+
+
+def test_a_corner_named_relation_is_not_taken_for_clustered_relations(read_text):
+    assert summarize(read_text("relation,f,g\na,1,0\nb,0,1\n"))["nodes"] == 4
 
 
 def test_blank_cells(read_text, cells):

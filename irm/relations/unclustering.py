@@ -1,0 +1,36 @@
+"""Taking a clustered relation apart again."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from irm.relations.data import Network, Relation, RelationalData
+from irm.relations.summary import is_relation_domain
+
+
+def unclustered(data: RelationalData) -> Iterator[Relation]:
+    """The relations as the user named them, whether or not they were clustered."""
+    for relation in data.relations:
+        last = relation.domains[-1]
+        if len(relation.domains) == 1 or not is_relation_domain(last):
+            yield relation
+            continue
+        for kind, name in enumerate(data.domains[last]):
+            networks = tuple(
+                _slice(network, last, kind)
+                for network in relation.networks
+                if last not in network.present or network.present[last][kind]
+            )
+            yield replace(relation, name=name, domains=relation.domains[:-1], networks=networks)
+
+
+def _slice(network: Network, domain: str, kind: int) -> Network:
+    own = network.cells[:, -1] == kind
+    return Network(
+        np.ascontiguousarray(network.cells[own, :-1]),
+        None if network.values is None else network.values[own],
+        np.ascontiguousarray(network.missing[network.missing[:, -1] == kind, :-1]),
+        network.unlisted,
+        {name: held for name, held in network.present.items() if name != domain},
+    )
