@@ -1,5 +1,7 @@
 """Causal support against Delta P, causal power and chi-square, on published human ratings."""
 
+from typing import Annotated
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -19,7 +21,10 @@ EFFECTS = {
 
 
 def run(
-    seed: int, workers: Workers, *, strength_prior: tuple[float, float] = (1.0, 1.0)
+    seed: int,
+    workers: Workers,
+    *,
+    strength_prior: Annotated[tuple[float, float], "A Beta prior on the strength."] = (1.0, 1.0),
 ) -> irm.Finding:
     ratings = {name: irm.published_ratings(key) for name, key in PUBLISHED.items()}
     designs = ratings | {
@@ -98,12 +103,12 @@ def draw(
     for axes, column in zip(panels, ["rating", "delta_p", "power", "support"], strict=True):
         bars(axes, found["rats"], column, found["rats"][column])
         label_cases(axes, found["rats"])
-    panels[0].errorbar(range(3), "rating", "margin", "none", data=found["rats"], color="black")
+    panels[0].errorbar(range(3), "rating", "margin", fmt="none", data=found["rats"], color="black")
 
     buehner.suptitle("(b) Buehner, Cheng and Clifford 2003 (models rescaled)", **heading)
     draw_buehner(buehner, found["Buehner"], correlations[correlations["ratings"] == "Buehner"])
 
-    effects.suptitle("(c) What only support predicts", **heading)
+    effects.suptitle("(c) Three effects that ΔP and power miss", **heading)
     for axes, (name, cases) in zip(effects.subplots(1, 3), EFFECTS.items(), strict=True):
         results = [irm.causal_support(*case, strength_prior=prior) for case in cases]
         draw_strengths(axes, {f"{r.label}: support {r.support:.2f}": r.strength for r in results})
@@ -119,10 +124,12 @@ def draw_buehner(part: SubFigure, table: pd.DataFrame, correlations: pd.DataFram
         panels[0].set(ylim=(0, 100), title=framing.capitalize())
         for axes, model in zip(panels[1:], MODEL_NAMES, strict=True):
             score = scores.loc[framing, model]
-            values = rows[model] * (-1 if (model, framing) == ("delta_p", "preventive") else 1)
+            negated = (model, framing) == ("delta_p", "preventive")
+            values = -rows[model] if negated else rows[model]
             scaled = np.sign(values) * (values.abs() / values.abs().max()) ** score["gamma"]
             bars(axes, rows, model, scaled)
             axes.set(yticks=[0, 1], ylim=(1.1 * min(scaled.min(), 0), 1.4))
+            axes.set_ylabel("−" * negated + MODEL_NAMES[model])
             axes.text(0.015, 0.83, f"r = {score['r_rescaled']:.2f}", transform=axes.transAxes)
         label_cases(panels[-1], rows)
 

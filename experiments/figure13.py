@@ -78,7 +78,7 @@ def draw(table: pd.DataFrame) -> Figure:
         for side, (column, shade) in zip((-0.2, 0.2), series.items(), strict=True):
             name = column.capitalize() if axes is top else f"Block {column}"
             bars = axes.bar(table["trial"] + side, table[column], 0.38, color=shade, label=name)
-            axes.bar_label(bars, fmt="%.3f", fontsize=8, padding=1)
+            axes.bar_label(bars, fmt="%.4f", fontsize=7.5, padding=1)
         axes.set(ylim=(0, 1.12), yticks=[0, 0.5, 1], ylabel=label)
         axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
         tidy(axes)

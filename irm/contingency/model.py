@@ -69,8 +69,8 @@ def _shapes(prior: Any, name: str) -> Shapes:
 
 def first_fault(counts: NDArray[np.float64]) -> tuple[int, str] | None:
     """The first bad row of an array whose columns are `COUNT_NAMES`, and what is wrong."""
-    whole = (np.isfinite(counts) & (counts >= 0) & (counts == np.floor(counts))).all(axis=1)
-    possible = (counts[:, ::2] <= counts[:, 1::2]).all(axis=1)
+    whole = np.all(np.isfinite(counts) & (counts >= 0) & (counts == np.floor(counts)), axis=1)
+    possible = np.all(counts[:, ::2] <= counts[:, 1::2], axis=1)
     small = counts[:, 1] + counts[:, 3] <= MAX_TRIALS
     if (whole & possible & small).all():
         return None

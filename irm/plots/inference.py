@@ -59,8 +59,9 @@ def draw_history(axes: Axes, rows: pd.DataFrame) -> None:
     lines = []
     for number, (_, line) in enumerate(groups):
         # Hollow markers of different shapes keep equal beliefs visible.
-        marks = {"marker": "os^Dv<>p"[number % 8], "markerfacecolor": "none"} if few else {}
-        lines += axes.plot(line["trial"], line["probability"], color=colour(number), **marks)
+        marker = "os^Dv<>p"[number % 8] if few else ""
+        x, y = line["trial"], line["probability"]
+        lines += axes.plot(x, y, color=colour(number), marker=marker, markerfacecolor="none")
     labels = [plain(name) for name, _ in groups]
     axes.legend(
         lines, labels, frameon=False, fontsize=9, loc="center left", bbox_to_anchor=(1, 0.5)

@@ -27,7 +27,7 @@ def draw_strengths(axes: Axes, posteriors: Mapping[str, StrengthPosterior]) -> N
         axes.plot(x, y, color=colour(number), label=plain(label))
         axes.fill_between(x, y, color=colour(number), alpha=0.12, linewidth=0)
         tallest = max(tallest, y.max(initial=1))
-    axes.set(xlim=(low, high), ylim=(0, tallest * (1.05 + 0.12 * len(posteriors))))
+    axes.set(xlim=(low, high), ylim=(0, tallest * (1.05 + 0.18 * len(posteriors))))
     axes.set(xlabel="Strength of the cause", ylabel="Posterior density")
     axes.legend(frameon=False, fontsize=9, loc="upper right")
     tidy(axes)

@@ -139,9 +139,7 @@ class NameLists:
             raise InputError(f"this column lists names, or none; {cell!r} is not one.")
         names = [name for piece in self._pieces(cell) for name in self._words(piece)]
         for name in names:
-            letters = set(name.casefold())
-            run_together = 1 < len(letters) == len(name) <= 6 and name.isalpha()
-            if run_together and letters & self.letters and not self.entities.find(name):
+            if self._may_be_shorthand(name.casefold()) and not self.entities.find(name):
                 raise InputError(
                     f"is {name!r} one name or several? Write {' '.join(name)!r}, or declare the "
                     "names with --entities."
@@ -149,6 +147,14 @@ class NameLists:
         if len(names) % self.per_atom:
             raise InputError(f"{cell!r} must give names in groups of {self.per_atom}.")
         return names
+
+    def _may_be_shorthand(self, name: str) -> bool:
+        """Like "ab" or "xyz": distinct letters that are, or are next to, one-letter names."""
+        letters = set(name)
+        if not (1 < len(letters) == len(name) and name.isalpha()):
+            return False
+        known = self.letters | set("abcd")
+        return letters <= known | {chr(ord(letter) + 1) for letter in self.letters}
 
     def _words(self, piece: str) -> list[str]:
         words = piece.split()

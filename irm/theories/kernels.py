@@ -28,8 +28,10 @@ class Problem(NamedTuple):
 
     fact_entries: Ints
     touch_starts: Ints
-    #: The links whose clauses mention the fact.
+    #: The tested links whose clauses mention the fact.
     touched: Ints
+    #: The links that bear on some outcome. The others are summed out.
+    tested: Ints
     clause_starts: Ints
     clause_bits: Ints
     need_starts: Ints
@@ -198,7 +200,7 @@ def _count_prior(p: Problem, r: Replicas, me: int, used: Floats) -> None:
     used[:] = 0
     for fact in range(len(p.fact_entries)):
         used[p.fact_entries[fact] + r.facts[me, fact]] += 1
-    for link in range(len(p.strides)):
+    for link in p.tested:
         used[2 * r.masks[me, link] + r.links[me, link]] += 1
 
 
@@ -242,7 +244,7 @@ def _draw_from_prior(p: Problem, r: Replicas, me: int, rng: Generator) -> None:
     for fact in range(len(p.fact_entries)):
         chance = math.exp(p.log_prior[r.points[me, 0], p.fact_entries[fact] + 1])
         r.facts[me, fact] = rng.random() < chance
-    for link in range(len(p.strides)):
+    for link in p.tested:
         r.masks[me, link] = _mask(p, r, me, link)
         _redraw_link(p, r, me, link, r.masks[me, link], 0.0, rng)
 
@@ -253,7 +255,7 @@ def _update(
 ) -> None:
     for fact in range(len(p.fact_entries)):
         _flip_fact(p, r, me, fact, heat, saved, rng)
-    for link in range(len(p.strides)):
+    for link in p.tested:
         if r.masks[me, link] > 1:
             _redraw_link(p, r, me, link, r.masks[me, link], heat, rng)
     if len(p.prior_shape):
@@ -305,7 +307,11 @@ def _note_top(p: Problem, r: Replicas, fits: Floats, used: Floats, tally: Tally)
     for fact in range(facts):
         tally.values[fact] += r.facts[me, fact]
     for link in range(links):
-        tally.values[facts + link] += r.links[me, link]
+        if p.bear_starts[link] < p.bear_starts[link + 1]:
+            tally.values[facts + link] += r.links[me, link]
+        else:
+            entry = 2 * _mask(p, r, me, link) + 1
+            tally.values[facts + link] += math.exp(p.log_prior[r.points[me, 0], entry])
     for question in range(p.questions):
         answer = p.log_likelihood[r.points[me, 1], r.entries[me, question]]
         tally.values[facts + links + question] += math.exp(answer)

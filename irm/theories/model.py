@@ -168,7 +168,7 @@ class LogicalTheory:
 
     @property
     def structure_chances(self) -> list[Chance]:
-        return [part.chance for part in (*self.structural.values(), *self.laws)]
+        return [p.chance for p in self.structural.values()] + [law.chance for law in self.laws]
 
     @property
     def form_chances(self) -> list[Chance]:

@@ -27,7 +27,7 @@ _REFERENCE = re.compile(r"\s*(1\s*-\s*)?([^\W\d]\w*)\s*")
 def number(value: Any) -> float:
     """A number, or a fraction written as text. Anything else is NaN."""
     if isinstance(value, Real) and not isinstance(value, bool):
-        return float(value) if abs(value) < 1e300 else math.nan
+        return math.nan if isinstance(value, int) and abs(value) > 1e300 else float(value)
     match = _FRACTION.fullmatch(value) if isinstance(value, str) else None
     return float(match[1]) / (float(match[2] or 1) or math.nan) if match else math.nan
 

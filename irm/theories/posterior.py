@@ -117,4 +117,4 @@ class LearnedParameter:
         below = self.mass.cumsum()
         if self.continuous:
             return float(np.interp(probability, below - self.mass / 2, self.values))
-        return float(self.values[min(np.searchsorted(below, probability), len(below) - 1)])
+        return float(self.values[np.searchsorted(below[:-1], probability)])

@@ -154,7 +154,7 @@ def _theory(content: dict[str, Any], stem: str) -> LogicalTheory:
 
 def _ontology(tables: dict[str, Any]) -> Ontology:
     types = {}
-    for name, body in ({TRIAL: {}} | tables).items():
+    for name, body in (tables | {TRIAL: tables.get(TRIAL, {})}).items():
         key = f"types.{name}"
         if not _NAME.fullmatch(name):
             raise InputError(f"{key}: a type's name is one word.")
@@ -179,7 +179,8 @@ def _ontology(tables: dict[str, Any]) -> Ontology:
             )
         types[name] = EntityType(parent, entities, exponent)
     _in_order({name: [kind.parent] for name, kind in types.items()}, "types: the parents")
-    ontology, seen = Ontology(types), set()
+    ontology = Ontology(types)
+    seen: set[str] = set()
     for name, entities in ontology.declared().items():
         if ontology.leaves(name) != [name]:
             raise InputError(f"types.{name} has subtypes; give them the entities or the count.")

@@ -15,7 +15,7 @@ MAX_SWEEPS = 1600
 MAX_RUNGS = 200
 _TUNING_PASSES = (24, 48, 96, 192)
 #: In innermost steps, each of a few nanoseconds.
-_WORK_PER_SWEEP = 2e6
+_WORK_PER_SWEEP = 1e6
 _WORK_PER_CALL = 1e7
 
 
@@ -41,17 +41,19 @@ def _runs(lists: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:
 def pack(space: Space, trials: int) -> Problem:
     seen = space.outcomes(trials)
     outcomes = [*space.questions, *seen]
-    touched: list[list[int]] = [[] for _ in space.fact_entries]
-    for link, clauses in enumerate(space.clauses):
-        for fact in {fact for _, needs in clauses for fact, _ in needs}:
-            touched[fact].append(link)
     bears_on: list[list[int]] = [[] for _ in space.clauses]
     for number, outcome in enumerate(outcomes):
         for link in outcome.links:
             bears_on[link].append(number)
+    tested = [link for link, borne in enumerate(bears_on) if borne]
+    touched: list[list[int]] = [[] for _ in space.fact_entries]
+    for link in tested:
+        for fact in {fact for _, needs in space.clauses[link] for fact, _ in needs}:
+            touched[fact].append(link)
     return Problem(
         space.fact_entries,
         *_runs(touched),
+        np.array(tested, np.int64),
         *_runs([[bit for bit, _ in clauses] for clauses in space.clauses]),
         *_runs([[2 * f + x for f, x in needs] for ways in space.clauses for _, needs in ways]),
         space.strides,
@@ -88,7 +90,8 @@ class TheorySampler:
         self.size = len(p.fact_entries) + len(p.strides) + p.questions
         self.mixture = np.sin(np.arange(1, self.size + 1) ** 2)
         per_link = 4 + np.diff(p.bear_starts) + np.diff(p.need_starts[p.clause_starts])
-        self.work = 30 + 10 * len(p.fact_entries) + int(per_link[p.touched].sum() + per_link.sum())
+        self.work = 30 + 10 * len(p.fact_entries) + len(p.strides) // 2
+        self.work += int(per_link[p.touched].sum() + per_link[p.tested].sum())
         self.work += len(p.counts) + 4 * len(p.form_shape) * p.log_likelihood.shape[1]
         self.effort = effort
         self.witness_masks = np.array(
@@ -110,7 +113,7 @@ class TheorySampler:
         points = np.array([witness.prior_row, witness.form_row], np.int64)
         rows = (witness.facts, witness.links, self.witness_masks, entries, points)
         copies = (np.tile(row, (len(heats), 1)) for row in rows)
-        replicas = Replicas(*copies, np.arange(len(heats)), heats)  # type: ignore[call-arg]
+        replicas = Replicas._make([*copies, np.arange(len(heats)), heats])
         # One pass at no heat gives every rung but the top an independent start.
         self._run(replicas._replace(heats=np.where(heats < top, 0, top)), 1, rng, pause)
         for passes in _TUNING_PASSES:
@@ -127,7 +130,7 @@ class TheorySampler:
     ) -> Tally:
         gaps = len(replicas.heats) - 1
         sums = [np.zeros(size) for size in (self.size, *map(len, self.grids), 1, gaps)]
-        tally = Tally(*sums, np.full(gaps, -np.inf))  # type: ignore[call-arg]
+        tally = Tally._make([*sums, np.full(gaps, -np.inf)])
         step = max(1, int(_WORK_PER_CALL / (self.work * gaps)))
         for first in range(0, passes, step):
             pause()
@@ -166,7 +169,7 @@ def _respaced(replicas: Replicas, refusals: Floats) -> Replicas:
     heats = np.append(share / (1 - share), replicas.heats[-1])
     nearest = replicas.at_rung[np.interp(marks, barrier, range(len(barrier))).round().astype(int)]
     rows = (array[nearest] for array in replicas[:-2])
-    return Replicas(*rows, np.arange(len(heats)), heats)  # type: ignore[call-arg]
+    return Replicas._make([*rows, np.arange(len(heats)), heats])
 
 
 def sample_posterior(
