@@ -9,6 +9,13 @@ from irm.version import __version__
 # Imported on first use, so that `irm --help` loads neither numba nor pandas.
 _HOMES = {
     "read": "irm.api.inputs",
+    "fit": "irm.api.fitting",
+    "load": "irm.api.fitting",
+    "resume": "irm.api.fitting",
+    "Fit": "irm.api.fitted",
+    "score": "irm.api.scoring",
+    "evidence": "irm.api.weighing",
+    "Evidence": "irm.blockmodel.evidence.bayes_factor",
     "Claim": "irm.report.finding",
     "Finding": "irm.report.finding",
     "Schema": "irm.schemas.schema",

@@ -109,6 +109,8 @@ _clock = _ThreadClock()
 
 
 class _CompileTimer(event.Listener):
+    seconds = 0.0
+
     def on_start(self, event: event.Event) -> None:
         if _clock.depth == 0:
             _clock.began = time.thread_time()
@@ -117,7 +119,9 @@ class _CompileTimer(event.Listener):
     def on_end(self, event: event.Event) -> None:
         _clock.depth -= 1
         if _clock.depth == 0:
-            _clock.seconds += time.thread_time() - _clock.began
+            spent = time.thread_time() - _clock.began
+            _clock.seconds += spent
+            self.seconds += spent
 
 
 class _CompileNotice(event.Listener):
@@ -134,10 +138,11 @@ class _CompileNotice(event.Listener):
         pass
 
 
-event.register("numba:compiler_lock", _CompileTimer())
+_timer = _CompileTimer()
+event.register("numba:compiler_lock", _timer)
 event.register("numba:compile", _CompileNotice())
 
 
-def compile_seconds() -> float:
+def compile_seconds(all_threads: bool = False) -> float:
     """CPU seconds that this thread has spent compiling kernels or loading cached ones."""
-    return _clock.seconds
+    return _timer.seconds if all_threads else _clock.seconds

@@ -20,7 +20,8 @@ if _logger.level == logging.NOTSET:
 
 def remark(text: str) -> None:
     """Say one line. `logging.getLogger("irm").setLevel("WARNING")` silences remarks and bars."""
-    _logger.info(text)
+    if text:
+        _logger.info(text)
 
 
 def is_quiet() -> bool:

@@ -1,5 +1,6 @@
 """The data as the kernels read it: descriptors, and each node's cells. Built once per fit."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,8 @@ from irm.relations.data import RelationalData
 class Layout:
     """The fields are those of `kernels.state.State`; the records are every chain's template."""
 
+    #: What each term stands for, without its cells.
+    origins: tuple[Term, ...]
     domains: NDArray[Any]
     terms: NDArray[Any]
     sides: NDArray[Any]
@@ -34,18 +37,20 @@ class Layout:
     #: Stored cells, and the most that any one node has.
     cells: int
     most_cells: int
+    #: The part of the log likelihood that no parameter touches.
+    constant: float
 
     @property
     def nodes(self) -> int:
         return int(self.domains["stop_node"][-1])
 
 
-def lay_out(data: RelationalData, model: Model, terms: list[Term] | None = None) -> Layout:
-    terms = split_into_terms(data, model) if terms is None else terms
+def lay_out(data: RelationalData, model: Model) -> Layout:
+    terms = split_into_terms(data, model)
     domains = np.zeros(len(data.domains), arrays.DOMAIN)
     sizes = np.array([len(names) for names in data.domains.values()])
     domains["stop_node"] = np.cumsum(sizes)
-    domains["first_node"] = domains["stop_node"] - sizes
+    domains["first_node"] = domains["first_free"] = domains["stop_node"] - sizes
     domains["infer"], domains["alpha"] = model.alpha is None, model.alpha or 1.0
     records, layers, present = _describe_terms(terms, domains, model)
     sides, weights, slots = _describe_sides(terms, records, domains)
@@ -68,6 +73,7 @@ def lay_out(data: RelationalData, model: Model, terms: list[Term] | None = None)
         side["stop_view"] = len(plans)
     views, starts, others, cell_of, most_cells = _index(plans, domains)
     return Layout(
+        tuple(term.without_cells() for term in terms),
         *(domains, records, sides, views, layers, starts, others, cell_of, present),
         values=np.concatenate([np.empty(0), *(part for part in values if part is not None)]),
         latent=np.repeat(np.array([term.latent for term in terms], dtype=bool), lengths),
@@ -75,7 +81,17 @@ def lay_out(data: RelationalData, model: Model, terms: list[Term] | None = None)
         slots=slots,
         cells=sum(len(term.cells) + len(term.missing) + len(term.listed) for term in terms),
         most_cells=most_cells,
+        constant=sum(_log_constant(term) for term in terms),
     )
+
+
+def _log_constant(term: Term) -> float:
+    if term.values is None:
+        return 0.0
+    if term.kind == NORMAL:
+        return -len(term.values) * math.log(term.scale)
+    counts, repeats = np.unique(term.values, return_counts=True)
+    return -float(repeats @ np.array([math.lgamma(count + 1) for count in counts]))
 
 
 def _describe_terms(

@@ -79,6 +79,14 @@ class Partition:
         """The number of classes in each domain."""
         return self.state.domains["count"].tolist()
 
+    @property
+    def blocks(self) -> int:
+        counts = self.state.domains["count"]
+        return sum(
+            int(counts[term["domain"][: term["arity"]]].prod()) // (2 if term["symmetric"] else 1)
+            for term in self.state.terms
+        )
+
     def nodes_of(self, d: int) -> slice:
         domain = self.state.domains[d]
         return slice(int(domain["first_node"]), int(domain["stop_node"]))
@@ -90,13 +98,22 @@ class Partition:
         room = self.state.stats[term["first_block"] :][: domains["capacity"].prod()]
         return room.reshape(*domains["capacity"], 3)[tuple(map(slice, domains["count"]))]
 
-    def gibbs(self, d: int, rng: np.random.Generator) -> int:
+    def weights_at(self, t: int, position: int) -> NDArray[np.float64]:
+        """Under degree correction, the weight of each node of that position's domain."""
+        term = self.state.terms[t]
+        first, nodes = (
+            self.state.sides["weights"][term["side"][position]],
+            self.nodes_of(term["domain"][position]),
+        )
+        return self.state.weights[first + nodes.start : first + nodes.stop, 0]
+
+    def gibbs(self, d: int, rng: np.random.Generator, redraw_counts: bool = True) -> int:
         """Returns how many nodes moved."""
         state, tables = self.state, self.tables
         gibbs.draw_tables(state, self.work, tables, d, rng)
         sizes, mass = state.sizes.copy(), state.mass.copy() if self._deep else None
         moved = gibbs.gibbs_sweep(state, tables, d, rng)
-        if len(state.weights):
+        if redraw_counts and len(state.weights):
             degrees.redraw_counts(state, tables.parameters, d, rng)
         if len(state.weights) or moved > self._few_moves:
             recount(state, self.work)
@@ -113,7 +130,8 @@ class Partition:
 
     def open_close(self, d: int, proposals: int, thorough: float, rng: np.random.Generator) -> None:
         self._with_room(
-            proposals, lambda done: open_close(self.state, self.work, d, proposals - done, thorough, rng)
+            proposals,
+            lambda done: open_close(self.state, self.work, d, proposals - done, thorough, rng),
         )
 
     def split_merge(
@@ -132,7 +150,9 @@ class Partition:
             degrees.rescale_classes(self.state, self.work, d, rng)
 
     def update_hyperparameters(self, rng: np.random.Generator) -> None:
-        self.log_joint = update_hyperparameters(self.state, self.work, rng)
+        self.log_joint = update_hyperparameters(self.state, self.work, rng) + self.layout.constant
+        if len(self.state.weights):
+            self.log_joint += degrees.log_degree_term(self.state)
 
     def _propose(
         self,
@@ -161,7 +181,12 @@ class Partition:
 
     def _allocate(self) -> None:
         """Size every array for a few more classes than there are."""
-        layout, domains, terms, sides = self.layout, self.state.domains, self.state.terms, self.state.sides
+        layout, domains, terms, sides = (
+            self.layout,
+            self.state.domains,
+            self.state.terms,
+            self.state.sides,
+        )
         counts = domains["count"]
         capacity = counts + split_merge.SPARE_CLASSES + 1 + counts // 4
         domains["capacity"] = capacity
@@ -187,7 +212,9 @@ class Partition:
                 rows[d] += 1 + layers * (room + 1)
                 deep_rows += layers * (size // room + 2) + 1
         self._deep = bool((sides["partner"] == SEVERAL).any())
-        self._few_moves = layout.cells // (2 * layout.cells // layout.nodes + 4 * columns.max() + 50)
+        self._few_moves = layout.cells // (
+            2 * layout.cells // layout.nodes + 4 * columns.max() + 50
+        )
         widest, width = int(capacity.max()), gibbs.row_width(int(capacity.max()))
         self.state = replace(
             self.state,

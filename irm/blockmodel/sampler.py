@@ -1,49 +1,107 @@
-"""The block model as the chain driver sees it."""
+"""The block model as the chain driver sees it: the mix of moves, and how long to run."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from irm.blockmodel.layout import Layout
 from irm.blockmodel.partition import Partition
 from irm.blockmodel.search import find_start
-from irm.chains import Draw
+from irm.chains import Draw, Schedule
+from irm.chains.schedule import next_check
+from irm.errors import InputError
+
+WARMUP = 20
+FEWEST_SWEEPS, MOST_SWEEPS = 400, 12_800
+#: The default cap is about this divided by the size of the fit (see `_size`).
+SWEEP_BUDGET = 10**8
+MAX_DRAW_BYTES = 16 * 10**9
+
+_SINGLES, _MERGES, _SPLITS = 0, 1, 2
 
 
-@dataclass
+@dataclass(frozen=True)
 class Walker:
     partition: Partition
-    effort: np.ndarray
+    #: By domain, the mean number of single-node, merge and split proposals in a sweep. It is
+    #: set once, from the starting point: following the state would bias the chain.
+    effort: NDArray[np.float64]
+    size: int
+
+
+def plan_effort(partition: Partition, restless: list[float]) -> NDArray[np.float64]:
+    """Class moves pay where nodes are unsure of their class, and cost little among few nodes."""
+    rows = []
+    for d, (classes, share) in enumerate(zip(partition.counts, restless, strict=True)):
+        span = partition.nodes_of(d)
+        nodes = span.stop - span.start
+        need = min(1.0, max(10 * share, 50 / nodes))
+        splits = max(0.15, need * min(classes / 4 + 1, 6))
+        rows.append((max(10, need * min(nodes / 4, 2000)), max(2, need * 3 * classes), splits))
+    return np.array(rows, dtype=np.float64)
+
+
+def sweep(
+    partition: Partition,
+    effort: NDArray[np.float64],
+    rng: np.random.Generator,
+    pause: Callable[[], None],
+) -> None:
+    for d, (singles, merges, splits) in enumerate(effort.tolist()):
+        partition.gibbs(d, rng)
+        pause()
+        partition.open_close(d, round(singles), 0.0, rng)
+        partition.split_merge(d, round(merges + splits), splits / (merges + splits), rng)
+        pause()
+        partition.rescale(d, rng)
+    partition.update_hyperparameters(rng)
+
+
+def _size(layout: Layout, blocks: int = 0) -> int:
+    """Roughly proportional to the work of one sweep."""
+    return layout.cells + 10 * layout.nodes + 10 * blocks
+
+
+def _default_cap(snapshots: list[Draw]) -> int:
+    affordable = SWEEP_BUDGET * len(snapshots) // sum(int(s["size"]) for s in snapshots)
+    return min(MOST_SWEEPS, max(FEWEST_SWEEPS, next_check(affordable)))
 
 
 @dataclass(frozen=True)
 class BlockSampler:
     layout: Layout
-    mix: tuple = (0.1, 0.0, 1.0, 0.25, 1)
     monitored: tuple[str, ...] = ("log_joint", "classes")
+
+    def schedule(self, chains: int, draws: int | None, max_sweeps: int | None) -> Schedule:
+        layout = self.layout
+        each = layout.nodes + 4 * layout.weights + int(layout.latent.sum()) + 1000
+        if chains * (draws or 200) * each > MAX_DRAW_BYTES:
+            raise InputError(
+                f"The draws would take more than {MAX_DRAW_BYTES // 10**9} GB. Ask for fewer "
+                "chains or --draws; --max-sweeps runs longer without keeping more."
+            )
+        segment = min(400, max(10, 10**7 // _size(layout)))
+        return Schedule(WARMUP, _default_cap if max_sweeps is None else max_sweeps, segment, draws)
 
     def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> Walker:
         partition = find_start(self.layout, rng, pause)
-        return Walker(partition, np.array(partition.counts))
+        sizes = self.layout.domains["stop_node"] - self.layout.domains["first_node"]
+        restless = [partition.gibbs(d, rng) / nodes for d, nodes in enumerate(sizes)]
+        size = _size(self.layout, partition.blocks)
+        return Walker(partition, plan_effort(partition, restless), size)
 
     def sweep(self, state: Walker, rng: np.random.Generator, pause: Callable[[], None]) -> None:
-        p = state.partition
-        oc, thorough, merges, splits, g = self.mix
-        for d, k in enumerate(state.effort):
-            s = p.nodes_of(d); n = s.stop - s.start
-            for _ in range(g): p.gibbs(d, rng)
-            tot = (oc+thorough)*n
-            p.open_close(d, int(tot), thorough*n/max(tot,1e-9), rng)
-            p.split_merge(d, int(merges*k+splits+rng.random()), splits/(merges*k+splits), rng)
-            p.rescale(d, rng)
-        p.update_hyperparameters(rng)
+        sweep(state.partition, state.effort, rng, pause)
 
     def record(self, state: Walker) -> Draw:
         return state.partition.to_draw(compact=True)
 
     def snapshot(self, state: Walker) -> Draw:
-        return {**state.partition.to_draw(compact=False), "effort": state.effort}
+        draw = state.partition.to_draw(compact=False)
+        return {**draw, "effort": state.effort, "size": state.size}
 
     def restore(self, snapshot: Draw) -> Walker:
-        return Walker(Partition(self.layout, snapshot["partition"], snapshot), snapshot["effort"])
+        partition = Partition(self.layout, snapshot["partition"], snapshot)
+        return Walker(partition, snapshot["effort"], int(snapshot["size"]))

@@ -51,15 +51,15 @@ class _Search:
     def settle(self, sweeps: int) -> None:
         self.sweep(sweeps)
         for d in self.domains:
-            while self.merge(d):
-                pass
+            self.merge(d)
         self.sweep(2)
 
     def sweep(self, times: int) -> None:
         for _ in range(times):
             for d in self.domains:
                 self.pause()
-                self.partition.gibbs(d, self.rng)
+                # Unseen counts would adapt to a forced split, and then vouch for it.
+                self.partition.gibbs(d, self.rng, redraw_counts=False)
             self.partition.update_hyperparameters(self.rng)
 
     def split_all(self) -> None:
@@ -68,7 +68,7 @@ class _Search:
                 self.pause()
                 self.partition.force(d, SPLIT_ALWAYS, np.array([[node, node]]), self.rng)
 
-    def merge(self, d: int) -> bool:
+    def merge(self, d: int) -> None:
         """Score all pairs, then take the good merges in order for as long as they stay good."""
         nodes = self._one_node_per_class(d)
         pairs = nodes[np.stack(np.triu_indices(len(nodes), 1), axis=1)]
@@ -79,7 +79,6 @@ class _Search:
             gains[batch] = self.partition.force(d, SCORE_MERGE, pairs[batch], self.rng)
         good = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]
         self.partition.force(d, MERGE_IF_BETTER, pairs[good], self.rng)
-        return False
 
     def _one_node_per_class(self, d: int) -> NDArray[np.int64]:
         span = self.partition.nodes_of(d)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -29,10 +29,14 @@ class Model:
     def __post_init__(self) -> None:
         if self.beta is not None and (np.ndim(self.beta) != 1 or len(self.beta) != 2):
             raise InputError(f"beta must be two numbers, as in (1, 1), not {self.beta!r}.")
+        if self.beta is not None:
+            object.__setattr__(self, "beta", tuple(map(float, self.beta)))
         fixed = {"alpha": () if self.alpha is None else (self.alpha,), "beta": self.beta}
         for name, values in fixed.items():
             if values is not None and not all(1e-8 <= value <= 1e8 for value in values):
-                raise InputError(f"{name} must be positive (from 1e-8 to 1e8), not {values}.")
+                raise InputError(
+                    f"{name} must be positive (from 1e-8 to 1e8), not {', '.join(map(str, values))}."
+                )
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +68,10 @@ class Term:
     def is_self_link(self) -> bool:
         return len(self.positions) < len(self.pattern)
 
+    def without_cells(self) -> "Term":
+        empty = self.cells[:0].copy()
+        return replace(self, cells=empty, values=None, missing=empty, listed=empty, layers=())
+
 
 def patterns_of(domains: tuple[Any, ...], cells: NDArray[Any]) -> Iterator[tuple[Any, Any]]:
     """Each way in which the cells repeat a node, with an index of those cells."""
@@ -85,9 +93,14 @@ def patterns_of(domains: tuple[Any, ...], cells: NDArray[Any]) -> Iterator[tuple
 
 def split_into_terms(data: RelationalData, model: Model) -> list[Term]:
     """Self-links get a term only where some are not zero; otherwise they are left unmodelled."""
+    if model.degree_corrected and not can_correct_degrees(data):
+        raise InputError(
+            "Degree correction needs links or counts between nodes, in relations that use no "
+            "domain more than twice."
+        )
     terms = []
     for number, relation in enumerate(data.relations):
-        _check(relation, model)
+        _check(relation)
         patterns = {tuple(range(len(relation.domains))): None}
         for network in relation.networks:
             for pattern, rows in patterns_of(relation.domains, network.cells):
@@ -97,13 +110,17 @@ def split_into_terms(data: RelationalData, model: Model) -> list[Term]:
     return terms
 
 
-def _check(relation: Relation, model: Model) -> None:
+def can_correct_degrees(data: RelationalData) -> bool:
+    counted = [r.domains for r in data.relations if r.likelihood != "normal" and len(r.domains) > 1]
+    return bool(counted) and all(own.count(domain) <= 2 for own in counted for domain in own)
+
+
+def _check(relation: Relation) -> None:
     name, domains = relation.name, relation.domains
     if len(domains) > MAX_ARITY:
-        raise InputError(f"Relation {name!r} has {len(domains)} positions; the limit is {MAX_ARITY}.")
-    thrice = any(domains.count(domain) > 2 for domain in domains)
-    if thrice and model.degree_corrected and relation.likelihood != "normal":
-        raise InputError(f"Degree correction allows a domain twice at most, unlike {name!r}.")
+        raise InputError(
+            f"Relation {name!r} has {len(domains)} positions; the limit is {MAX_ARITY}."
+        )
     if not relation.directed and domains.count(domains[0]) > 2:
         raise InputError(f"Relation {name!r} uses a domain three times, so it must be directed.")
 

@@ -69,7 +69,7 @@ def run_chains(
     with (workers or Workers()).open() as pool:
         rounds = _Rounds(pool, sampler, current, schedule.segment, checkpoint)
         try:
-            for target, keep in _stages(schedule, after, max(c.sweeps for c in current)):
+            for target, keep in _stages(schedule, after, current):
                 rounds.reach(target, keep)
                 if schedule.draws is None:
                     current[:] = [_keep_only(chain, keep) for chain in current]
@@ -96,17 +96,20 @@ def _new_chains(count: int, seed: int, schedule: Schedule) -> list[Chain]:
     ]
 
 
-def _stages(schedule: Schedule, after: int, furthest: int) -> Iterator[tuple[int, range]]:
+def _stages(schedule: Schedule, after: int, chains: list[Chain]) -> Iterator[tuple[int, range]]:
     """Each sweep count at which to check, with the sweeps to keep on the way."""
     if schedule.draws is not None:
         yield after + schedule.draws, range(1, after + schedule.draws + 1)
         return
-    cap = after + schedule.max_sweeps
-    target = max(after, furthest - 1)
+    target = max(after, max(chain.sweeps for chain in chains) - 1)
     while True:
-        target = min(cap, next_check(target))
+        cap = schedule.max_sweeps
+        if callable(cap):
+            started = [chain.snapshot for chain in chains if chain.snapshot is not None]
+            cap = cap(started) if len(started) == len(chains) else next_check(target) + 1
+        target = min(after + cap, next_check(target))
         yield target, kept_sweeps(target)
-        if target == cap:
+        if target == after + cap:
             return
 
 

@@ -1,6 +1,8 @@
 """When chains are checked, and which of their sweeps are kept. The clock plays no part."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from irm.errors import InputError
 
@@ -12,8 +14,8 @@ class Schedule:
     """All counts are per chain; all but `warmup` count sweeps after the warm-up."""
 
     warmup: int
-    #: Stop here even if the chains still disagree.
-    max_sweeps: int
+    #: Stop here even if the chains still disagree. A function is given each chain's snapshot.
+    max_sweeps: int | Callable[[list[dict[str, Any]]], int]
     #: Sweeps in one task. Workers swap chains, and checkpoints are possible, between tasks.
     segment: int
     #: Keep exactly this many more draws, one a sweep, in place of the stopping rule.
@@ -22,7 +24,7 @@ class Schedule:
     def __post_init__(self) -> None:
         if self.draws is not None and self.draws < 1:
             raise InputError(f"draws must be at least 1, not {self.draws}.")
-        if self.max_sweeps < 1:
+        if not callable(self.max_sweeps) and self.max_sweeps < 1:
             raise InputError(f"max_sweeps must be at least 1, not {self.max_sweeps}.")
 
 

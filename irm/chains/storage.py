@@ -27,17 +27,33 @@ def pack_chains(chains: Sequence[Chain]) -> dict[str, NDArray[Any]]:
         for name, value in (chain.snapshot or {}).items():
             arrays[f"chain{number}/snapshot/{name}"] = np.asarray(value)
         for name in draws[0] if draws else ():
-            arrays[f"chain{number}/draws/{name}"] = np.array([draw[name] for draw in draws])
+            arrays[f"chain{number}/draws/{name}"] = _differences(
+                np.array([draw[name] for draw in draws])
+            )
     return {"chains": np.array(json.dumps(headers)), **arrays}
+
+
+def _differences(stack: NDArray[Any]) -> NDArray[Any]:
+    """Labels change little between draws, so their XOR with the first compresses well.
+
+    It works in place, and is its own inverse.
+    """
+    if stack.dtype.kind == "u":
+        stack[1:] ^= stack[0]
+    return stack
 
 
 def unpack_chains(arrays: Mapping[str, NDArray[Any]]) -> list[Chain]:
     def below(prefix: str) -> dict[str, Any]:
-        return {key[len(prefix) :]: arrays[key][()] for key in arrays if key.startswith(prefix)}
+        return {
+            key[len(prefix) :]: np.array(arrays[key])[()]
+            for key in arrays
+            if key.startswith(prefix)
+        }
 
     chains = []
     for number, header in enumerate(json.loads(str(arrays["chains"]))):
-        stacks = below(f"chain{number}/draws/")
+        stacks = {name: _differences(s) for name, s in below(f"chain{number}/draws/").items()}
         draws = {
             sweep: {name: stack[row] for name, stack in stacks.items()}
             for row, sweep in enumerate(header.pop("kept"))

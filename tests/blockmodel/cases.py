@@ -67,7 +67,8 @@ PLAIN = {
         {"n": 5}, Relation("r", ("n", "n", "n"), (network(_random(5, (5, 5, 5), 0.06)),))
     ),
     "two domains twice": dataset(
-        {"n": 3, "m": 3}, Relation("r", ("n", "m", "n", "m"), (network(_random(6, (3,) * 4)),))
+        {"n": 3, "m": 3},
+        Relation("r", ("n", "m", "n", "m"), (network(_random(6, (3,) * 4, 0.08)),)),
     ),
 }
 

@@ -66,7 +66,9 @@ def observations(data, relation):
                 continue
             if cell in stored or net.unlisted == "zero":
                 found.append((tuple(map(nodes.index, nodes)), cell, stored.get(cell, 0.0)))
-    modelled = {pattern for pattern, _, value in found if value or len(set(pattern)) == len(pattern)}
+    modelled = {
+        pattern for pattern, _, value in found if value or len(set(pattern)) == len(pattern)
+    }
     return [entry for entry in found if entry[0] in modelled]
 
 

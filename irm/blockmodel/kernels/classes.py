@@ -19,7 +19,9 @@ def pour(state: State, work: Work, d: int, source: int, target: int) -> None:
     for s in range(domain["first_side"], domain["stop_side"]):
         side = state.sides[s]
         term = state.terms[side["term"]]
-        for slot in range(side["slot"], side["slot"] + 1 + term["stop_layer"] - term["first_layer"]):
+        for slot in range(
+            side["slot"], side["slot"] + 1 + term["stop_layer"] - term["first_layer"]
+        ):
             for which in range(2):
                 state.mass[slot, target, which] += state.mass[slot, source, which]
                 state.mass[slot, source, which] = 0.0

@@ -110,9 +110,7 @@ def lift(state: State, work: Work, d: int, node: int) -> None:
         for layer in range(term["first_layer"], term["stop_layer"]):
             if state.present[state.layers[layer]["present"] + node]:
                 scale = weight * state.layers[layer]["copies"]
-                list_exposure(
-                    state, term, layer, position, NONE, exposure
-                )
+                list_exposure(state, term, layer, position, NONE, exposure)
                 for column in range(columns):
                     profile[column, EXPOSURE] += scale * exposure[column]
         for v in range(side["first_view"], side["stop_view"]):

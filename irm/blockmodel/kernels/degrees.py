@@ -16,10 +16,6 @@ from irm.jit import inlined, kernel
 
 @inlined
 def _positive_poisson(rate: float, rng: np.random.Generator) -> float:
-    if rate > 50.0:
-        # The first event's time, given that there is one; the rest are an ordinary Poisson.
-        wait = -math.log1p(rng.random() * math.expm1(-rate))
-        return 1.0 + rng.poisson(max(rate - wait, 0.0))
     u = rng.random()
     if u < 1.0 - 0.5 * rate:  # a lower bound on the chance of exactly one
         return 1.0
@@ -59,9 +55,13 @@ def redraw_counts(state: State, parameters: Floats, d: int, rng: np.random.Gener
                         block += (k - own) * stride[0] + own * stride[1]
                     else:
                         block += k * stride[position]
-                    weight *= state.weights[state.sides[term["side"][position]]["weights"] + other, 0]
+                    weight *= state.weights[
+                        state.sides[term["side"][position]]["weights"] + other, 0
+                    ]
                 rate = -weight * parameters[block, EXPOSURE] / term["heat"]
-                state.values[state.cell_of[view["cells"] + entry]] = _positive_poisson(rate, rng)
+                # Above 40, the chance of a zero is lost in rounding.
+                count = _positive_poisson(rate, rng) if rate < 40.0 else float(rng.poisson(rate))
+                state.values[state.cell_of[view["cells"] + entry]] = count
 
 
 @kernel
@@ -87,3 +87,33 @@ def rescale_classes(state: State, work: Work, d: int, rng: np.random.Generator) 
                 factors[k] = 1.0
         for node in range(domain["first_node"], domain["stop_node"]):
             state.weights[side["weights"] + node, 0] *= factors[state.classes[node]]
+
+
+@kernel
+def log_degree_term(state: State) -> float:
+    """What degree correction adds to the log joint, with each class's shares summed out.
+
+    The weights' own density would bury the partition's score in noise.
+    """
+    log_joint = 0.0
+    for s in range(len(state.sides)):
+        side = state.sides[s]
+        term, kappa = state.terms[side["term"]], side["kappa"]
+        if not side["corrected"]:
+            continue
+        d = term["domain"][side["position"]]
+        domain, empty = state.domains[d], math.lgamma(kappa)
+        for node in range(domain["first_node"], domain["stop_node"]):
+            log_joint += math.lgamma(kappa + state.weights[side["weights"] + node, 1]) - empty
+        for k in range(domain["count"]):
+            shape, degree = kappa * state.sizes[d, k], state.mass[side["slot"], k, 1]
+            log_joint += math.lgamma(shape) - math.lgamma(shape + degree)
+            log_joint += degree * math.log(state.mass[side["slot"], k, 0])
+        if term["latent"] and side["position"] == 0 and side["first_view"] < side["stop_view"]:
+            view, share = state.views[side["first_view"]], 0.5 if term["symmetric"] else 1.0
+            entries = state.starts[view["start"] + domain["stop_node"]]
+            for entry in range(entries if view["statistic"] == SUM else 0):
+                count = state.values[state.cell_of[view["cells"] + entry]]
+                if count > 1.0:
+                    log_joint -= share * math.lgamma(count + 1.0)
+    return log_joint

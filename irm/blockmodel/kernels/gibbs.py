@@ -80,11 +80,14 @@ def _add_row(table: Floats, width: int, target: int, source: int, coefficient: f
 
 
 @kernel
-def draw_tables(
-    state: State, work: Work, tables: Tables, d: int, rng: np.random.Generator
-) -> None:
+def draw_tables(state: State, work: Work, tables: Tables, d: int, rng: np.random.Generator) -> None:
     """Draw the parameters of every block that touches the domain, and lay them out in rows."""
-    domain, table, blocks, exposure = state.domains[d], tables.table, work.blocks[0], work.gathered[0]
+    domain, table, blocks, exposure = (
+        state.domains[d],
+        tables.table,
+        work.blocks[0],
+        work.gathered[0],
+    )
     count = domain["count"]
     width, row = row_width(count), FIXED_ROWS
     for k in range(width):
@@ -118,9 +121,7 @@ def draw_tables(
         for layer in range(term["first_layer"], term["stop_layer"]):
             nth = layer - term["first_layer"]
             whole = side["layer_row"] + nth * (count + 1)
-            list_exposure(
-                state, term, layer, position, partner, exposure
-            )
+            list_exposure(state, term, layer, position, partner, exposure)
             for column in range(columns):
                 target = whole if partner == NONE else whole + 1 + column // radix % count
                 cells = state.layers[layer]["copies"] * exposure[column]
@@ -155,9 +156,7 @@ def _list_deep_rows(
     """A domain that stands three times or more: the background is not linear in class sizes."""
     term, cells = state.terms[side["term"]], tables.coefficients[listed:]
     _shift_layer(state, term, term["domain"][side["position"]], layer, own, -1.0)
-    columns = list_exposure(
-        state, term, layer, side["position"], NONE, cells
-    )
+    columns = list_exposure(state, term, layer, side["position"], NONE, cells)
     _shift_layer(state, term, term["domain"][side["position"]], layer, own, 1.0)
     for column in range(columns):
         tables.rows[listed + column] = (side["table_row"] + column) * width
@@ -220,10 +219,16 @@ def _choose(table: Floats, width: int, count: int, own: int, company: int, u: fl
 @kernel
 def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) -> int:
     """Redraw each node's class and weights; return how many moved. Block counts go stale."""
-    domain, table, rows, coefficients = state.domains[d], tables.table, tables.rows, tables.coefficients
+    domain, table, rows, coefficients = (
+        state.domains[d],
+        tables.table,
+        tables.rows,
+        tables.coefficients,
+    )
     count, moved = domain["count"], 0
     width = row_width(count)
-    for node in range(domain["first_node"], domain["stop_node"]):
+    first_node = domain["first_node"] if len(state.weights) else domain["first_free"]
+    for node in range(first_node, domain["stop_node"]):
         own = np.int64(state.classes[node])
         rows[0], coefficients[0], listed, weighted = LOG_SIZES * width, 1.0, 1, False
         for s in range(domain["first_side"], domain["stop_side"]):
@@ -262,14 +267,16 @@ def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) 
             if side["corrected"]:
                 # Integrate the weight out: the exposure rows give way to one row of log rates.
                 row, cells = side["layer_row"] - 1, listed - exposure_rows
-                add_rows(table, width, rows[exposure_rows:], coefficients[exposure_rows:], cells, row)
+                add_rows(
+                    table, width, rows[exposure_rows:], coefficients[exposure_rows:], cells, row
+                )
                 for at in range(row * width, (row + 1) * width, LANES):
                     store(table, at, log(side["kappa"] + larger(0.0 - load(table, at), 0.0)))
                 shape = side["kappa"] + term["heat"] * state.weights[side["weights"] + node, 1]
                 rows[exposure_rows], coefficients[exposure_rows] = row * width, -shape
                 listed, weighted = exposure_rows + 1, True
         choice = own
-        if state.sizes[d, own] > 1:
+        if state.sizes[d, own] > 1 and node >= domain["first_free"]:
             add_rows(table, width, rows, coefficients, listed, SCORES)
             choice = _choose(table, width, count, own, state.sizes[d, own] - 1, rng.random())
         if choice == own and not weighted:

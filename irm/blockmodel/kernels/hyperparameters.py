@@ -150,7 +150,7 @@ def _update_scalar(
 
 @kernel
 def update_hyperparameters(state: State, work: Work, rng: np.random.Generator) -> float:
-    """Update those that are inferred, and return the log joint, less the values' factorials."""
+    """Update those that are inferred, and return the log joint but for the degrees' part."""
     log_joint = 0.0
     for t in range(len(state.terms)):
         term = state.terms[t]
@@ -158,10 +158,10 @@ def update_hyperparameters(state: State, work: Work, rng: np.random.Generator) -
     for d in range(len(state.domains)):
         domain = state.domains[d]
         nodes, count = domain["stop_node"] - domain["first_node"], float(domain["count"])
-        x, is_alpha = math.log(domain["alpha"]), nodes > 0
-        density = _scalar_likelihood(is_alpha, x, nodes, count)
+        x = math.log(domain["alpha"])
+        density = _scalar_likelihood(True, x, nodes, count)
         if domain["infer"]:
-            x, density = _update_scalar(is_alpha, x, nodes, count, rng)
+            x, density = _update_scalar(True, x, nodes, count, rng)
             domain["alpha"] = math.exp(x)
         log_joint += density
         for k in range(domain["count"]):
@@ -174,9 +174,19 @@ def update_hyperparameters(state: State, work: Work, rng: np.random.Generator) -
             for node in range(domain["first_node"], domain["stop_node"]):
                 weight = state.weights[side["weights"] + node, 0]
                 statistic += math.log(weight) - weight
-                log_joint += state.weights[side["weights"] + node, 1] * math.log(weight)
             x = math.log(side["kappa"] - LEAST_KAPPA)
-            x, density = _update_scalar(not is_alpha, x, nodes, statistic, rng)
+            x, _ = _update_scalar(False, x, nodes, statistic, rng)
             side["kappa"] = LEAST_KAPPA + math.exp(x)
-            log_joint += density
+            log_joint += _log_prior(x, KAPPA_PRIOR)
     return log_joint
+
+
+@kernel
+def log_likelihood(state: State, work: Work, heat: float) -> float:
+    """Set the likelihood's power, and return the log marginal likelihood of all blocks."""
+    total = 0.0
+    for t in range(len(state.terms)):
+        term = state.terms[t]
+        term["heat"] = heat
+        total += _term_likelihood(term, work.gathered, _gather_term(state, work, term))
+    return total

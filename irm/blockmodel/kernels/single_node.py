@@ -21,12 +21,14 @@ def open_close(
     conditional. Its own class bounds that ratio, so two classes usually settle it.
     """
     domain, scores = state.domains[d], work.numbers
-    nodes = domain["stop_node"] - domain["first_node"]
-    for proposal in range(proposals if nodes > 1 else 0):
+    nodes = domain["stop_node"] - domain["first_free"]
+    if nodes == 0 or domain["stop_node"] - domain["first_node"] == 1:
+        return proposals
+    for proposal in range(proposals):
         count = domain["count"]
         if count == domain["capacity"]:
             return proposal
-        node = domain["first_node"] + int(rng.random() * nodes)
+        node = domain["first_free"] + int(rng.random() * nodes)
         own = np.int64(state.classes[node])
         lift(state, work, d, node)
         alone = own if state.sizes[d, own] == 0 else count

@@ -41,7 +41,9 @@ def log_choice_ratio(classes: int, size_a: int, size_b: int, split_share: float)
 
 
 @helper
-def _list_members(state: State, work: Work, d: int, a: int, b: int, rng: np.random.Generator) -> int:
+def _list_members(
+    state: State, work: Work, d: int, a: int, b: int, rng: np.random.Generator
+) -> int:
     """In random order, but for a first from class a and a second from class b."""
     members, count = work.members, 0
     for node in range(state.domains[d]["first_node"], state.domains[d]["stop_node"]):
@@ -185,7 +187,10 @@ def _merge(
     if needed < 0.0 and math.isfinite(gain):
         count = _list_members(state, work, d, a, b, rng)
         _scale_members(state, work, d, a, count, 1.0)
-        if mode != SAMPLE or _allocate(state, work, d, a, b, count, mode == SAMPLE, needed, rng) > needed:
+        if (
+            mode != SAMPLE
+            or _allocate(state, work, d, a, b, count, mode == SAMPLE, needed, rng) > needed
+        ):
             pour(state, work, d, b, a)
             for at in range(count):
                 state.classes[work.members[at, 0]] = a

@@ -41,8 +41,11 @@ def _record(integers: str, floats: str = "", per_position: str = "") -> np.dtype
     )
 
 
-# `count` classes are in use, numbered from 0; there is room for `capacity`.
-DOMAIN = _record("first_node stop_node first_side stop_side count capacity infer", "alpha")
+# `count` classes are in use, numbered from 0; there is room for `capacity`. Single-node
+# moves leave the nodes before `first_free` in their classes.
+DOMAIN = _record(
+    "first_node first_free stop_node first_side stop_side count capacity infer", "alpha"
+)
 
 # `a` and `b` are the block prior's hyperparameters and `centre` its location; `heat` is the
 # power of the likelihood. `latent` marks links that stand for unseen Poisson counts.
@@ -57,8 +60,7 @@ TERM = _record(
 # Row `slot` of `mass` covers all nodes, and one row per layer follows it. The last three
 # fields are rows of the Gibbs table.
 SIDE = _record(
-    "term position partner first_view stop_view corrected weights slot"
-    " columns table_row layer_row",
+    "term position partner first_view stop_view corrected weights slot columns table_row layer_row",
     "kappa",
 )
 

@@ -1,0 +1,1 @@
+"""The log Bayes factor for classes, against each node being a class of its own."""

@@ -1,0 +1,83 @@
+"""Choosing among the ways to sum over partitions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from irm.blockmodel.evidence import annealing, exact, sequential
+from irm.blockmodel.layout import Layout, lay_out
+from irm.blockmodel.terms import Model, split_into_terms
+from irm.errors import InputError
+from irm.relations.data import RelationalData
+
+METHODS = ("exact", "sequential", "annealing")
+
+#: Runs `task(item, rng, pause)` for each item, wherever the caller wants them run.
+Mapper = Callable[[Callable[..., Any], Sequence[Any]], list[Any]]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """In natural logs. Also readable by key, as in `result["evidence"]`."""
+
+    #: Of the data, with the classes unknown.
+    log_marginal: float
+    #: Of the data, with each node a class of its own.
+    log_null: float
+    evidence: float
+    standard_error: float
+    method: str
+    seed: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __getitem__(self, key: str) -> Any:
+        return self.to_dict()[key]
+
+    def __float__(self) -> float:
+        return self.evidence
+
+
+def bayes_factor(
+    data: RelationalData, model: Model, method: str | None, effort: float, seed: int, run: Mapper
+) -> Evidence:
+    """`effort` multiplies the particles or the annealing steps."""
+    if model.degree_corrected:
+        raise InputError("Evidence is defined for the plain model. `irm score` compares the two.")
+    if method not in (None, *METHODS):
+        raise InputError(f"The method must be one of {', '.join(METHODS)}, not {method!r}.")
+    if not 0 < effort <= 1000:
+        raise InputError(f"The effort must be above 0 and at most 1,000, not {effort}.")
+    layout, terms = lay_out(data, model), split_into_terms(data, model)
+    small = len(data.domains) == 1 and sequential.fits_particles(terms, model, layout.nodes)
+    if method is None:
+        method = "sequential" if small else "exact" if exact.is_enumerable(layout) else "annealing"
+    if method == "sequential":
+        if not small:
+            raise InputError(
+                f"The sequential method takes one network of up to {sequential.MOST_NODES} "
+                "nodes, with alpha and beta fixed."
+            )
+        particles = [max(10, round(sequential.PARTICLES * effort))] * sequential.RUNS
+        runs = run(sequential.ParticleFilter.of(terms, model, layout.nodes), particles)
+        log_marginal, error = sequential.join_runs(runs)
+        method = "exact" if runs[0][1] else method
+    elif method == "exact":
+        if not exact.is_enumerable(layout):
+            raise InputError(
+                f"The exact sum takes up to {exact.MOST_PARTITIONS:,} partitions: 9 nodes."
+            )
+        log_marginal, error = run(_enumerate, [layout])[0], 0.0
+    else:
+        steps = max(5, round(annealing.default_steps(layout) * effort))
+        runs = run(annealing.Annealer(layout, steps), [True, False] * annealing.RUNS)
+        log_marginal, error = annealing.join_runs(np.array(runs[::2]), np.array(runs[1::2]))
+    log_null = exact.null_log_marginal(layout, terms)
+    return Evidence(log_marginal, log_null, log_marginal - log_null, error, method, seed)
+
+
+def _enumerate(layout: Layout, _: np.random.Generator, pause: Callable[[], None]) -> float:
+    return exact.exact_log_marginal(layout, pause)

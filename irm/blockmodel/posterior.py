@@ -1,0 +1,180 @@
+"""A block model's draws, and their label-free summaries."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from irm.blockmodel.blocks import BlockTables
+from irm.blockmodel.consensus import consensus
+from irm.blockmodel.job import Job
+from irm.chains import Diagnostics, Run
+from irm.errors import InputError
+from irm.relations.data import RelationalData
+from irm.relations.summary import is_one_mode, summarize
+
+MOST_COASSIGNED = 10_000
+#: Degrees' coefficient of variation, beyond that of chance, at which hubs distort the classes.
+HUB_VARIATION = 0.5
+
+
+def draws_by_domain(job: Job, run: Run) -> list[list[NDArray[Any]]]:
+    spans = job.layout.domains[["first_node", "stop_node"]].tolist()
+    return [[draw["partition"][first:stop] for draw in run.draws] for first, stop in spans]
+
+
+def represent(job: Job, run: Run) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Each node's class and its probability, domain after domain."""
+    classes, probabilities = zip(*map(consensus, draws_by_domain(job, run)), strict=True)
+    return np.concatenate(classes), np.concatenate(probabilities)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BlockPosterior:
+    job: Job
+    run: Run
+    #: The representative partition, from 0, and each node's probability of its class.
+    partition: NDArray[np.int64]
+    confidence: NDArray[np.float64]
+
+    @property
+    def data(self) -> RelationalData:
+        return self.job.data
+
+    @property
+    def seed(self) -> int:
+        return self.job.plan.seed
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        return self.run.diagnostics
+
+    @property
+    def converged(self) -> bool:
+        return self.diagnostics.converged
+
+    @cached_property
+    def labels(self) -> dict[str, NDArray[np.int64]]:
+        """`partition`, by domain."""
+        bounds = np.cumsum([len(nodes) for nodes in self.data.domains.values()])
+        return dict(zip(self.data.domains, np.split(self.partition, bounds[:-1]), strict=True))
+
+    @cached_property
+    def classes(self) -> pd.DataFrame:
+        """`domain, node, class, probability`. In each domain class 1 is the largest."""
+        domains = self.data.domains
+        sizes = [len(nodes) for nodes in domains.values()]
+        return pd.DataFrame(
+            {
+                "domain": np.repeat(np.array(list(domains), object), sizes),
+                "node": np.concatenate([nodes.to_numpy(object) for nodes in domains.values()]),
+                "class": self.partition + 1,
+                "probability": self.confidence,
+            }
+        )
+
+    @cached_property
+    def tables(self) -> BlockTables:
+        return BlockTables(self.data, self.job.model, self.job.layout, self.partition)
+
+    @cached_property
+    def links(self) -> pd.DataFrame:
+        """Each block's link probability and 95% interval, given the representative classes."""
+        return self.tables.table(self_links=False)
+
+    @cached_property
+    def self_links(self) -> pd.DataFrame:
+        """The same for each class's self-links, if the data has any."""
+        return self.tables.table(self_links=True)
+
+    @cached_property
+    def class_counts(self) -> pd.DataFrame:
+        """The posterior over the number of classes: `domain, classes, probability`."""
+        rows = []
+        for domain, draws in zip(
+            self.data.domains, draws_by_domain(self.job, self.run), strict=True
+        ):
+            counts, seen = np.unique([int(draw.max()) + 1 for draw in draws], return_counts=True)
+            rows += [(domain, k, n / len(draws)) for k, n in zip(counts, seen, strict=True)]
+        return pd.DataFrame(rows, columns=["domain", "classes", "probability"])
+
+    def domain_named(self, domain: str | None) -> str:
+        if domain is not None and domain not in self.data.domains:
+            raise InputError(f"There is no domain {domain!r}, only {', '.join(self.data.domains)}.")
+        return next(iter(self.data.domains)) if domain is None else domain
+
+    def coassignment(
+        self, nodes: Iterable[Any] | None = None, domain: str | None = None
+    ) -> pd.DataFrame:
+        """The probability that two nodes share a class, for these nodes or a whole domain."""
+        domain = self.domain_named(domain)
+        known = self.data.domains[domain]
+        names = known if nodes is None else pd.Index([str(node) for node in nodes], dtype=object)
+        if len(names) > MOST_COASSIGNED:
+            raise InputError(f"Co-assignment takes up to {MOST_COASSIGNED:,} nodes. Name some.")
+        rows = known.get_indexer(names)
+        if (rows < 0).any():
+            raise InputError(f"There is no node {names[rows.argmin()]!r} in the fit.")
+        draws = draws_by_domain(self.job, self.run)[list(self.data.domains).index(domain)]
+        together = np.zeros((len(rows), len(rows)), np.uint32)
+        for draw in draws:
+            together += draw[rows][:, None] == draw[rows]
+        return pd.DataFrame(together / len(draws), names, names)
+
+    def members(self, most: int = 8) -> pd.DataFrame:
+        """A row for each class: its size, its members' mean probability, and the surest of them."""
+        rows = []
+        ordered = self.classes.sort_values("probability", ascending=False, kind="stable")
+        for (domain, number), part in ordered.groupby(["domain", "class"]):
+            names = ", ".join(part["node"][:most]) + (", …" if len(part) > most else "")
+            rows.append((domain, number, len(part), part["probability"].mean(), names))
+        rows.sort(key=lambda row: list(self.data.domains).index(row[0]))
+        return pd.DataFrame(rows, columns=["domain", "class", "size", "probability", "members"])
+
+    @cached_property
+    def advice(self) -> list[str]:
+        if self.job.model.degree_corrected or len(self.data.relations) > 1:
+            return []
+        relation = self.data.relations[0]
+        if (
+            relation.likelihood == "normal"
+            or len(relation.domains) != 2
+            or not is_one_mode(relation)
+        ):
+            return []
+        nodes = len(self.data.domains[relation.domains[0]])
+        degrees = np.zeros(nodes)
+        for network in relation.networks:
+            linked = network.cells if network.values is None else network.cells[network.values > 0]
+            degrees += sum(np.bincount(end, minlength=nodes) for end in linked.T)
+        mean = degrees.mean()
+        if nodes < 30 or degrees.var() - mean <= (HUB_VARIATION * mean) ** 2:
+            return []
+        return [
+            f"Degrees vary widely (mean {mean:.1f}, highest {degrees.max():,.0f}), so these classes "
+            "partly sort nodes by degree. Try --degree-corrected; `irm score` compares the two."
+        ]
+
+    def describe(self) -> dict[str, Any]:
+        """What `summary.json` says of the data, the settings and the result."""
+        data, counts = summarize(self.data), self.class_counts
+        return {
+            "seed": self.seed,
+            "settings": {**asdict(self.job.model), **asdict(self.job.plan)},
+            "data": data,
+            "converged": self.converged,
+            "diagnostics": self.diagnostics.to_dict(),
+            "classes": {domain: int(own.max()) + 1 for domain, own in self.labels.items()},
+            "class_count_posterior": {
+                domain: dict(zip(part["classes"], part["probability"], strict=True))
+                for domain, part in counts.groupby("domain", sort=False)
+            },
+            "alpha": dict(
+                zip(self.labels, np.median([d["alpha"] for d in self.run.draws], 0), strict=True)
+            ),
+            "advice": self.advice,
+        }

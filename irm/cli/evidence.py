@@ -1,0 +1,33 @@
+"""irm evidence"""
+
+from typing import Any
+
+import click
+
+from irm.cli import fitting, options
+from irm.cli.reading import reading
+
+
+@click.command("evidence")
+@fitting.data
+@fitting.priors
+@click.option("--effort", default=1.0, show_default=True, help="More lowers the standard error.")
+@click.option(
+    "--method",
+    type=click.Choice(["exact", "sequential", "annealing"], case_sensitive=False),
+    help="[chosen by size]",
+)
+@reading
+@options.seed
+@options.workers
+@options.as_json
+def command(data: tuple[str, ...], as_json: bool, **chosen: Any) -> None:
+    """Give the log Bayes factor for classes in DATA, against none."""
+    from irm.api.weighing import evidence
+    from irm.output import json_text
+
+    result = evidence(list(data), **fitting.reading_keywords(chosen)).to_dict()
+    if as_json:
+        click.echo(json_text(result), nl=False)
+    else:
+        fitting.show_facts(result.items())

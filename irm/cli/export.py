@@ -1,0 +1,49 @@
+"""irm export"""
+
+from pathlib import Path
+
+import click
+
+from irm.cli import fitting
+
+_PICTURES = (".png", ".pdf", ".svg")
+
+
+@click.command("export")
+@fitting.folder
+@click.argument("target", type=click.Path(dir_okay=False, path_type=Path))
+@click.option(
+    "--relation",
+    "relations",
+    metavar="NAME",
+    multiple=True,
+    help="For a schema or a picture [all].",
+)
+@click.option(
+    "--picture",
+    type=click.Choice(["overview", "graph", "matrix", "traces", "counts"], case_sensitive=False),
+    default="overview",
+    show_default=True,
+)
+def command(folder: Path, target: Path, relations: tuple[str, ...], picture: str) -> None:
+    """Write the fit in FOLDER as a network, a schema or a picture.
+
+    TARGET's ending decides: .graphml (with the classes attached), .toml, .png, .pdf or .svg.
+    """
+    from irm import InputError
+    from irm.api.fitting import load
+    from irm.output import replacing
+
+    ending = target.suffix.lower()
+    if ending not in (".graphml", ".toml", *_PICTURES):
+        raise InputError(f"{target} must end in .graphml, .toml, {', '.join(_PICTURES)}.")
+    fit = load(folder)
+    if ending == ".graphml":
+        fit.to_graphml(target)
+    elif ending == ".toml":
+        fit.to_schema(relations).save(target)
+    else:
+        from irm.plots.style import save_figure
+
+        with replacing(target) as draft:
+            save_figure(fit.plot(picture, relations), draft, format=ending[1:])

@@ -1,0 +1,28 @@
+"""irm place"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from irm.cli import fitting
+
+
+@click.command("place")
+@fitting.folder
+@click.argument("links", type=click.Path(path_type=Path))
+@click.option("--relation", metavar="NAME", help="The relation, if LINKS has no column for it.")
+@click.option("--nodes", type=click.Path(path_type=Path), help="New nodes that have no links.")
+@click.option(
+    "--unlisted",
+    type=click.Choice(["zero", "missing"], case_sensitive=False),
+    help="Whether a new node's unlisted pairs are non-links or unobserved.",
+)
+@click.option("--threshold", type=float, metavar="T", help="Values above T are links.")
+@click.option("--seed", type=click.IntRange(min=0), help="[the fit's seed]")
+def command(folder: Path, links: Path, **chosen: Any) -> None:
+    """Place the new nodes of LINKS among the classes of the fit in FOLDER."""
+    from irm.api.fitting import load
+    from irm.output import csv_text
+
+    click.echo(csv_text(load(folder).place(links, **chosen)), nl=False)

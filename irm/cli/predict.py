@@ -1,0 +1,19 @@
+"""irm predict"""
+
+from pathlib import Path
+
+import click
+
+from irm.cli import fitting
+
+
+@click.command("predict")
+@fitting.folder
+@click.argument("pairs", type=click.Path(path_type=Path))
+@click.option("--relation", metavar="NAME", help="The relation, if PAIRS has no column for it.")
+def command(folder: Path, pairs: Path, relation: str | None) -> None:
+    """Print the rows of PAIRS with their link probabilities under the fit in FOLDER."""
+    from irm.api.fitting import load
+    from irm.output import csv_text
+
+    click.echo(csv_text(load(folder).predict(pairs, relation)), nl=False)
