@@ -15,6 +15,7 @@ from irm.relations.reading import Reading
 
 Keys = NDArray[np.int64]
 Values = NDArray[np.float64]
+_BLOCK = 2**14
 
 
 @dataclass(frozen=True)
@@ -26,18 +27,14 @@ class Cells:
     values: Values | None
     shape: tuple[int, ...]
 
-    def ends(self) -> tuple[Keys, Keys]:
-        """The node numbers in the first two positions."""
-        pair = self.keys // math.prod(self.shape[3:]) if self.shape[3:] else self.keys
-        first, second = _divmod(pair, self.shape[2])
-        return (first % self.shape[1] if self.shape[0] > 1 else first), second
-
     def flips(self) -> Keys:
         """What to add to a key to exchange its first two positions: positive for a < b."""
-        first, second = self.ends()
-        second -= first
-        second *= (self.shape[2] - 1) * math.prod(self.shape[3:])
-        return second
+        size, step = self.shape[1], math.prod(self.shape[3:])
+        flips = np.empty_like(self.keys)
+        for block in _blocks(len(flips)):
+            first, second = _divmod(self.keys[block] // step, size)
+            flips[block] = (second - _divmod(first, size)[1]) * ((size - 1) * step)
+        return flips
 
     def only(self, which: NDArray[np.bool_]) -> "Cells":
         return Cells(
@@ -67,6 +64,11 @@ class Cells:
         return bool((pairs[1:] == pairs[:-1]).any())
 
 
+def _blocks(length: int) -> list[slice]:
+    """Temporary arrays of this size stay in the cache."""
+    return [slice(start, start + _BLOCK) for start in range(0, length, _BLOCK)]
+
+
 def _divmod(keys: Keys, size: int) -> tuple[Keys, Keys]:
     """numpy vectorises division by a constant, but not `divmod`."""
     quotient = keys // size
@@ -77,9 +79,11 @@ def _divmod(keys: Keys, size: int) -> tuple[Keys, Keys]:
 
 def unravel(keys: Keys, shape: tuple[int, ...]) -> NDArray[np.int32]:
     cells = np.empty((len(keys), len(shape)), np.int32)
-    for position in range(len(shape) - 1, 0, -1):
-        keys, cells[:, position] = _divmod(keys, shape[position])
-    cells[:, 0] = keys
+    for block in _blocks(len(keys)):
+        rest = keys[block]
+        for position in range(len(shape) - 1, 0, -1):
+            rest, cells[block, position] = _divmod(rest, shape[position])
+        cells[block, 0] = rest
     return cells
 
 
