@@ -20,14 +20,16 @@ ARC_RULE = (
 )
 
 
-def read_arcs(links: NDArray[np.float64], pairs: NDArray[np.float64]) -> NDArray[np.int8]:
-    """The status of each pair of classes, by `ARC_RULE`."""
+def read_arcs(counts: Counts) -> tuple[NDArray[np.int8], NDArray[np.float64]]:
+    """The status of each pair of classes, by `ARC_RULE`, and its link probability."""
+    links, pairs, (a, b) = counts.links, counts.pairs, counts.shapes
     rate = links / np.maximum(pairs, 1e-300)
     sparser = links * pairs.sum() < pairs * links.sum()
     smaller_total = np.minimum.outer(links.sum(axis=1), links.sum(axis=0))
     stray = (rate < STRAY_RATE) & (sparser | (links < STRAY_SHARE * smaller_total))
     status = np.where(rate >= NECESSARY_RATE, NECESSARY, POSSIBLE)
-    return np.where(stray | (links == 0), ABSENT, status).astype(np.int8)
+    status = np.where(stray | (links == 0), ABSENT, status).astype(np.int8)
+    return status, np.where(status == POSSIBLE, a / (a + b), status == NECESSARY)
 
 
 def learn_schema(
@@ -62,16 +64,12 @@ def learn_schema(
         matrix[cells] = links[column]
         if not directed:
             matrix[cells[::-1]] = links[column]
-    a, b = float(beta[0]), float(beta[1])
     if self_links is not None:
         for known, seen, total in self_links[["class", "links", "pairs"]].itertuples(index=False):
             number = names.get_loc(str(known))
             classes[number] = replace(classes[number], self_link=(seen + 1) / (total + 2))
-    status = read_arcs(linked, observed)
-    mean = np.where(status == ABSENT, 0.0, (linked + a) / (observed + a + b))
-    counts = Counts(linked, observed, (a, b), float(alpha))
-    probability = np.where(status == NECESSARY, 1.0, mean)
-    return Schema(name, tuple(classes), status, probability, directed, counts=counts)
+    counts = Counts(linked, observed, (float(beta[0]), float(beta[1])), float(alpha))
+    return Schema(name, tuple(classes), *read_arcs(counts), directed, counts=counts)
 
 
 def _classes(members: pd.DataFrame, sources: set[str]) -> list[NodeClass]:

@@ -12,6 +12,8 @@ from irm.errors import InputError
 ABSENT, POSSIBLE, NECESSARY = 0, 1, 2
 STATUS_NAMES = ("absent", "possible", "necessary")
 MAX_CLASSES = 5000
+#: A fit reports 1 for a node that never moved in its few hundred draws.
+MAX_LEARNED_MEMBERSHIP = 0.995
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from irm.schemas.writing import to_toml
 if TYPE_CHECKING:
     import networkx as nx
 
+    from irm.schemas.scoring import Assignment, LogProbability, Parse
+
 
 class Schema(ClassGraph):
     """Classes of nodes and the arcs among them: a distribution over graphs."""
@@ -48,6 +50,24 @@ class Schema(ClassGraph):
         from irm.schemas.sampling import sample_graph
 
         return sample_graph(self, sizes, np.random.default_rng(seed), link_probability)
+
+    def score(
+        self, graph: "nx.Graph", classes: "Assignment | None" = None, shared_labels: bool = False
+    ) -> "LogProbability":
+        """log P(graph | schema), summed over the nodes' classes; -inf if it is ungrammatical.
+
+        `classes` fixes them: a mapping from nodes, or the name of a node attribute. Nodes then
+        count as numbered within their classes, unless `shared_labels` asks for the term of the sum.
+        """
+        from irm.schemas.scoring import score_graph
+
+        return score_graph(self, graph, classes, shared_labels)
+
+    def parse(self, graph: "nx.Graph", classes: "Assignment | None" = None) -> "Parse":
+        """The nodes' classes, and the edges, if any, that make the graph ungrammatical."""
+        from irm.schemas.scoring import parse_graph
+
+        return parse_graph(self, graph, classes)
 
     def __repr__(self) -> str:
         lines = [f"{'Learned schema' if self.learned else 'Schema'} {self.name}"]

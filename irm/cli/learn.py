@@ -1,0 +1,94 @@
+"""`irm learn`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from irm.cli import options
+from irm.errors import InputError
+
+
+def assignments(texts: tuple[str, ...], option: str) -> dict[str, str]:
+    """NAME=VALUE, as given several times."""
+    for text in texts:
+        if "=" not in text:
+            raise InputError(f"{option} takes NAME=VALUE, not {text!r}.")
+    return {name.strip(): value.strip() for name, value in (text.split("=", 1) for text in texts)}
+
+
+reading = options.together(
+    click.option("--interventions", metavar="COLUMN", help="Names the variables set in each row."),
+    click.option(
+        "--present", multiple=True, metavar="NAME=STATE", help="Noisy-OR: the state that is on."
+    ),
+    click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out."),
+)
+
+
+def _edges(name: str) -> options.Decorator:
+    return options.together(
+        click.option(
+            f"--{name}",
+            nargs=2,
+            multiple=True,
+            metavar="SOURCE TARGET",
+            help=f"{name.title()} an edge.",
+        ),
+        click.option(f"--{name}-file", metavar="FILE", help="The same, for a table of edges."),
+    )
+
+
+@click.command("learn")
+@click.argument("observations")
+@options.output
+@click.option(
+    "--prior",
+    type=click.Choice(["blocks", "ordered", "sparse", "uniform"], case_sensitive=False),
+    help="The prior on graphs, if there is no schema [blocks].",
+)
+@click.option("--schema", metavar="FILE", help="A schema as the prior: a file or a built-in name.")
+@click.option("--classes", metavar="FILE", help="Variables and their classes in the schema.")
+@click.option(
+    "--likelihood",
+    type=click.Choice(["table", "noisy-or"], case_sensitive=False),
+    default="table",
+    show_default=True,
+)
+@reading
+@click.option("--states", multiple=True, metavar="NAME=A,B,C", help="Declare a variable's states.")
+@_edges("require")
+@_edges("forbid")
+@click.option("--exact", is_flag=True, help="List every graph, for up to 5 variables.")
+@click.option("--alpha", type=float, help="Fix the concentration of the classes.")
+@click.option("--beta", type=(float, float), metavar="A B", help="Fix the Beta prior on links.")
+@click.option("--sample-size", type=float, help="Fix the sample size of the tables' prior.")
+@click.option("--max-parents", type=int, default=12, show_default=True)
+@options.seed
+@options.chains
+@options.length
+@options.workers
+@options.report
+def command(observations: str, output: Path, no_report: bool, **settings: Any) -> None:
+    """Learn a causal network from a table with one column for each variable."""
+    import csv
+
+    from irm.api.learning import edge_pairs, learn_structure
+    from irm.output import check_writable
+    from irm.remarks import remark
+
+    for option, key in (("require", "required"), ("forbid", "forbidden")):
+        settings[key] = [*settings.pop(option), *edge_pairs(settings.pop(f"{option}_file") or ())]
+    settings["present"] = assignments(settings["present"], "--present")
+    settings["states"] = {
+        name: next(csv.reader([listed], skipinitialspace=True), [])
+        for name, listed in assignments(settings["states"], "--states").items()
+    }
+    written = [output / f"{name}.csv" for name in ("edges", "graph", "classes")]
+    if Path(observations).resolve() in [path.resolve() for path in written]:
+        raise InputError(f"The results would replace {observations}. Choose another folder.")
+    check_writable(output)
+    posterior = learn_structure(observations, **settings)
+    posterior.save(output, report=not no_report)
+    click.echo(posterior)
+    remark(f"Wrote {output}.")

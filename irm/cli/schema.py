@@ -1,0 +1,220 @@
+"""`irm schema` and its subcommands."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from irm.cli import options
+from irm.cli.learn import assignments, reading
+from irm.errors import InputError
+
+_schema = click.argument("schema")
+_graph = options.together(
+    click.argument("graph"),
+    click.option("--nodes", metavar="FILE", help="All the nodes, those without links included."),
+    click.option("--classes", metavar="FILE", help="Each node's class, if they are known."),
+)
+_noisy_or = options.together(
+    click.option(
+        "--power", multiple=True, metavar="[CLASS=]P", help="Of all causes, or one class's [0.8]."
+    ),
+    click.option("--background", multiple=True, metavar="[CLASS=]P", help="Likewise [0.05]."),
+)
+
+
+@click.group("schema")
+def command() -> None:
+    """Work with a graph schema: a built-in one by name, or a file."""
+
+
+@command.command("list")
+def list_schemas() -> None:
+    """The built-in schemas."""
+    from irm.schemas.schema import Schema
+
+    for name in Schema.built_in():
+        click.echo(f"{name:<14}{Schema.load(name).description}")
+
+
+@command.command()
+@_schema
+@click.option("--toml", is_flag=True, help="Print the file, to copy and edit.")
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Draw the class graph in this PNG, PDF or SVG file.",
+)
+def show(schema: str, toml: bool, plot: Path | None) -> None:
+    """A schema's classes and arcs."""
+    from irm.output import replacing
+    from irm.schemas.schema import Schema
+
+    loaded = Schema.load(schema)
+    if plot:
+        from irm.plots.class_graph import plot_schema
+        from irm.plots.style import save_figure
+
+        if plot.suffix.lower() not in (".png", ".pdf", ".svg"):
+            raise InputError(f"--plot writes PNG, PDF or SVG, and {plot} is none of them.")
+        with replacing(plot) as draft:
+            save_figure(plot_schema(loaded), draft)
+    click.echo(loaded.to_toml() if toml else f"{loaded}\n", nl=False)
+
+
+@command.command()
+@_schema
+@click.option("--size", multiple=True, metavar="CLASS=N", help="Fix a class's size.")
+@click.option("--link-probability", type=float, help="Replace that of the possible arcs.")
+@click.option("--rows", type=click.IntRange(min=1), help="Also sample so many observations.")
+@_noisy_or
+@click.option("--steps", type=int, help="Unroll in time for so many steps [3 if cyclic].")
+@options.seed
+@click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), help="A folder.")
+def sample(schema: str, size: tuple[str, ...], output: Path | None, **given: Any) -> None:
+    """Sample a graph, as CSV on stdout.
+
+    With -o, write edges.csv, nodes.csv (with the classes) and, with --rows, observations.csv.
+    """
+    import numpy as np
+    import pandas as pd
+
+    from irm.chains.workers import choose_seed
+    from irm.output import csv_text, replacing_files, write_csv
+    from irm.remarks import remark
+    from irm.schemas.schema import Schema
+    from irm.schemas.simulation import sample_observations
+
+    if given["rows"] and output is None:
+        raise InputError("--rows writes several files, so it needs a folder (-o).")
+    loaded, seed = Schema.load(schema), choose_seed(given["seed"])
+    sizes: dict[str, Any] = {
+        name: int(text) if text.isdecimal() else text
+        for name, text in assignments(size, "--size").items()
+    }
+    rng = np.random.default_rng(seed)
+    graph = loaded.sample(sizes, rng, given["link_probability"])
+    remark(f"Sampled {len(graph):,} nodes and {len(graph.edges):,} edges (seed {seed}).")
+    edges = pd.DataFrame(list(graph.edges), columns=["source", "target"])
+    tables = {
+        "edges": edges.assign(type="Directed" if loaded.directed else "Undirected"),
+        "nodes": pd.DataFrame(list(graph.nodes(data="class")), columns=["node", "class"]),
+    }
+    if output is None:
+        click.echo(csv_text(tables["edges"]), nl=False)
+        if alone := sum(degree == 0 for _, degree in graph.degree):
+            remark(f"{alone:,} of the nodes have no edge; -o lists them too.")
+        return
+    if given["rows"]:
+        model = _parameters(loaded, given) | {"steps": given["steps"]}
+        tables["observations"] = sample_observations(graph, given["rows"], seed=rng, **model)
+    with replacing_files(output) as draft:
+        for name, table in tables.items():
+            write_csv(draft / f"{name}.csv", table)
+
+
+@command.command()
+@_schema
+@_graph
+@click.option("--shared-labels", is_flag=True, help="With --classes: a term of the sum over them.")
+@options.as_json
+def score(schema: str, shared_labels: bool, as_json: bool, **source: Any) -> None:
+    """log P(graph | schema), summed over the nodes' classes unless they are given."""
+    from irm.output import json_text
+
+    loaded, graph, classes = _load(schema, **source)
+    value = loaded.score(graph, classes, shared_labels)
+    possible, error = value > float("-inf"), value.standard_error
+    if as_json:
+        fields = {"log_probability": float(value), "standard_error": error, "grammatical": possible}
+        click.echo(json_text(fields), nl=False)
+    else:
+        note = f" (standard error {error:.2g})" if error else ""
+        why = "" if possible else " (ungrammatical; `irm schema parse` says why)"
+        click.echo(f"log P(graph | {loaded.name}) = {value:.4f}{note}{why}")
+
+
+@command.command()
+@_schema
+@_graph
+@options.as_json
+def parse(schema: str, as_json: bool, **source: Any) -> None:
+    """The nodes' classes, or the edges that make a graph ungrammatical."""
+    from irm.output import json_text
+
+    loaded, graph, classes = _load(schema, **source)
+    found = loaded.parse(graph, classes)
+    fields = {"grammatical": found.grammatical, **vars(found)}
+    click.echo(json_text(fields) if as_json else f"{found}\n", nl=False)
+
+
+@command.command()
+@click.argument("graphs", nargs=-1, required=True)
+@click.option("--schema", "schemas", multiple=True, help="A candidate [all the built-in ones].")
+def compare(graphs: tuple[str, ...], schemas: tuple[str, ...]) -> None:
+    """The posterior of each schema given these graphs, as CSV."""
+    from irm.api.explaining import compare_schemas
+    from irm.output import csv_text
+    from irm.schemas.schema import Schema
+
+    table = compare_schemas(schemas or Schema.built_in(), graphs)
+    click.echo(csv_text(table.sort_values("posterior", ascending=False)), nl=False)
+
+
+@command.command()
+@_schema
+@_graph
+@click.argument("observations")
+@_noisy_or
+@reading
+@click.option("--top", type=click.IntRange(min=1), default=10, show_default=True)
+def explain(schema: str, observations: str, top: int, **given: Any) -> None:
+    """Rank the single changes to GRAPH that would explain the observations, as CSV.
+
+    Nodes without a column are hidden, and a change may add one.
+    """
+    import networkx as nx
+
+    from irm.api.explaining import rank_changes
+    from irm.output import csv_text
+
+    loaded, graph, classes = _load(schema, given["graph"], given["nodes"], given["classes"])
+    nx.set_node_attributes(graph, classes or {}, "class")
+    table = rank_changes(
+        graph,
+        loaded,
+        observations,
+        present=assignments(given["present"], "--present"),
+        interventions=given["interventions"],
+        ignore=given["ignore"],
+        **_parameters(loaded, given),
+    )
+    click.echo(csv_text(table.head(top)), nl=False)
+
+
+def _load(schema: str, graph: str, nodes: str | None, classes: str | None) -> tuple[Any, Any, Any]:
+    from irm.api.explaining import read_graph
+    from irm.api.inputs import read_labels
+    from irm.schemas.schema import Schema
+
+    loaded = Schema.load(schema)
+    network = read_graph(graph, loaded.directed, nodes or classes)
+    return loaded, network, classes and read_labels(classes, nodes=network).to_dict()
+
+
+def _parameters(schema: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """The powers and backgrounds by class. A bare number stands for every class."""
+    from irm.schemas.simulation import BACKGROUND, POWER
+
+    parameters = {}
+    for option, default in (("power", POWER), ("background", BACKGROUND)):
+        values = dict.fromkeys(schema.names, default)
+        for text in sorted(given[option], key=lambda text: "=" in text):
+            name, _, number = text.rpartition("=")
+            names = [schema.names[schema.class_number(name)]] if name else schema.names
+            try:
+                values |= dict.fromkeys(names, float(number))
+            except ValueError:
+                raise InputError(f"--{option} takes P or CLASS=P, not {text!r}.") from None
+        parameters[option] = values
+    return parameters

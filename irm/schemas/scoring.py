@@ -1,0 +1,218 @@
+"""log P(graph | schema), parsing, and the comparison of schemas."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import gammaln, logsumexp, softmax, zeta
+
+from irm.errors import InputError
+from irm.schemas.assignments import Floats, Terms, search
+from irm.schemas.model import ABSENT, MAX_LEARNED_MEMBERSHIP, NECESSARY, ClassGraph
+
+Assignment = Mapping[Any, Any] | str
+_REPEATS = 4
+#: What a parse pays for each broken rule: far more than any probability can make up.
+_FAULT = -1e7
+
+
+class LogProbability(float):
+    """A natural log, with a standard error that is 0 when it is exact."""
+
+    standard_error: float = 0.0
+
+
+@dataclass(frozen=True)
+class Parse:
+    """The classes that break the fewest rules and, among those, are the most probable."""
+
+    classes: dict[Hashable, str]
+    #: Edges that the schema does not allow.
+    ungrammatical: list[tuple[Hashable, Hashable]]
+    #: Edges that a necessary arc demands, and the graph lacks.
+    missing: list[tuple[Hashable, Hashable]]
+    #: Classes whose size the schema does not allow.
+    wrong_sizes: list[str]
+    #: False if the graph was too large to try every parse, so that a better one may exist.
+    exhaustive: bool = True
+
+    @property
+    def grammatical(self) -> bool:
+        return not (self.ungrammatical or self.missing or self.wrong_sizes)
+
+    def __str__(self) -> str:
+        lines = ["Grammatical." if self.grammatical else "Ungrammatical."]
+        lines += [f"  not allowed: {source} -> {target}" for source, target in self.ungrammatical]
+        lines += [f"  necessary, but missing: {one} -> {other}" for one, other in self.missing]
+        lines += [f"  wrong size: class {name}" for name in self.wrong_sizes]
+        for name in dict.fromkeys(self.classes.values()):
+            members = (str(node) for node, label in self.classes.items() if label == name)
+            lines.append(f"{name}: {', '.join(members)}")
+        if not self.exhaustive and not self.grammatical:
+            lines.append("This is the best parse that a limited search found.")
+        return "\n".join(lines)
+
+
+def score_graph(
+    schema: ClassGraph, graph: Any, classes: Assignment | None = None, shared_labels: bool = False
+) -> LogProbability:
+    graph = as_graph(schema, graph)
+    terms, numbered = _terms(schema, graph), _numbered(graph)
+    if classes is not None:
+        labels = class_numbers(schema, graph, classes)
+        total = terms.score(numbered, labels)
+        if not (shared_labels or schema.learned):
+            total += gammaln(len(labels) + 1) - gammaln(np.bincount(labels) + 1).sum()
+        return LogProbability(total)
+    rng = np.random.default_rng(0)
+    first = search(numbered, terms, rng)
+    if first.exact:
+        return LogProbability(first.log_total)
+    totals = [
+        first.log_total,
+        *(search(numbered, terms, rng).log_total for _ in range(_REPEATS - 1)),
+    ]
+    result = LogProbability(logsumexp(totals) - np.log(_REPEATS))
+    spread = np.std(totals, ddof=1) if np.isfinite(totals).all() else np.inf
+    result.standard_error = float(spread / np.sqrt(_REPEATS))
+    return result
+
+
+def parse_graph(schema: ClassGraph, graph: Any, classes: Assignment | None = None) -> Parse:
+    graph = as_graph(schema, graph)
+    terms, exhaustive = _terms(schema, graph), True
+    if classes is not None:
+        labels = class_numbers(schema, graph, classes)
+    else:
+        numbered = _numbered(graph)
+        found = search(numbered, terms, None)
+        if found.log_total == -np.inf:
+            found = search(numbered, _lenient(schema, terms), None)
+        labels, exhaustive = found.labels, found.exact
+    of = dict(zip(graph, labels.tolist(), strict=True))
+    ungrammatical = [
+        (source, target)
+        for source, target in graph.edges
+        if (source != target and schema.status[of[source], of[target]] == ABSENT)
+        or (source == target and not schema.classes[of[source]].self_link)
+    ]
+    members = [[node for node in of if of[node] == label] for label in range(len(schema.classes))]
+    missing = [
+        (source, target)
+        for one, other in np.argwhere(schema.status == NECESSARY)
+        for place, source in enumerate(members[one] if schema.directed or one <= other else ())
+        for target in members[other][(place + 1) * (one == other and not schema.directed) :]
+        if source != target and not graph.has_edge(source, target)
+    ]
+    missing += [(n, n) for n in of if schema.classes[of[n]].self_link == 1 and n not in graph[n]]
+    wrong = [
+        name
+        for name, row, nodes in zip(schema.names, terms.sizes, members, strict=True)
+        if row[len(nodes)] == -np.inf
+    ]
+    names = schema.names
+    return Parse(
+        {n: names[label] for n, label in of.items()}, ungrammatical, missing, wrong, exhaustive
+    )
+
+
+def compare(
+    schemas: Sequence[ClassGraph], graphs: Sequence[Any], prior: Sequence[float] | None = None
+) -> pd.DataFrame:
+    weights = np.ones(len(schemas)) if prior is None else np.asarray(prior, dtype=float)
+    if weights.shape != (len(schemas),) or not (weights >= 0).all() or not weights.sum() > 0:
+        raise InputError(
+            f"The prior needs a weight of 0 or more for each of {len(schemas)} schemas."
+        )
+    scores = [[score_graph(schema, graph) for graph in graphs] for schema in schemas]
+    totals = np.array([sum(row) for row in scores], dtype=float)
+    with np.errstate(divide="ignore"):
+        joint = totals + np.log(weights)
+    if not np.isfinite(joint).any():
+        raise InputError("None of these schemas can generate all the graphs; `parse` says why.")
+    return pd.DataFrame(
+        {
+            "schema": [schema.name for schema in schemas],
+            "log_probability": totals,
+            "standard_error": [np.linalg.norm([s.standard_error for s in row]) for row in scores],
+            "posterior": softmax(joint),
+        }
+    )
+
+
+def as_graph(schema: ClassGraph, graph: Any) -> nx.Graph:
+    """A simple graph with the schema's kind of links. An undirected link runs both ways."""
+    if not isinstance(graph, nx.Graph | list | tuple):
+        raise InputError(f"A graph is a networkx graph or a list of edges, not {graph!r:.60}.")
+    simple = nx.DiGraph(graph) if schema.directed else nx.Graph(graph)
+    if not simple:
+        raise InputError("The graph has no nodes.")
+    return simple
+
+
+def class_numbers(schema: ClassGraph, graph: nx.Graph, classes: Assignment) -> NDArray[np.int64]:
+    """`classes` maps nodes to classes, or names the node attribute that holds them."""
+    given = nx.get_node_attributes(graph, classes) if isinstance(classes, str) else dict(classes)
+    for node in graph:
+        if node not in given:
+            raise InputError(f"No class is given for the node {node!r}.")
+    numbers = {name: schema.class_number(name) for name in {given[node] for node in graph}}
+    return np.array([numbers[given[node]] for node in graph], dtype=np.int64)
+
+
+def _numbered(graph: nx.Graph) -> nx.Graph:
+    numbered = nx.convert_node_labels_to_integers(graph)
+    numbered.remove_edges_from(list(nx.selfloop_edges(numbered)))
+    return numbered
+
+
+@np.errstate(divide="ignore")
+def _terms(schema: ClassGraph, graph: nx.Graph) -> Terms:
+    count, total = len(schema.classes), len(graph)
+    shares: Floats = np.ones(count)
+    if schema.counts is None:
+        size = np.arange(total + 1)
+        sizes = np.array(
+            [
+                np.log(size == known.size)
+                if known.size
+                else np.log(np.r_[0, size[1:] ** -known.exponent] / zeta(known.exponent))
+                for known in schema.classes
+            ]
+        )
+        sizes += gammaln(size + 1) - gammaln(total + 1) / count
+        link, gap, shapes = np.log(schema.probability), np.log1p(-schema.probability), None
+    else:
+        shares = np.array([max(len(known.members), 1) for known in schema.classes], dtype=float)
+        shares /= shares.sum()
+        sizes = np.full((count, total + 1), -np.log(total**2 * zeta(2)) / count)
+        link, gap, shapes = np.log(schema.comparable * 1.0), np.zeros(1), schema.counts.shapes
+
+    nodes, memberships = np.tile(shares, (total, 1)), schema.memberships
+    self_link = np.array([known.self_link for known in schema.classes])
+    for row, node in zip(nodes, graph, strict=True):
+        if str(node) in memberships and count > 1:
+            label, sure = memberships[str(node)]
+            sure = min(sure, MAX_LEARNED_MEMBERSHIP) if schema.learned else sure
+            row *= (1 - sure) / (row.sum() - row[label])
+            row[label] = sure
+        row *= self_link if graph.has_edge(node, node) else 1 - self_link
+    return Terms(schema.directed, sizes, np.log(nodes), link, gap, shapes)
+
+
+def _lenient(schema: ClassGraph, terms: Terms) -> Terms:
+    """What is impossible gets a price. A member's class is worth more than any edge."""
+    distance = np.abs(
+        np.arange(terms.sizes.shape[1]) - np.c_[[c.size or 1 for c in schema.classes]]
+    )
+    return replace(
+        terms,
+        sizes=np.where(np.isfinite(terms.sizes), terms.sizes, 1.5 * _FAULT * distance),
+        nodes=np.maximum(terms.nodes, 100 * _FAULT),
+        link=np.maximum(terms.link, _FAULT),
+        gap=np.maximum(terms.gap, _FAULT),
+    )

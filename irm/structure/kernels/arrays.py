@@ -1,0 +1,160 @@
+"""The arrays that the kernels work on, and the little arithmetic that they share."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import intrinsic, overload
+from numpy.typing import NDArray
+
+from irm.jit import helper
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+#: The log of zero. Being finite, it can be subtracted, and a broken start can climb out.
+IMPOSSIBLE = -1e9
+FREE, FORBIDDEN, REQUIRED = 0, 1, 2
+
+
+class Graph(NamedTuple):
+    """An acyclic graph. Matrices are indexed by source and then target."""
+
+    edge: NDArray[np.bool_]
+    #: Row j holds j's parents in its first `degree[j]` places.
+    parents: Ints
+    degree: Ints
+    #: FREE, FORBIDDEN or REQUIRED.
+    rule: NDArray[np.int8]
+    #: Row j lists the other variables, those most associated with j first.
+    nearest: Ints
+    #: `nearest[j, rank[j, i]]` is i.
+    rank: Ints
+    #: Scratch for walks up the graph.
+    seen: NDArray[np.bool_]
+    queue: Ints
+
+
+class Families(NamedTuple):
+    """What scoring a variable against a set of parents needs. Rows of data are bits."""
+
+    noisy_or: bool
+    max_cells: int
+    #: One bit set for each state of each variable; variable j's start at `first[j]`.
+    masks: Ints
+    first: Ints
+    #: By variable, the rows in which nobody intervened on it.
+    natural: Ints
+    #: Noisy-OR: by state, what it multiplies a configuration's weight by.
+    factor: Floats
+    #: Tables: the sample size. Noisy-OR: the Beta shapes of backgrounds, then of powers.
+    shapes: Floats
+    #: Random keys that name a variable's column as a parent (row 0) and as a child (row 1).
+    tags: Ints
+    cache: Ints
+    #: Noisy-OR, by child and parent: each power, and its log prior over its proposal density.
+    powers: Floats
+    bonus: Floats
+    #: Noisy-OR, by child: the mean probability of being absent, which graph moves hold fixed.
+    silence: Floats
+    #: Scratch: the parents to score, the walk over their states, and what it finds.
+    family: Ints
+    stack: Ints
+    path: Floats
+    cursor: Ints
+    weights: Floats
+    counts: Ints
+
+
+class Classes(NamedTuple):
+    """The prior on graphs. The first `len(size_prior)` classes are a schema's."""
+
+    can_open: bool
+    ordered: bool
+    of: Ints
+    size: Ints
+    #: Classes are ordered by independent uniform numbers, which makes every order as likely.
+    position: Floats
+    #: The log probability of a link, and of none, in each block.
+    link: Floats
+    gap: Floats
+    #: alpha, the two Beta shapes, and the log probability of what the prior rules out.
+    settings: Floats
+    #: By schema class and size.
+    size_prior: Floats
+    #: By variable and schema class; the last column stands for any new class.
+    affinity: Floats
+    #: What a schema adds to the two Beta shapes of its blocks.
+    extra: Floats
+    #: Scratch: links by block, and one node's links to and from each class.
+    links: Ints
+    tally: Ints
+
+
+def count_bits(word: int) -> int:
+    return (int(word) & 0xFFFF_FFFF_FFFF_FFFF).bit_count()
+
+
+@intrinsic
+def _population(_: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+@overload(count_bits)
+def _compiled_count_bits(word):  # type: ignore[no-untyped-def]
+    return lambda word: _population(word)
+
+
+@helper
+def log_rising(start: float, steps: int) -> float:
+    """log of start (start + 1) ... (start + steps - 1)."""
+    if steps == 0:
+        return 0.0
+    if steps > 16:
+        return math.lgamma(start + steps) - math.lgamma(start)
+    product = start
+    for step in range(1, steps):
+        product *= start + step
+    return math.log(product)
+
+
+@helper
+def log_sum(one: float, other: float) -> float:
+    return max(one, other) + math.log1p(math.exp(-abs(one - other)))
+
+
+@helper
+def below(count: int, rng: np.random.Generator) -> int:
+    return int(rng.random() * count)
+
+
+@helper
+def accept(log_ratio: float, rng: np.random.Generator) -> bool:
+    return log_ratio > -40.0 and rng.random() < math.exp(min(log_ratio, 0.0))
+
+
+@helper
+def exponentiate(values: Floats, count: int) -> float:
+    """Turn the first logs into weights of at most 1, and return the log of their scale."""
+    top = values[0]
+    for number in range(1, count):
+        top = max(top, values[number])
+    for number in range(count):
+        gap = values[number] - top
+        values[number] = math.exp(gap) if gap > -60.0 else 0.0
+    return top
+
+
+@helper
+def choose(weights: Floats, count: int, rng: np.random.Generator) -> int:
+    total = 0.0
+    for number in range(count):
+        total += weights[number]
+    left, chosen = rng.random() * total, 0
+    for number in range(count):
+        if weights[number] > 0.0:
+            chosen = number
+            left -= weights[number]
+            if left < 0.0:
+                break
+    return chosen

@@ -1,0 +1,192 @@
+"""The local score: the log likelihood of one variable given a set of parents."""
+
+import math
+
+import numpy as np
+
+from irm.jit import helper, inlined, kernel
+from irm.structure.kernels.arrays import (
+    IMPOSSIBLE,
+    Families,
+    Graph,
+    accept,
+    count_bits,
+)
+
+_FIXED_POINT = 2.0**26
+
+
+@helper
+def count_family(data: Families, child: int, parents: int) -> int:
+    """Count the child's states under each configuration of `data.family` that occurs.
+
+    Fills `data.counts` and `data.weights`, and returns the number of configurations.
+    """
+    masks, stack, first, cursor, path = data.masks, data.stack, data.first, data.cursor, data.path
+    words, states = masks.shape[1], first[child + 1] - first[child]
+    for word in range(words):
+        stack[0, word] = data.natural[child, word]
+    level, found = 0, 0
+    path[0], cursor[0] = 1.0, 0
+    while level >= 0:
+        rows = stack[level]
+        if level == parents:
+            for state in range(states):
+                mask, count = masks[first[child] + state], 0
+                for word in range(words):
+                    count += count_bits(rows[word] & mask[word])
+                data.counts[found * states + state] = count
+            data.weights[found] = path[level]
+            found += 1
+            level -= 1
+            continue
+        parent = data.family[level]
+        state = first[parent] + cursor[level]
+        if state == first[parent + 1]:
+            level -= 1
+            continue
+        cursor[level] += 1
+        mask, inner, occurs = masks[state], stack[level + 1], 0
+        for word in range(words):
+            both = rows[word] & mask[word]
+            inner[word] = both
+            occurs |= both
+        if occurs != 0:
+            level += 1
+            path[level], cursor[level] = path[level - 1] * data.factor[state], 0
+    return found
+
+
+@inlined
+def count_noisy_or(data: Families, child: int, parents: int) -> tuple[int, float]:
+    """The configurations, weighted by the chance that all their causes fail; and its mean."""
+    for place in range(parents):
+        parent = data.family[place]
+        data.factor[2 * parent + 1] = 1.0 - data.powers[child, parent]
+    found = count_family(data, child, parents)
+    rows, failing = 0, 0.0
+    for number in range(found):
+        count = data.counts[2 * number] + data.counts[2 * number + 1]
+        rows += count
+        failing += count * data.weights[number]
+    return found, failing / rows if rows else 1.0
+
+
+@inlined
+def noisy_or_fit(data: Families, found: int, background: float) -> float:
+    """The log likelihood of the counted configurations, and the background's log prior."""
+    if not 0.0 < background < 1.0:
+        return IMPOSSIBLE
+    total = (data.shapes[0] - 1) * math.log(background)
+    total += (data.shapes[1] - 1) * math.log(1.0 - background)
+    for number in range(found):
+        silent = (1.0 - background) * data.weights[number]
+        if data.counts[2 * number]:
+            total += data.counts[2 * number] * math.log(silent)
+        if data.counts[2 * number + 1]:
+            total += data.counts[2 * number + 1] * math.log(1.0 - silent)
+    return total
+
+
+@helper
+def _log_gamma(shape: float, count: int) -> float:
+    """lgamma(shape + count) by Stirling's series, to 1e-9, with none of its special cases."""
+    value, skipped = shape + count, 1.0
+    if count < 7:
+        skipped = value * (value + 1) * (value + 2) * (value + 3) * (value + 4) * (value + 5)
+        value += 6
+    small = 1.0 / (value * value)
+    series = (1 / 12 - small * (1 / 360 - small / 1260)) / value + 0.9189385332046727 - value
+    return series + (value - 0.5) * math.log(value) - (math.log(skipped) if count < 7 else 0.0)
+
+
+@helper
+def _fresh_score(data: Families, child: int, parents: int) -> float:
+    family = data.family
+    if data.noisy_or:
+        found, failing = count_noisy_or(data, child, parents)
+        # The background takes up the change of parents; the division is the Jacobian.
+        total = noisy_or_fit(data, found, 1.0 - data.silence[child] / failing) - math.log(failing)
+        for place in range(parents):
+            total += data.bonus[child, family[place]]
+        return total
+
+    cells = states = data.first[child + 1] - data.first[child]
+    for place in range(parents):
+        cells *= data.first[family[place] + 1] - data.first[family[place]]
+        if cells > data.max_cells:
+            return IMPOSSIBLE
+        # One order of summation, so that the score is the same whoever cached it.
+        while place > 0 and family[place - 1] > family[place]:
+            family[place - 1], family[place] = family[place], family[place - 1]
+            place -= 1
+    # BDeu: the sample size is shared equally among the cells.
+    in_cell, in_row = data.shapes[0] / cells, data.shapes[0] / cells * states
+    total, lone, cells_seen, rows_seen = 0.0, 0, 0, 0
+    for number in range(count_family(data, child, parents)):
+        rows, kinds = 0, 0
+        for count in data.counts[number * states : (number + 1) * states]:
+            rows += count
+            kinds += count > 0
+        if rows <= 1:
+            lone += rows
+            continue
+        for count in data.counts[number * states : (number + 1) * states]:
+            total += _log_gamma(in_cell, count) if count else 0.0
+        total -= _log_gamma(in_row, rows)
+        cells_seen += kinds
+        rows_seen += 1
+    total -= lone * math.log(states)
+    return total - cells_seen * math.lgamma(in_cell) + rows_seen * math.lgamma(in_row)
+
+
+@helper
+def family_score(data: Families, child: int, parents: int) -> float:
+    """The score of the first so many of `data.family`, whose order it may change.
+
+    Chains share the cache without a lock: an entry holds its value and the value XOR the
+    key, so one that is half written reads as a miss (Hyatt and Mann 2002).
+    """
+    slot, key = 0, 0
+    if not data.noisy_or:
+        key = data.tags[1, child] ^ int(data.shapes[0] * 1234567890123.0)
+        for place in range(parents):
+            key ^= data.tags[0, data.family[place]]
+        slot = key & (len(data.cache) - 1)
+        value = data.cache[slot, 1]
+        if data.cache[slot, 0] ^ value == key:
+            return value / _FIXED_POINT
+    score = _fresh_score(data, child, parents)
+    if data.noisy_or:
+        return score
+    value = int(score * _FIXED_POINT)
+    data.cache[slot, 0], data.cache[slot, 1] = key ^ value, value
+    return value / _FIXED_POINT
+
+
+@inlined
+def load_family(data: Families, graph: Graph, child: int, without: int) -> int:
+    """Copy the child's parents, less one, to `data.family`, and count them."""
+    count = 0
+    for place in range(graph.degree[child]):
+        if graph.parents[child, place] != without:
+            data.family[count] = graph.parents[child, place]
+            count += 1
+    return count
+
+
+@kernel
+def update_sample_size(
+    data: Families, graph: Graph, proposed: float, rng: np.random.Generator
+) -> float:
+    """Metropolis on the Dirichlet's sample size. Returns the log likelihood."""
+    current, before, after = data.shapes[0], 0.0, 0.0
+    for size in (current, proposed):
+        data.shapes[0] = size
+        before, after = after, 0.0
+        for child in range(len(graph.degree)):
+            after += family_score(data, child, load_family(data, graph, child, -1))
+    if accept(after - before, rng):
+        return after
+    data.shapes[0] = current
+    return before

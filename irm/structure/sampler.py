@@ -1,0 +1,67 @@
+"""The sampler over acyclic graphs, classes and parameters, as the chain driver wants it."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from irm.chains import Draw, Schedule
+from irm.structure.kernels.arrays import Ints
+from irm.structure.moves import Moves, Pause
+from irm.structure.problem import Problem
+from irm.structure.start import find_start
+from irm.structure.state import State, snapshot_of, state_of
+
+
+class StructureSampler:
+    """A round applies every move once. A sweep is a few rounds, whose graphs are all kept."""
+
+    monitored: tuple[str, ...] = ("log_joint", "edges", "classes")
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.moves = Moves(problem)
+        self.rounds = 8 if problem.nodes <= 16 else 4
+
+    def schedule(self, draws: int | None = None, max_sweeps: int | None = None) -> Schedule:
+        """Small problems may run longer, and so may sharp posteriors, which mix more slowly."""
+        if max_sweeps is None:
+            max_sweeps = 200 * min(4, max(1, 48 // self.problem.nodes))
+            max_sweeps *= 2 if len(self.problem.observations.codes) >= 1000 else 1
+        return Schedule(warmup=10, max_sweeps=max_sweeps, segment=25, draws=draws)
+
+    @cached_property
+    def cache(self) -> Ints:
+        """Local scores, shared by the chains of one process. It never changes a result."""
+        bits = 0 if self.problem.noisy_or else min(22, 12 + self.problem.nodes // 2)
+        return np.zeros((1 << bits, 2), np.int64)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "cache"}
+
+    def start(self, rng: np.random.Generator, pause: Pause) -> State:
+        return self.restore(find_start(self.problem, self.cache, rng, pause))
+
+    def sweep(self, state: State, rng: np.random.Generator, pause: Pause) -> None:
+        graph = state.graph
+        places = np.arange(graph.parents.shape[1])
+        for kept in state.graphs:
+            self.moves.round(state, rng, pause)
+            kept[:] = np.where(places < graph.degree[:, None], graph.parents, -1)
+
+    def record(self, state: State) -> Draw:
+        return {
+            "log_joint": state.log_likelihood + state.log_prior,
+            "edges": int(state.graph.degree.sum()),
+            "classes": np.count_nonzero(state.classes.size),
+            "graphs": state.graphs.copy(),
+            "of": state.classes.of.astype(np.int16),
+            "settings": state.classes.settings[:3].copy(),
+            "shapes": state.data.shapes.copy(),
+        }
+
+    def snapshot(self, state: State) -> Draw:
+        return snapshot_of(self.problem, state)
+
+    def restore(self, snapshot: Draw) -> State:
+        return state_of(self.problem, snapshot, self.cache, self.rounds)

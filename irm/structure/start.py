@@ -1,0 +1,117 @@
+"""Finding a chain's starting point. Nothing here needs to leave the posterior invariant.
+
+A strong prior on classes freezes whatever arrangement it meets first. So the graph is found
+under the sparse prior, classes come in next, and a schema or an order last, softly at first.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from irm.chains import Draw
+from irm.errors import InputError
+from irm.structure.kernels.arrays import IMPOSSIBLE, REQUIRED, Ints
+from irm.structure.moves import Moves, Pause
+from irm.structure.observations import MISSING
+from irm.structure.priors import doublings, plain_prior
+from irm.structure.problem import Problem
+from irm.structure.state import State, random_keys, snapshot_of, state_of
+
+ROUNDS = 60
+_ATTEMPTS = 4
+_LABELLINGS = 16
+#: Annealing begins with the likelihood worth so many rows.
+_FIRST_ROWS = 50
+
+
+def find_start(problem: Problem, cache: Ints, rng: np.random.Generator, pause: Pause) -> Draw:
+    for _ in range(_ATTEMPTS):
+        found = _anneal(problem, cache, rng, pause)
+        if problem.prior.kind in ("sparse", "uniform"):
+            return found | random_classes(problem, rng)
+        blocks = problem
+        if problem.prior.kind != "blocks":
+            blocks = replace(problem, prior=plain_prior("blocks", problem.nodes))
+        state, moves = _label(blocks, found, cache, rng), Moves(blocks)
+        for _ in range(ROUNDS):
+            moves.round(state, rng, pause)
+        if blocks is not problem:
+            state = _label(problem, snapshot_of(blocks, state), cache, rng)
+            _harden(problem, state, rng, pause)
+        if state.log_prior > IMPOSSIBLE / 2:
+            return snapshot_of(problem, state)
+    raise InputError(
+        "Found no acyclic graph that fits the schema together with the assigned classes, "
+        "the required and forbidden edges, and the limit on parents (--max-parents)."
+    )
+
+
+def blank(problem: Problem, rng: np.random.Generator) -> Draw:
+    """A snapshot with only the required edges."""
+    observations = problem.observations
+    gaps = observations.codes == MISSING
+    filled = np.zeros(gaps.shape, np.int8)
+    # Chains share the keys of complete columns, and so share those columns' cached scores.
+    tags = random_keys(np.random.default_rng(0), (2, problem.nodes))
+    for node in np.flatnonzero(gaps.any(axis=0)):
+        shares = observations.frequencies[node]
+        filled[:, node] = rng.choice(len(shares), len(filled), p=shares)
+        tags[:, node] = random_keys(rng, (2,))
+    sizes = doublings(problem.sample_sizes)
+    return random_classes(problem, rng) | {
+        "edge": problem.rule == REQUIRED,
+        "shapes": np.array([1.0, 2, 2, 1] if problem.noisy_or else [sizes[len(sizes) // 3]]),
+        "tags": tags,
+        "powers": 0.5,
+        "backgrounds": np.array([shares[-1] for shares in observations.frequencies]),
+        "filled": filled[gaps],
+    }
+
+
+def random_classes(problem: Problem, rng: np.random.Generator) -> Draw:
+    prior, nodes = problem.prior, problem.nodes
+    if prior.known:
+        of = np.argmax(prior.affinity[:, :-1] + rng.gumbel(size=(nodes, prior.known)), axis=1)
+    else:
+        of = rng.integers(min(nodes, 3), size=nodes)
+    return {
+        "of": of,
+        "position": rng.random(prior.known + (nodes + 1) * prior.can_open),
+        "settings": np.array([grid[len(grid) // 2] for grid in map(doublings, prior.bounds)]),
+    }
+
+
+def _anneal(problem: Problem, cache: Ints, rng: np.random.Generator, pause: Pause) -> Draw:
+    sparse = replace(problem, prior=plain_prior("sparse", problem.nodes))
+    state, moves = state_of(sparse, blank(sparse, rng), cache), Moves(sparse)
+    first = min(1.0, _FIRST_ROWS / max(len(state.codes), 1))
+    for heat in np.geomspace(first, 1, ROUNDS if first == 1 else 2 * ROUNDS):
+        moves.round(state, rng, pause, heat)
+    return snapshot_of(sparse, state)
+
+
+def _soften(problem: Problem, state: State, stray: float) -> None:
+    """Let links that the prior rules out, or nearly, occur at this rate."""
+    state.classes.settings[3] = np.log(stray) if stray else IMPOSSIBLE
+    if problem.prior.kind == "learned":
+        extra = problem.prior.extra
+        state.classes = state.classes._replace(extra=extra + stray * extra.sum(axis=0))
+
+
+def _label(problem: Problem, found: Draw, cache: Ints, rng: np.random.Generator) -> State:
+    """The found graph, with the best of several short runs over the classes alone."""
+    moves, states = Moves(problem), []
+    for _ in range(_LABELLINGS if problem.prior.kind != "blocks" else 2):
+        state = state_of(problem, found | random_classes(problem, rng), cache)
+        _soften(problem, state, 0.03)
+        for _ in range(8):
+            moves.move_classes(state, rng)
+        states = [max([*states, state], key=lambda state: state.log_prior)]
+    return states[0]
+
+
+def _harden(problem: Problem, state: State, rng: np.random.Generator, pause: Pause) -> None:
+    moves = Moves(problem)
+    for stray in [*np.geomspace(0.03, 1e-4, ROUNDS), *np.geomspace(1e-5, 1e-200, 10), *[0] * 10]:
+        _soften(problem, state, stray)
+        moves.round(state, rng, pause)
