@@ -43,10 +43,10 @@ def read_contingencies(table: Table) -> Contingencies:
     columns = []
     if any(map(table.find, COUNT_NAMES)):
         columns = [table.require(name) for name in COUNT_NAMES]
-        counts = np.column_stack([table.numbers(column) for column in columns])
+        counts = np.column_stack([_counts(table, column) for column in columns])
     elif all(map(table.find, "abcd")):
         columns = [table.require(name) for name in "abcd"]
-        counts = np.column_stack([table.numbers(column) for column in columns])
+        counts = np.column_stack([_counts(table, column) for column in columns])
         counts[:, 1::2] += counts[:, ::2]
     elif len(fractions) == 2:
         rows = [
@@ -61,7 +61,22 @@ def read_contingencies(table: Table) -> Contingencies:
         )
     if fault := first_fault(counts):
         raise InputError(f"{table.where(fault[0])}: {fault[1]}")
+    last = len(counts) - 1
+    called_total = any(re.search(r"total|\bsum\b", text.lower()) for text in table.body.row(last))
+    if called_total and last > 1 and (counts[last] == counts[:last].sum(axis=0)).all():
+        raise InputError(f"{table.where(last)}: this row is a total of the others. Remove it.")
     return Contingencies(cells_of(counts), _framing(table), columns)
+
+
+def _counts(table: Table, column: str) -> NDArray[np.float64]:
+    grouped = table.frame[column].str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}").to_numpy(bool)
+    if grouped.any():
+        row = int(grouped.argmax())
+        raise InputError(
+            f"{table.where(row)}: the mark in {table.frame[column][row]!r} may be for thousands "
+            "or for decimals. Write counts as plain digits."
+        )
+    return table.numbers(column)
 
 
 def _framing(table: Table) -> NDArray[np.bool_] | None:

@@ -41,10 +41,13 @@ def plot_inference(history: pd.DataFrame, learned: Mapping[str, LearnedParameter
     figure = new_figure(7.5, sum(heights))
     if len(panels) > MAX_PANELS:
         figure.suptitle(f"The first {MAX_PANELS} of {len(panels)} panels", fontsize=10)
-    # Separate subfigures, so that long labels in one panel do not narrow the others.
-    parts = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
-    for part, (title, _, draw) in zip(parts, panels, strict=False):
-        axes = part.subplots()
+    grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
+    # The long labels of bars would narrow all the panels of a shared layout.
+    apart = any(draw.func is _bars for *_, draw in panels)
+    for row, (title, _, draw) in enumerate(panels[:MAX_PANELS]):
+        axes = (
+            figure.add_subfigure(grid[row]).subplots() if apart else figure.add_subplot(grid[row])
+        )
         draw(axes)
         axes.set_title(plain(title), loc="left", fontsize=11)
         tidy(axes)

@@ -17,10 +17,10 @@ _NOTHING = frozenset({"", "-", "−", "–", "none", "nothing"})
 _SEPARATOR = re.compile(r"[,;+&]|\sand\s")
 _CODE = re.compile(r"\w{1,2}|\w*\d\w*")
 _ROLES = {
-    "label": ("trial", "trials", "trial number"),
+    "label": ("trial", "trial number"),
     "times": ("times", "count", "repeat", "repeats"),
     "condition": ("condition",),
-    "note": ("note", "notes", "comment", "comments"),
+    "note": ("note", "notes", "comment", "comments", "remark", "remarks", "description"),
 }
 
 
@@ -70,7 +70,7 @@ def read_layout(table: Table, theory: LogicalTheory, entities: Entities) -> Layo
             raise InputError(
                 f"the column {header!r} means nothing in the theory {theory.name}. Columns are "
                 f"named {', '.join(theory.causal)}, trial, times, condition or note, or after "
-                "an entity, with yes or no in them."
+                "an entity, with yes or no in them. Call it condition to analyse its groups apart."
             )
         slots = [
             entities.implied(kind) or (None if kind in layout.subjects else header)
@@ -78,6 +78,11 @@ def read_layout(table: Table, theory: LogicalTheory, entities: Entities) -> Layo
         ]
         layout.columns.append(_column(header, fitting[0], [s or "_" for s in slots], entities))
 
+    seen: dict[object, str] = {}
+    for column in layout.columns:
+        first = seen.setdefault((column.predicate.name, column.arguments), column.header)
+        if first != column.header:
+            raise InputError(f"the columns {first!r} and {column.header!r} say the same thing.")
     causes = {law.cause.predicate for law in theory.laws}
     if missing := causes - {column.predicate.name for column in layout.columns}:
         raise InputError(f"there is no column for {min(missing)}.")
@@ -162,7 +167,7 @@ class NameLists:
             return [piece]
         if self.per_atom > 1 or all(map(self._is_name, words)):
             return words
-        if self.separated:
+        if self.separated and not any(word.casefold() in self.alone for word in words):
             return [piece]
         raise InputError(
             f"is {piece!r} one name or several? Put a + between names, or declare them with "

@@ -1,5 +1,6 @@
 """The entities of one run: those that the theory or the user declares, and those met in trials."""
 
+import re
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
@@ -61,6 +62,12 @@ class Entities:
 
     def of(self, kind: str) -> list[str]:
         return self.ontology.members(kind, self.by_type)
+
+    def sort(self) -> None:
+        """Put the names that the trials brought in order, with block2 before block10."""
+        for leaf, names in self.by_type.items():
+            if leaf not in self.closed:
+                names.sort(key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name.lower()))
 
     def implied(self, kind: str) -> str | None:
         """The one entity that goes without saying: the theory has no room for another."""

@@ -68,6 +68,7 @@ def read_given(given: Sequence[str], theory: LogicalTheory, entities: Entities) 
 
 
 def ground(theory: LogicalTheory, entities: Entities, given: dict[Atom, bool]) -> Grounding:
+    entities.sort()
     facts, settled = [], {}
     for predicate in theory.structural.values():
         prior = predicate.chance.fixed(theory.parameters)

@@ -16,7 +16,7 @@ from irm.errors import InputError
 Floats = NDArray[np.float64]
 MIN_SHAPE, MAX_SHAPE = 0.01, 500
 MAX_GRID = 70_000
-_MAX_NODES = 256
+_MAX_EXACT_NODES = 256
 
 _NUMBER = r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*"
 _FRACTION = re.compile(rf"{_NUMBER}(?:/{_NUMBER})?")
@@ -151,8 +151,10 @@ class Grid:
         used = {n: p for n, p in parameters.items() if any(c.parameter == n for c in chances)}
         learned = {name: p for name, p in used.items() if p.learned}
         continuous = sum(p.shapes is not None for p in learned.values())
-        # More nodes than exactness needs make the intervals and the picture smooth.
-        count = min(_MAX_NODES, max(degree // 2 + 1, (96, 96, 48, 24, 12)[min(continuous, 4)]))
+        # Past exactness, one node per posterior standard deviation leaves an error near 1e-8.
+        count = min(degree // 2 + 1, max(_MAX_EXACT_NODES, math.isqrt(9 * degree)))
+        # More nodes than that make the intervals and the picture smooth.
+        count = max(count, (96, 96, 48, 24, 12)[min(continuous, 4)])
         if math.prod(len(p.values) or count for p in learned.values()) > MAX_GRID:
             raise InputError(
                 f"Learning {', '.join(learned)} together needs more than the limit of "

@@ -105,7 +105,7 @@ def _typed(table: Mapping[str, Any], key: str, name: str, default: Any) -> Any:
 def _theory(content: dict[str, Any], stem: str) -> LogicalTheory:
     if content.get("kind") != "theory":
         hint = " This is a graph schema: use `irm schema`." * (content.get("kind") == "schema")
-        raise InputError(f'kind must be "theory".{hint}')
+        raise InputError(f'kind must be "theory", not {content.get("kind")!r:.60}.{hint}')
     version = content.get("format", FORMAT)
     if type(version) is not int or version < 1:
         raise InputError(f"format must be {FORMAT}, not {version!r:.60}.")

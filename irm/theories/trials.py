@@ -49,7 +49,10 @@ def trials_table(source: Any, theory: LogicalTheory) -> Table:
         if matches:
             odd = next(word for word in words if not _SHORTHAND.fullmatch(word))
             raise InputError(f"{odd!r} is not a trial in shorthand, such as ab+, b- or 3a+.")
-    return read_table(source, spaces=False)
+    table = read_table(source, spaces=False)
+    if not len(table.frame):
+        raise InputError(f"{table.name} has a header and no trials.")
+    return table
 
 
 def _joined(cell: Any) -> Any:
@@ -93,6 +96,14 @@ def read_trials(
         layout = read_layout(whole, theory, entities)
     except InputError as fault:
         raise InputError(f"{table.name}: {fault}") from None
+    if label := layout.roles.get("label"):
+        keys = table.frame[[label, *layout.subjects.values()]]
+        again = (keys.duplicated() & (keys[label] != "")).to_numpy()
+        if again.any():
+            raise InputError(
+                f"{table.where(int(again.argmax()))}: trial {keys[label][again.argmax()]} is listed "
+                "again. Put each trial on one row, and tell runs apart in a condition column."
+            )
     reader = _RowReader(whole, layout, theory, entities)
     trials: list[Trial] = []
     times = table.numbers(layout.roles["times"], True) if "times" in layout.roles else None

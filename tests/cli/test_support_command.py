@@ -67,6 +67,8 @@ def test_every_layout_gives_the_same_rows(text, tmp_path, run_irm):
         ("a,b,c,d\n1,2,3,\n", "line 2: 'd' needs a number"),
         ("a,b,c,d\n1,2.5,3,4\n", "whole numbers"),
         ("a,b,c,d,framing\n1,2,3,4,both\n", "line 2: 'framing' must be"),
+        ("a,b,c,d\n0,1.000,3,4\n", "line 2: the mark in '1.000'"),
+        ("x,a,b,c,d\np,1,1,1,1\nq,1,2,3,4\nTotal,2,3,4,5\n", "line 4: this row is a total"),
         ("x,y\n1,2\n", "needs the columns"),
     ],
 )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.integrate import dblquad
+from scipy.special import betaln
 from scipy.stats import beta as beta_distribution
 
 import irm
@@ -176,6 +177,14 @@ def test_thousands_of_trials_do_not_underflow():
     result = irm.infer("blicket", "3000a+ 300a- 300b+ 3000b-", by_trial=False)
     assert result.facts["probability"].tolist() == [1, 0, 1]
     assert np.isfinite(result.theories["log_evidence"][0])
+
+
+@pytest.mark.parametrize("shapes", [(1, 1), (500, 500), (0.01, 500)])
+def test_epsilon_from_thousands_of_empty_trials_is_conjugate(shapes):
+    priors = {"epsilon": f"Beta{shapes}"}
+    result = irm.infer("blicket", "3000+ 7000-", parameters=priors, by_trial=False)
+    expected = betaln(shapes[0] + 3000, shapes[1] + 7000) - betaln(*shapes)
+    assert result.theories["log_evidence"][0] == pytest.approx(expected, abs=1e-6)
 
 
 def test_too_many_hypotheses_for_exact_inference_are_refused():

@@ -79,7 +79,7 @@ def test_names_keep_their_spelling(tmp_path):
     names = ["red cube", "Søren", "東京", "007", "7", "<b>x</b>", "$a_1$"]
     trials = pd.DataFrame({"blocks": [names, names[:1], []], "active": [True, False, False]})
     result = irm.infer("blicket", trials)
-    assert result.facts["statement"][:7].tolist() == [f"Has(blicket, {name})" for name in names]
+    assert set(result.facts["statement"][:7]) == {f"Has(blicket, {name})" for name in names}
 
 
 @pytest.mark.parametrize(
@@ -87,6 +87,11 @@ def test_names_keep_their_spelling(tmp_path):
     [
         ("blocks,active\nab,yes\na,no\n", "line 2, column 'blocks': is 'ab' one name or several"),
         ("blocks,active\nred cube,yes\n", "is 'red cube' one name or several"),
+        ("blocks,active\nab,yes\nac,yes\n", "is 'ab' one name or several"),
+        ("blocks,active\nred + tan,yes\nred blue,yes\n", "is 'red blue' one name or several"),
+        ("trial,blocks,active\n1,a,yes\n1,b,yes\n", "line 3: trial 1 is listed again"),
+        ("block,blocks,active\n1,a,yes\n", "'block' and 'blocks' say the same thing"),
+        ("blocks,active\n", "a header and no trials"),
         ("blocks,active\na,yes\nb,maybe\n", "line 3, column 'active': 'maybe' must be"),
         ("blocks,active\na,x\nb,\n", "line 3, column 'active': a blank may mean"),
         ("blocks,active\n?,yes\n", "must be known"),

@@ -133,3 +133,11 @@ def test_both_engines_refute_the_same_trial(theory, trials):
             return refutation.trial
 
     assert refuted("sampled") == refuted("exact")
+
+
+def test_a_detector_that_needs_an_odd_number_of_blickets(edited_blicket):
+    noisy_or = 'form = "noisy-or"\nbackground = "epsilon"\nstrengths = { Contact = "1 - epsilon" }'
+    parity = edited_blicket(noisy_or, 'form = "by-count"\nprobabilities = [0, 1, 0, 1]')
+    assert_engines_agree(parity, "abc+ cde- ae+")
+    with pytest.raises(irm.ImpossibleTrials, match="Trial 3"):
+        irm.infer(parity, "abc+ bcd- ad- a+", method="sampled")
