@@ -100,9 +100,10 @@ def read_trials(
         keys = table.frame[[label, *layout.subjects.values()]]
         again = (keys.duplicated() & (keys[label] != "")).to_numpy()
         if again.any():
+            row = int(again.argmax())
             raise InputError(
-                f"{table.where(int(again.argmax()))}: trial {keys[label][again.argmax()]} is listed "
-                "again. Put each trial on one row, and tell runs apart in a condition column."
+                f"{table.where(row)}: trial {keys[label][row]} is listed again. Put each trial on "
+                "one row, and tell runs apart in a condition column."
             )
     reader = _RowReader(whole, layout, theory, entities)
     trials: list[Trial] = []
