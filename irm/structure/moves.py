@@ -4,14 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from irm.structure.kernels import classes as class_moves
-from irm.structure.kernels import families, graphs, jumps, missing, powers, reversal, turning
+from irm.structure.kernels import entry, jumps, missing, powers
 from irm.structure.observations import MISSING
-from irm.structure.problem import NOISY_OR_SHAPES, Problem
+from irm.structure.problem import Problem
 from irm.structure.state import State, random_keys
 
 Pause = Callable[[], None]
-Move = Callable[..., None]
 
 
 class Moves:
@@ -21,6 +19,13 @@ class Moves:
         self.gaps = [np.flatnonzero(column == MISSING) for column in codes.T]
         # Children for each kernel call, so that a call takes about 0.1 s or less.
         self.step = max(1, 50_000_000 // ((problem.nodes + 200) * (len(codes) + 200)))
+        self.graph_moves, self.class_moves = (
+            entry.EDGES | entry.SWAP | entry.REVERSE,
+            entry.SETTINGS,
+        )
+        if problem.prior.kind not in ("sparse", "uniform"):
+            self.graph_moves |= entry.TURN
+            self.class_moves |= entry.GIBBS | entry.SPLIT_MERGE * problem.prior.can_open
 
     def round(
         self, state: State, rng: np.random.Generator, pause: Pause, heat: float = 1.0
@@ -29,27 +34,19 @@ class Moves:
         self.move_classes(state, rng)
         self.move_parameters(state, rng, pause)
 
-    def graph_moves(self, state: State) -> list[Move]:
-        classed = self.problem.prior.kind not in ("sparse", "uniform")
-        return [
-            graphs.update_edges,
-            graphs.swap_parents,
-            lambda *arguments: reversal.reverse_edges(*arguments, state.pool),
-            *[turning.turn_nodes] * classed,
-        ]
-
     def move_graph(self, state: State, rng: np.random.Generator, pause: Pause, heat: float) -> None:
         problem, graph, data, classes = self.problem, state.graph, state.data, state.classes
         if problem.prior.kind != "uniform":
-            class_moves.draw_blocks(graph, classes, rng)
+            entry.move_classes(entry.BLOCKS, graph, classes, problem.prior.bounds, rng)
         if problem.noisy_or:
             powers.open_powers(graph, data, state.backgrounds, problem.likely_powers, rng)
         try:
-            for move in self.graph_moves(state):
-                for start in range(0, problem.nodes, self.step):
-                    pause()
-                    stop = min(start + self.step, problem.nodes)
-                    move(graph, data, classes, heat, start, stop, rng)
+            for start in range(0, problem.nodes, self.step):
+                pause()
+                span = start, min(start + self.step, problem.nodes)
+                entry.move_graph(
+                    self.graph_moves, graph, data, classes, state.pool, heat, span, rng
+                )
             if problem.prior.kind == "written":
                 jumps.jump(graph, data, classes, heat, rng)
         finally:
@@ -58,26 +55,21 @@ class Moves:
 
     def move_classes(self, state: State, rng: np.random.Generator) -> None:
         prior, graph, classes = self.problem.prior, state.graph, state.classes
-        if prior.kind == "uniform":
-            return
-        if prior.kind != "sparse":
-            class_moves.update_classes(graph, classes, rng)
-        if prior.can_open:
-            class_moves.split_or_merge(graph, classes, rng)
-        state.log_prior = class_moves.update_settings(graph, classes, prior.bounds, rng)
+        if prior.kind != "uniform":
+            state.log_prior = entry.move_classes(
+                self.class_moves, graph, classes, prior.bounds, rng
+            )
 
     def move_parameters(self, state: State, rng: np.random.Generator, pause: Pause) -> None:
         graph, data, backgrounds = state.graph, state.data, state.backgrounds
         for node, rows in enumerate(self.gaps):
             if len(rows):
                 pause()
-                missing.impute(graph, data, backgrounds, state.codes, node, rows, rng)
+                missing.impute(graph, data, backgrounds, node, rows, rng)
                 data.tags[:, node] = random_keys(rng, (2,))  # its cached scores are stale
         if self.problem.noisy_or:
-            fit = powers.update_powers(graph, data, backgrounds, NOISY_OR_SHAPES, rng)
+            state.log_likelihood = powers.update_powers(graph, data, backgrounds, rng)
         else:
-            low, high = self.problem.sample_sizes
-            size = data.shapes[0] * (2.0 if rng.random() < 0.5 else 0.5)
-            size = size if low <= size <= high else data.shapes[0]
-            fit = families.update_sample_size(data, graph, size, rng)
-        state.log_likelihood = fit
+            state.log_likelihood = entry.move_graph(
+                entry.SAMPLE_SIZE, graph, data, state.classes, state.pool, 1.0, (0, 0), rng
+            )

@@ -84,8 +84,8 @@ def random_classes(problem: Problem, rng: np.random.Generator) -> Draw:
 def _anneal(problem: Problem, cache: Ints, rng: np.random.Generator, pause: Pause) -> Draw:
     sparse = replace(problem, prior=plain_prior("sparse", problem.nodes))
     state, moves = state_of(sparse, blank(sparse, rng), cache), Moves(sparse)
-    first = min(1.0, _FIRST_ROWS / max(len(state.codes), 1))
-    for heat in np.geomspace(first, 1, ROUNDS if first == 1 else 2 * ROUNDS):
+    first = min(1.0, _FIRST_ROWS / max(len(problem.observations.codes), 1))
+    for heat in np.geomspace(first, 1, ROUNDS if first == 1 else 2 * ROUNDS).tolist():
         moves.round(state, rng, pause, heat)
     return snapshot_of(sparse, state)
 

@@ -9,7 +9,7 @@ from irm.chains import Draw
 from irm.structure.kernels.arrays import IMPOSSIBLE, Classes, Families, Floats, Graph, Ints
 from irm.structure.kernels.reversal import Pool, new_pool
 from irm.structure.observations import MISSING
-from irm.structure.problem import MAX_TABLE, Problem
+from irm.structure.problem import MAX_TABLE, NOISY_OR_SHAPES, Problem
 
 _POOL_FOR_TABLES, _POOL_FOR_NOISY_OR = 5, 3
 
@@ -21,19 +21,15 @@ class State:
     classes: Classes
     pool: Pool
     backgrounds: Floats
-    #: The observations, with the missing cells filled in.
-    codes: NDArray[np.int8]
     #: The graph after each round of the last sweep, as rows of parents padded with -1.
     graphs: NDArray[np.int16]
     log_likelihood: float = 0.0
     log_prior: float = 0.0
 
 
-def as_bits(flags: NDArray[np.bool_]) -> Ints:
+def _as_bits(flags: NDArray[np.bool_]) -> Ints:
     """Each row of flags as 64-bit words."""
-    packed = np.zeros((len(flags), 8 * max(1, -(-flags.shape[1] // 64))), np.uint8)
-    packed[:, : -(-flags.shape[1] // 8)] = np.packbits(flags, axis=1, bitorder="little")
-    return packed.view("<i8").astype(np.int64)
+    return np.packbits(flags, axis=1, bitorder="little").view("<i8").astype(np.int64)
 
 
 def random_keys(rng: np.random.Generator, shape: tuple[int, ...]) -> Ints:
@@ -57,31 +53,34 @@ def new_graph(problem: Problem, edge: NDArray[np.bool_]) -> Graph:
 def new_families(
     problem: Problem, codes: NDArray[np.int8], shapes: Floats, tags: Ints, cache: Ints
 ) -> Families:
-    sizes, nodes = problem.observations.sizes, problem.nodes
+    sizes, nodes, rows = problem.observations.sizes, problem.nodes, len(codes)
+    columns, unset = np.zeros((2, nodes, 64 * max(1, -(-rows // 64))), np.int8)
+    columns[:, :rows], unset[:, :rows] = codes.T, ~problem.observations.intervened.T
     masks = np.concatenate(
-        [as_bits(codes[:, node] == np.arange(size)[:, None]) for node, size in enumerate(sizes)]
+        [_as_bits(columns[node] == np.arange(size)[:, None]) for node, size in enumerate(sizes)]
     )
     depth, square = min(problem.max_parents, nodes) + 2, nodes * problem.noisy_or
-    configurations = len(codes) if problem.noisy_or else min(len(codes), MAX_TABLE)
     return Families(
-        problem.noisy_or,
-        MAX_TABLE,
-        masks,
-        np.concatenate([[0], np.cumsum(sizes)]),
-        as_bits(~problem.observations.intervened.T),
-        np.ones(len(masks)),
-        shapes.copy(),
-        tags.copy(),
-        cache,
-        np.full((square, square), 0.5),
-        np.zeros((square, square)),
-        np.zeros(nodes),
-        np.zeros(nodes + 1, np.int64),
-        np.zeros((depth, masks.shape[1]), np.int64),
-        np.zeros(depth),
-        np.zeros(depth, np.int64),
-        np.zeros(configurations + 1),
-        np.zeros((configurations + 1) * sizes.max(), np.int64),
+        noisy_or=problem.noisy_or,
+        max_cells=MAX_TABLE,
+        codes=columns,
+        unset=unset,
+        masks=masks,
+        first=np.concatenate([[0], np.cumsum(sizes)]),
+        natural=_as_bits(unset > 0),
+        shapes=shapes.copy(),
+        bounds=NOISY_OR_SHAPES if problem.noisy_or else np.array([problem.sample_sizes]),
+        tags=tags.copy(),
+        cache=cache,
+        powers=np.full((square, square), 0.5),
+        bonus=np.zeros((square, square)),
+        silence=np.zeros(nodes),
+        family=np.zeros(nodes + 1, np.int64),
+        stack=np.zeros((depth, masks.shape[1]), np.int64),
+        cursor=np.zeros(depth, np.int64),
+        counts=np.zeros(min((rows + 1) * sizes.max(), MAX_TABLE), np.int64),
+        failing=np.zeros(columns.shape[1] * problem.noisy_or),
+        chances=np.zeros(columns.shape[1] * problem.noisy_or),
     )
 
 
@@ -101,6 +100,8 @@ def new_classes(problem: Problem, of: Ints, position: Floats, settings: Floats) 
         prior.extra,
         np.zeros((labels, labels), np.int64),
         np.zeros((2, labels), np.int64),
+        np.zeros(labels),
+        np.zeros((2, problem.nodes + 1), np.int64),
     )
 
 
@@ -114,7 +115,7 @@ def snapshot_of(problem: Problem, state: State) -> Draw:
         "tags": state.data.tags.copy(),
         "powers": state.data.powers.copy(),
         "backgrounds": state.backgrounds.copy(),
-        "filled": state.codes[problem.observations.codes == MISSING],
+        "filled": state.data.codes.T[np.nonzero(problem.observations.codes == MISSING)],
     }
 
 
@@ -130,6 +131,5 @@ def state_of(problem: Problem, snapshot: Draw, cache: Ints, rounds: int = 1) -> 
         new_classes(problem, snapshot["of"], snapshot["position"], snapshot["settings"]),
         new_pool(problem.nodes, _POOL_FOR_NOISY_OR if problem.noisy_or else _POOL_FOR_TABLES),
         snapshot["backgrounds"].copy(),
-        codes,
         np.full((rounds, *graph.parents.shape), -1, np.int16),
     )

@@ -36,19 +36,21 @@ class Graph(NamedTuple):
 
 
 class Families(NamedTuple):
-    """What scoring a variable against a set of parents needs. Rows of data are bits."""
+    """What scoring a variable against a set of parents needs."""
 
     noisy_or: bool
     max_cells: int
-    #: One bit set for each state of each variable; variable j's start at `first[j]`.
+    #: By variable and row, padded to whole words: the state, and 1 where nobody intervened.
+    codes: NDArray[np.int8]
+    unset: NDArray[np.int8]
+    #: The same as bits: one set for each state of each variable; variable j's start at `first[j]`.
     masks: Ints
     first: Ints
-    #: By variable, the rows in which nobody intervened on it.
     natural: Ints
-    #: Noisy-OR: by state, what it multiplies a configuration's weight by.
-    factor: Floats
     #: Tables: the sample size. Noisy-OR: the Beta shapes of backgrounds, then of powers.
     shapes: Floats
+    #: The least and greatest value of each shape.
+    bounds: Floats
     #: Random keys that name a variable's column as a parent (row 0) and as a child (row 1).
     tags: Ints
     cache: Ints
@@ -57,13 +59,14 @@ class Families(NamedTuple):
     bonus: Floats
     #: Noisy-OR, by child: the mean probability of being absent, which graph moves hold fixed.
     silence: Floats
-    #: Scratch: the parents to score, the walk over their states, and what it finds.
+    #: Scratch: the parents to score, and the walk over their states with what it counts.
     family: Ints
     stack: Ints
-    path: Floats
     cursor: Ints
-    weights: Floats
     counts: Ints
+    #: Noisy-OR's scratch, by row: the chance that all causes fail, and that of what was seen.
+    failing: Floats
+    chances: Floats
 
 
 class Classes(NamedTuple):
@@ -89,6 +92,9 @@ class Classes(NamedTuple):
     #: Scratch: links by block, and one node's links to and from each class.
     links: Ints
     tally: Ints
+    #: Scratch: a number for each class, and two rows of variables.
+    weights: Floats
+    members: Ints
 
 
 def count_bits(word: int) -> int:

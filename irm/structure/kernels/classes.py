@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from irm.jit import helper, kernel
+from irm.jit import helper
 from irm.structure.kernels.arrays import (
     Classes,
     Floats,
@@ -120,11 +120,11 @@ def _spare_label(classes: Classes, rng: np.random.Generator) -> int:
     return label
 
 
-@kernel
+@helper
 def update_classes(graph: Graph, classes: Classes, rng: np.random.Generator) -> None:
     """Gibbs on each variable's class (Neal 2000, algorithm 8 with one spare class)."""
     known, top = len(classes.size_prior), _recount(graph, classes)
-    weights = np.empty(len(classes.size))
+    weights = classes.weights
     for node in range(len(graph.degree)):
         old = spare = classes.of[node]
         if classes.can_open and (old < known or classes.size[old] > 1):
@@ -139,7 +139,7 @@ def update_classes(graph: Graph, classes: Classes, rng: np.random.Generator) -> 
         _shift(classes, node, choose(weights, top, rng), 1, top)
 
 
-@kernel
+@helper
 def split_or_merge(graph: Graph, classes: Classes, rng: np.random.Generator) -> None:
     """One sequentially allocated split or merge (Dahl 2003), among classes not the schema's."""
     nodes, top = len(graph.degree), _recount(graph, classes)
@@ -147,7 +147,7 @@ def split_or_merge(graph: Graph, classes: Classes, rng: np.random.Generator) -> 
     kept, second = classes.of[one], classes.of[other]
     if one == other or min(kept, second) < len(classes.size_prior):
         return
-    members, split = np.empty(nodes, np.int64), np.empty(nodes, np.int64)
+    members, split = classes.members[0], classes.members[1]
     members[0], members[1], count = one, other, 2
     for node in range(nodes):
         split[node] = classes.of[node]
@@ -198,7 +198,7 @@ def _log_prior(classes: Classes, top: int) -> float:
     return total
 
 
-@kernel
+@helper
 def update_settings(
     graph: Graph, classes: Classes, bounds: Floats, rng: np.random.Generator
 ) -> float:
@@ -231,7 +231,7 @@ def _log_gamma_draw(shape: float, rng: np.random.Generator) -> float:
     return math.log(rng.standard_gamma(shape + 1.0)) + math.log(1.0 - rng.random()) / shape
 
 
-@kernel
+@helper
 def draw_blocks(graph: Graph, classes: Classes, rng: np.random.Generator) -> None:
     """Draw each block's link probability. Given those, the prior is a product over edges."""
     known, top = len(classes.size_prior), _recount(graph, classes)

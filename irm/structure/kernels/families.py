@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from irm.jit import helper, inlined, kernel
+from irm.jit import helper, inlined
 from irm.structure.kernels.arrays import (
     IMPOSSIBLE,
     Families,
@@ -20,14 +20,14 @@ _FIXED_POINT = 2.0**26
 def count_family(data: Families, child: int, parents: int) -> int:
     """Count the child's states under each configuration of `data.family` that occurs.
 
-    Fills `data.counts` and `data.weights`, and returns the number of configurations.
+    Fills `data.counts`, and returns the number of configurations.
     """
-    masks, stack, first, cursor, path = data.masks, data.stack, data.first, data.cursor, data.path
+    masks, stack, first, cursor = data.masks, data.stack, data.first, data.cursor
     words, states = masks.shape[1], first[child + 1] - first[child]
     for word in range(words):
         stack[0, word] = data.natural[child, word]
     level, found = 0, 0
-    path[0], cursor[0] = 1.0, 0
+    cursor[0] = 0
     while level >= 0:
         rows = stack[level]
         if level == parents:
@@ -36,7 +36,6 @@ def count_family(data: Families, child: int, parents: int) -> int:
                 for word in range(words):
                     count += count_bits(rows[word] & mask[word])
                 data.counts[found * states + state] = count
-            data.weights[found] = path[level]
             found += 1
             level -= 1
             continue
@@ -53,38 +52,53 @@ def count_family(data: Families, child: int, parents: int) -> int:
             occurs |= both
         if occurs != 0:
             level += 1
-            path[level], cursor[level] = path[level - 1] * data.factor[state], 0
+            cursor[level] = 0
     return found
 
 
-@inlined
-def count_noisy_or(data: Families, child: int, parents: int) -> tuple[int, float]:
-    """The configurations, weighted by the chance that all their causes fail; and its mean."""
+@helper
+def fail_rows(data: Families, child: int, parents: int) -> float:
+    """Fill `data.failing` for the causes in `data.family`, and return its mean.
+
+    A row in which the child was set gets 0, and does not count.
+    """
+    failing, unset, rows = data.failing, data.unset[child], 0
+    for row in range(len(failing)):
+        failing[row] = unset[row]
+        rows += unset[row]
     for place in range(parents):
-        parent = data.family[place]
-        data.factor[2 * parent + 1] = 1.0 - data.powers[child, parent]
-    found = count_family(data, child, parents)
-    rows, failing = 0, 0.0
-    for number in range(found):
-        count = data.counts[2 * number] + data.counts[2 * number + 1]
-        rows += count
-        failing += count * data.weights[number]
-    return found, failing / rows if rows else 1.0
+        cause, power = data.codes[data.family[place]], data.powers[child, data.family[place]]
+        for row in range(len(failing)):
+            failing[row] *= 1.0 - power * cause[row]
+    total = 0.0
+    for four in range(len(failing) // 4):
+        row = 4 * four
+        total += (failing[row] + failing[row + 1]) + (failing[row + 2] + failing[row + 3])
+    return total / rows if rows else 1.0
 
 
-@inlined
-def noisy_or_fit(data: Families, found: int, background: float) -> float:
-    """The log likelihood of the counted configurations, and the background's log prior."""
+@helper
+def noisy_or_fit(data: Families, child: int, background: float) -> float:
+    """The log likelihood given `data.failing`, and the background's log prior."""
     if not 0.0 < background < 1.0:
         return IMPOSSIBLE
+    chances, failing, effect, unset = (
+        data.chances,
+        data.failing,
+        data.codes[child],
+        data.unset[child],
+    )
+    for row in range(len(chances)):
+        silent = (1.0 - background) * failing[row]
+        chances[row] = 1.0 - silent if effect[row] >= unset[row] else silent
     total = (data.shapes[0] - 1) * math.log(background)
     total += (data.shapes[1] - 1) * math.log(1.0 - background)
-    for number in range(found):
-        silent = (1.0 - background) * data.weights[number]
-        if data.counts[2 * number]:
-            total += data.counts[2 * number] * math.log(silent)
-        if data.counts[2 * number + 1]:
-            total += data.counts[2 * number + 1] * math.log(1.0 - silent)
+    for block in range(len(chances) // 32):  # one log for 32 rows
+        product = 1.0
+        for four in range(8):
+            row = 32 * block + 4 * four
+            product *= (chances[row] * chances[row + 1]) * (chances[row + 2] * chances[row + 3])
+        total += math.log(product + 1e-300)
     return total
 
 
@@ -104,9 +118,9 @@ def _log_gamma(shape: float, count: int) -> float:
 def _fresh_score(data: Families, child: int, parents: int) -> float:
     family = data.family
     if data.noisy_or:
-        found, failing = count_noisy_or(data, child, parents)
+        failing = fail_rows(data, child, parents)
         # The background takes up the change of parents; the division is the Jacobian.
-        total = noisy_or_fit(data, found, 1.0 - data.silence[child] / failing) - math.log(failing)
+        total = noisy_or_fit(data, child, 1.0 - data.silence[child] / failing) - math.log(failing)
         for place in range(parents):
             total += data.bonus[child, family[place]]
         return total
@@ -175,12 +189,13 @@ def load_family(data: Families, graph: Graph, child: int, without: int) -> int:
     return count
 
 
-@kernel
-def update_sample_size(
-    data: Families, graph: Graph, proposed: float, rng: np.random.Generator
-) -> float:
-    """Metropolis on the Dirichlet's sample size. Returns the log likelihood."""
+@helper
+def update_sample_size(data: Families, graph: Graph, rng: np.random.Generator) -> float:
+    """Metropolis that doubles or halves the Dirichlet's sample size. Returns the log likelihood."""
     current, before, after = data.shapes[0], 0.0, 0.0
+    proposed = current * (2.0 if rng.random() < 0.5 else 0.5)
+    if not data.bounds[0, 0] <= proposed <= data.bounds[0, 1]:
+        proposed = current
     for size in (current, proposed):
         data.shapes[0] = size
         before, after = after, 0.0

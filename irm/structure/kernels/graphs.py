@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from irm.jit import helper, kernel
+from irm.jit import helper
 from irm.structure.kernels.arrays import FREE, Classes, Families, Graph, accept, below
 from irm.structure.kernels.families import family_score, load_family
 
@@ -53,74 +53,70 @@ def _log_odds(classes: Classes, source: int, target: int) -> float:
     return classes.link[block] - classes.gap[block]
 
 
-@kernel
+@helper
 def update_edges(
     graph: Graph,
     data: Families,
     classes: Classes,
     heat: float,
-    start: int,
-    stop: int,
+    child: int,
     rng: np.random.Generator,
 ) -> None:
-    """Gibbs on edges into these children. `heat` is the power of the likelihood.
+    """Gibbs on edges into the child.
 
     Every present edge is visited, and an absent one with a probability that is small when it is
     unlikely. The odds are divided by that probability, which keeps the step exact.
     """
-    for child in range(start, stop):
-        current = family_score(data, child, load_family(data, graph, child, child))
-        for source in range(len(graph.degree)):
-            present = graph.edge[source, child]
-            if graph.rule[source, child] != FREE or graph.edge[child, source]:
-                continue
-            odds = _log_odds(classes, source, child)
-            visit = 0.04 + 1.5 / (graph.rank[child, source] + 1)
-            visit = min(1.0, visit + 2 * math.exp(min(odds, 0.0)))
-            full = graph.degree[child] == graph.parents.shape[1]
-            if not present and (rng.random() >= visit or odds < -1e8 or full):
-                continue
-            count = load_family(data, graph, child, source)
-            data.family[count] = source
-            score = family_score(data, child, count + (not present))
-            odds -= math.log(visit)
-            gain = heat * (score - current) + (-odds if present else odds)
-            if gain < -40.0 or rng.random() * (1.0 + math.exp(-gain)) >= 1.0:
-                continue
-            if present or not descends(graph, source, child, child):
-                toggle(graph, source, child)
-                current = score
+    current = family_score(data, child, load_family(data, graph, child, child))
+    for source in range(len(graph.degree)):
+        present = graph.edge[source, child]
+        if graph.rule[source, child] != FREE or graph.edge[child, source]:
+            continue
+        odds = _log_odds(classes, source, child)
+        visit = 0.04 + 1.5 / (graph.rank[child, source] + 1)
+        visit = min(1.0, visit + 2 * math.exp(min(odds, 0.0)))
+        full = graph.degree[child] == graph.parents.shape[1]
+        if not present and (rng.random() >= visit or odds < -1e8 or full):
+            continue
+        count = load_family(data, graph, child, source)
+        data.family[count] = source
+        score = family_score(data, child, count + (not present))
+        odds -= math.log(visit)
+        gain = heat * (score - current) + (-odds if present else odds)
+        if gain < -40.0 or rng.random() * (1.0 + math.exp(-gain)) >= 1.0:
+            continue
+        if present or not descends(graph, source, child, child):
+            toggle(graph, source, child)
+            current = score
 
 
-@kernel
+@helper
 def swap_parents(
     graph: Graph,
     data: Families,
     classes: Classes,
     heat: float,
-    start: int,
-    stop: int,
+    child: int,
     rng: np.random.Generator,
 ) -> None:
     """Metropolis-Hastings that puts an associated variable in the place of a parent."""
     nodes = len(graph.degree)
-    for child in range(start, stop):
-        if graph.degree[child] == 0:
+    if graph.degree[child] == 0:
+        return
+    current = family_score(data, child, load_family(data, graph, child, child))
+    for _ in range(_SWAPS):
+        old = graph.parents[child, below(graph.degree[child], rng)]
+        rank = min(int(nodes ** rng.random()), nodes - 1) - 1
+        new = graph.nearest[child, rank]
+        if graph.edge[new, child] or graph.rule[new, child] or graph.rule[old, child]:
             continue
-        current = family_score(data, child, load_family(data, graph, child, child))
-        for _ in range(_SWAPS):
-            old = graph.parents[child, below(graph.degree[child], rng)]
-            rank = min(int(nodes ** rng.random()), nodes - 1) - 1
-            new = graph.nearest[child, rank]
-            if graph.edge[new, child] or graph.rule[new, child] or graph.rule[old, child]:
-                continue
-            count = load_family(data, graph, child, old)
-            data.family[count] = new
-            score = family_score(data, child, count + 1)
-            back = math.log1p(1 / (graph.rank[child, old] + 1)) / math.log1p(1 / (rank + 1))
-            prior = _log_odds(classes, new, child) - _log_odds(classes, old, child)
-            gain = heat * (score - current) + prior + math.log(back)
-            if accept(gain, rng) and not descends(graph, new, child, child):
-                toggle(graph, old, child)
-                toggle(graph, new, child)
-                current = score
+        count = load_family(data, graph, child, old)
+        data.family[count] = new
+        score = family_score(data, child, count + 1)
+        back = math.log1p(1 / (graph.rank[child, old] + 1)) / math.log1p(1 / (rank + 1))
+        prior = _log_odds(classes, new, child) - _log_odds(classes, old, child)
+        gain = heat * (score - current) + prior + math.log(back)
+        if accept(gain, rng) and not descends(graph, new, child, child):
+            toggle(graph, old, child)
+            toggle(graph, new, child)
+            current = score

@@ -35,15 +35,26 @@ def _status(classes: Classes, source: int, target: int) -> int:
 
 
 @helper
+def _place(classes: Classes, node: int, label: int) -> None:
+    classes.size[classes.of[node]] -= 1
+    classes.size[label] += 1
+    classes.of[node] = label
+
+
+@helper
 def _reclass(
     classes: Classes, wanted: Edges, node: int, new: int, rng: np.random.Generator
 ) -> float:
     """Redraw from the prior the edges whose arcs change status; their terms then cancel."""
     old = classes.of[node]
     gain = membership(classes, node, new) - membership(classes, node, old)
-    for label, step in ((old, -1), (new, 1)):
-        gain += size_score(classes, label, classes.size[label] + step)
-        gain -= size_score(classes, label, classes.size[label])
+    gain -= size_score(classes, old, classes.size[old]) + size_score(
+        classes, new, classes.size[new]
+    )
+    _place(classes, node, new)
+    gain += size_score(classes, old, classes.size[old]) + size_score(
+        classes, new, classes.size[new]
+    )
     for other in range(len(wanted)):
         label = classes.of[other]
         for out in range(2 if other != node else 0):
@@ -98,32 +109,33 @@ def _become(graph: Graph, wanted: Edges) -> None:
 def jump(
     graph: Graph, data: Families, classes: Classes, heat: float, rng: np.random.Generator
 ) -> None:
-    """Metropolis-Hastings: two variables trade classes and edges, or one changes class."""
+    """Metropolis-Hastings: two variables trade classes and edges, or a few change class."""
     nodes, known = len(graph.degree), len(classes.size_prior)
-    wanted = np.empty((nodes, nodes), np.bool_)
+    wanted, before = np.empty((nodes, nodes), np.bool_), classes.of.copy()
     for _ in range(_ATTEMPTS):
-        one, trading = below(nodes, rng), rng.random() < 0.5
+        one, trading = below(nodes, rng), rng.random() < 0.3
         other = below(nodes, rng) if trading else one
-        old, new = classes.of[one], classes.of[other] if trading else below(known, rng)
-        if old == new:
-            continue
         for source in range(nodes):
+            before[source] = classes.of[source]
             row = other if source == one else one if source == other else source
             for target in range(nodes):
                 column = other if target == one else one if target == other else target
                 wanted[source, target] = graph.edge[row, column]
+        gain = 0.0
         if trading:
-            gain = membership(classes, one, new) - membership(classes, one, old)
-            gain += membership(classes, other, old) - membership(classes, other, new)
-        else:
-            gain = _reclass(classes, wanted, one, new, rng)
-        if not accept(gain + heat * _likelihood_gain(graph, data, wanted), rng):
-            continue
-        _become(graph, wanted)
-        if descends(graph, one, one, one):
+            for node, label in ((one, before[other]), (other, before[one])):
+                gain += membership(classes, node, label) - membership(classes, node, before[node])
+                _place(classes, node, label)
+        while not trading:  # the ends of a required edge may have to change together
+            gain += _reclass(classes, wanted, below(nodes, rng), below(known, rng), rng)
+            if rng.random() < 0.4:
+                break
+        kept = accept(gain + heat * _likelihood_gain(graph, data, wanted), rng)
+        if kept:
             _become(graph, wanted)
-            continue
-        classes.of[other], classes.of[one] = old, new
-        if not trading:
-            classes.size[old] -= 1
-            classes.size[new] += 1
+            for node in range(nodes):
+                kept = kept and not descends(graph, node, node, node)
+            if not kept:
+                _become(graph, wanted)
+        for node in range(0 if kept else nodes):
+            _place(classes, node, before[node])

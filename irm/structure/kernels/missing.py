@@ -1,35 +1,27 @@
 """Gibbs on the missing cells, so that every row is used."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from irm.jit import helper, kernel
 from irm.structure.kernels.arrays import Families, Floats, Graph, Ints, choose, exponentiate
 
-Codes = NDArray[np.int8]
-
 
 @helper
-def _is_natural(data: Families, node: int, row: int) -> bool:
-    return data.natural[node, row >> 6] >> (row & 63) & 1 != 0
-
-
-@helper
-def _locate(graph: Graph, data: Families, codes: Codes, node: int, row: int) -> tuple[int, float]:
+def _locate(graph: Graph, data: Families, node: int, row: int) -> tuple[int, float]:
     """The row's configuration of the node's parents: its number and its prior weight."""
     number, weight = 0, data.shapes[0]
     for place in range(graph.degree[node]):
         parent = graph.parents[node, place]
-        number = number * (data.first[parent + 1] - data.first[parent]) + codes[row, parent]
+        number = number * (data.first[parent + 1] - data.first[parent]) + data.codes[parent, row]
         weight /= data.first[parent + 1] - data.first[parent]
     return number, weight
 
 
 @helper
-def _noisy_or(graph: Graph, data: Families, codes: Codes, node: int, row: int) -> float:
+def _noisy_or(graph: Graph, data: Families, node: int, row: int) -> float:
     failing = 1.0
     for place in range(graph.degree[node]):
-        if codes[row, graph.parents[node, place]]:
+        if data.codes[graph.parents[node, place], row]:
             failing *= 1.0 - data.powers[node, graph.parents[node, place]]
     return failing
 
@@ -39,7 +31,6 @@ def impute(
     graph: Graph,
     data: Families,
     backgrounds: Floats,
-    codes: Codes,
     node: int,
     rows: Ints,
     rng: np.random.Generator,
@@ -62,34 +53,34 @@ def impute(
 
     def count_row(row: int, step: int) -> None:
         for other in touched[: 0 if data.noisy_or else count]:
-            if _is_natural(data, other, row):
+            if data.unset[other, row]:
                 width = first[other + 1] - first[other]
-                start = starts[other] + _locate(graph, data, codes, other, row)[0] * (width + 1)
-                table[start + codes[row, other]] += step
+                start = starts[other] + _locate(graph, data, other, row)[0] * (width + 1)
+                table[start + data.codes[other, row]] += step
                 table[start + width] += step
 
-    for row in range(len(codes)):
+    for row in range(data.codes.shape[1]):
         count_row(row, 1)
     for row in rows:
         count_row(row, -1)
         bit = np.int64(1) << (row & 63)
-        data.masks[first[node] + codes[row, node], row >> 6] ^= bit
+        data.masks[first[node] + data.codes[node, row], row >> 6] ^= bit
         for state in range(states):
-            codes[row, node], weights[state] = state, 0.0
+            data.codes[node, row], weights[state] = state, 0.0
             for other in touched[:count]:
-                if not _is_natural(data, other, row):
+                if not data.unset[other, row]:
                     continue
-                value, width = codes[row, other], first[other + 1] - first[other]
+                value, width = data.codes[other, row], first[other + 1] - first[other]
                 if data.noisy_or:
-                    silent = (1.0 - backgrounds[other]) * _noisy_or(graph, data, codes, other, row)
+                    silent = (1.0 - backgrounds[other]) * _noisy_or(graph, data, other, row)
                     chance = 1.0 - silent if value else silent
                 else:
-                    number, weight = _locate(graph, data, codes, other, row)
+                    number, weight = _locate(graph, data, other, row)
                     start = starts[other] + number * (width + 1)
                     chance = table[start + value] + weight / width
                     chance /= table[start + width] + weight
                 weights[state] += np.log(chance)
         exponentiate(weights, states)
-        codes[row, node] = choose(weights, states, rng)
-        data.masks[first[node] + codes[row, node], row >> 6] ^= bit
+        data.codes[node, row] = choose(weights, states, rng)
+        data.masks[first[node] + data.codes[node, row], row >> 6] ^= bit
         count_row(row, 1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from irm.jit import helper, kernel
 from irm.structure.kernels.arrays import Families, Floats, Graph, accept, below
-from irm.structure.kernels.families import count_noisy_or, load_family, noisy_or_fit
+from irm.structure.kernels.families import fail_rows, load_family, noisy_or_fit
 
 _EDGE = 1e-12
 
@@ -49,7 +49,7 @@ def open_powers(
             density = 0.1 + 0.3 / (high - low) * (low <= power <= high)
             density += 0.6 / (top - bottom) * (bottom <= power <= top)
             data.bonus[child, parent] = _log_kernel(power, a, b) - scale - math.log(density)
-        _, failing = count_noisy_or(data, child, load_family(data, graph, child, child))
+        failing = fail_rows(data, child, load_family(data, graph, child, child))
         data.silence[child] = (1.0 - backgrounds[child]) * failing
 
 
@@ -57,35 +57,37 @@ def open_powers(
 def close_powers(graph: Graph, data: Families, backgrounds: Floats) -> None:
     """Recover the backgrounds that the graph moves implied."""
     for child in range(len(backgrounds)):
-        _, failing = count_noisy_or(data, child, load_family(data, graph, child, child))
+        failing = fail_rows(data, child, load_family(data, graph, child, child))
         backgrounds[child] = min(max(1.0 - data.silence[child] / failing, _EDGE), 1.0 - _EDGE)
 
 
 @kernel
 def update_powers(
-    graph: Graph, data: Families, backgrounds: Floats, bounds: Floats, rng: np.random.Generator
+    graph: Graph, data: Families, backgrounds: Floats, rng: np.random.Generator
 ) -> float:
     """Metropolis on each parameter's logit, and then on the shapes of their two Beta priors.
 
     Returns the log likelihood.
     """
-    shapes, total = data.shapes, 0.0
-    rows = 64.0 * data.masks.shape[1]
+    shapes, bounds, total = data.shapes, data.bounds, 0.0
+    rows = len(data.failing)
     for child in range(len(backgrounds)):
         parents = load_family(data, graph, child, child)
-        current = noisy_or_fit(data, count_noisy_or(data, child, parents)[0], backgrounds[child])
+        fail_rows(data, child, parents)
+        current = noisy_or_fit(data, child, backgrounds[child])
         for step in range(2 * (parents + 1)):
             is_power = step // 2 < parents
             values = data.powers[child] if is_power else backgrounds
             place = data.family[step // 2] if is_power else child
             # Strides from 4 down to the posterior's width, whatever the number of rows.
-            stride = 4.0 * (rng.random() - 0.5) * 2.0 * (16.0 / rows) ** (0.5 * rng.random())
+            stride = 8.0 * (rng.random() - 0.5) * (16.0 / rows) ** (0.5 * rng.random())
             old = values[place]
             new = old / (old + (1.0 - old) * math.exp(stride))
             if not _EDGE < new < 1.0 - _EDGE:
                 continue
             values[place] = new
-            score = noisy_or_fit(data, count_noisy_or(data, child, parents)[0], backgrounds[child])
+            fail_rows(data, child, parents)
+            score = noisy_or_fit(data, child, backgrounds[child])
             a, b = (shapes[2] + 1.0, shapes[3] + 1.0) if is_power else (2.0, 2.0)
             if accept(score - current + _log_kernel(new, a, b) - _log_kernel(old, a, b), rng):
                 current = score

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irm.jit import helper, kernel
+from irm.jit import helper
 from irm.structure.kernels.arrays import (
     FORBIDDEN,
     IMPOSSIBLE,
@@ -213,30 +213,28 @@ def _apply_case(
         classes.of[pool.ends[side]] = pool.labels[case >> 1, side]
 
 
-@kernel
+@helper
 def reverse_edges(
     graph: Graph,
     data: Families,
     classes: Classes,
-    heat: float,
-    start: int,
-    stop: int,
-    rng: np.random.Generator,
     pool: Pool,
+    heat: float,
+    one: int,
+    rng: np.random.Generator,
 ) -> None:
-    """The move on a random half of the adjacent pairs whose later variable is in this range."""
-    for one in range(start, stop):
-        for other in range(one):
-            if not (graph.edge[one, other] or graph.edge[other, one]) or rng.random() < 0.5:
-                continue
-            pool.ends[0], pool.ends[1] = one, other
-            free = _draw_pool(graph, pool, rng)
-            _score_subsets(graph, data, pool, free, heat)
-            cases = 4 if _propose_labels(classes, pool, rng) else 2
-            gain = _label_gain(graph, classes, pool) if cases == 4 else 0.0
-            for case in range(cases):
-                pool.cases[case] = _weigh_case(classes, pool, free, case) + gain * (case >> 1)
-            exponentiate(pool.cases, cases)
-            case = choose(pool.cases, cases, rng)
-            _weigh_case(classes, pool, free, case)
-            _apply_case(graph, classes, pool, free, case, rng)
+    """The move on a random half of the adjacent pairs whose later variable is this one."""
+    for other in range(one):
+        if not (graph.edge[one, other] or graph.edge[other, one]) or rng.random() < 0.5:
+            continue
+        pool.ends[0], pool.ends[1] = one, other
+        free = _draw_pool(graph, pool, rng)
+        _score_subsets(graph, data, pool, free, heat)
+        cases = 4 if _propose_labels(classes, pool, rng) else 2
+        gain = _label_gain(graph, classes, pool) if cases == 4 else 0.0
+        for case in range(cases):
+            pool.cases[case] = _weigh_case(classes, pool, free, case) + gain * (case >> 1)
+        exponentiate(pool.cases, cases)
+        case = choose(pool.cases, cases, rng)
+        _weigh_case(classes, pool, free, case)
+        _apply_case(graph, classes, pool, free, case, rng)

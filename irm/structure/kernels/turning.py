@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from irm.jit import helper, kernel
+from irm.jit import helper
 from irm.structure.kernels.arrays import (
     Classes,
     Families,
@@ -54,54 +54,52 @@ def _turn(graph: Graph, node: int, others: Ints) -> None:
                 graph.seen[other] = False
 
 
-@kernel
-def turn_nodes(
+@helper
+def turn_node(
     graph: Graph,
     data: Families,
     classes: Classes,
     heat: float,
-    start: int,
-    stop: int,
+    node: int,
     rng: np.random.Generator,
 ) -> None:
     """Propose a class and directions from their prior given the skeleton, and accept by the
     likelihood. No class opens or empties."""
     known, room = len(classes.size_prior), graph.parents.shape[1]
-    weights, turned = np.empty(len(classes.size)), np.empty(len(graph.degree) + 1, np.int64)
-    for node in range(start, stop):
-        old = classes.of[node]
-        if old >= known and classes.size[old] == 1:
-            continue
-        for label in range(len(weights)):
-            offered = label < known or classes.size[label] > 0
-            weights[label] = _weight(graph, classes, node, label) if offered else -np.inf
-        exponentiate(weights, len(weights))
-        new = choose(weights, len(weights), rng)
-        if new == old:
-            continue
-        count, parents, allowed = 0, graph.degree[node], True
-        for other in range(len(graph.degree)):
-            if graph.edge[node, other] or graph.edge[other, node]:
-                theirs = classes.of[other]
-                lean = _one_way(classes, new, theirs) - _one_way(classes, theirs, new)
-                outward = rng.random() * (1.0 + math.exp(min(-lean, 500.0))) < 1.0
-                if outward != graph.edge[node, other]:
-                    turned[count] = other
-                    count += 1
-                    parents += -1 if outward else 1
-                    allowed &= not (graph.rule[node, other] or graph.rule[other, node])
-                    allowed &= not outward or graph.degree[other] < room
-        if not allowed or parents > room:
-            continue
-        turned[count], gain = node, 0.0
-        for sign in (-1.0, 1.0):
-            for child in turned[: count + 1]:
-                gain += sign * family_score(data, child, load_family(data, graph, child, child))
-            if sign < 0:
-                _turn(graph, node, turned[:count])
-        if accept(heat * gain, rng) and not descends(graph, node, node, node):
-            classes.of[node] = new
-            classes.size[old] -= 1
-            classes.size[new] += 1
-        else:
+    weights, turned = classes.weights, classes.members[0]
+    old = classes.of[node]
+    if old >= known and classes.size[old] == 1:
+        return
+    for label in range(len(weights)):
+        offered = label < known or classes.size[label] > 0
+        weights[label] = _weight(graph, classes, node, label) if offered else -np.inf
+    exponentiate(weights, len(weights))
+    new = choose(weights, len(weights), rng)
+    if new == old:
+        return
+    count, parents, allowed = 0, graph.degree[node], True
+    for other in range(len(graph.degree)):
+        if graph.edge[node, other] or graph.edge[other, node]:
+            theirs = classes.of[other]
+            lean = _one_way(classes, new, theirs) - _one_way(classes, theirs, new)
+            outward = rng.random() * (1.0 + math.exp(min(-lean, 500.0))) < 1.0
+            if outward != graph.edge[node, other]:
+                turned[count] = other
+                count += 1
+                parents += -1 if outward else 1
+                allowed &= not (graph.rule[node, other] or graph.rule[other, node])
+                allowed &= not outward or graph.degree[other] < room
+    if not allowed or parents > room:
+        return
+    turned[count], gain = node, 0.0
+    for sign in (-1.0, 1.0):
+        for child in turned[: count + 1]:
+            gain += sign * family_score(data, child, load_family(data, graph, child, child))
+        if sign < 0:
             _turn(graph, node, turned[:count])
+    if accept(heat * gain, rng) and not descends(graph, node, node, node):
+        classes.of[node] = new
+        classes.size[old] -= 1
+        classes.size[new] += 1
+    else:
+        _turn(graph, node, turned[:count])

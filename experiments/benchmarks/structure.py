@@ -1,0 +1,175 @@
+"""The structure learner with its default settings, beside pyAgrum.
+
+    IRM_DATA=... python experiments/benchmarks/structure.py [networks] [worlds] [sachs]
+
+IRM_DATA is a folder with bif/NAME.bif from the bnlearn repository, and sachs/data.csv with
+sachs/consensus_17.csv and sachs/consensus_20.csv. It needs `pip install pyagrum`.
+"""
+
+import argparse
+import logging
+import os
+import resource
+import time
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pyagrum
+
+import irm
+from irm.api import experiments
+from irm.chains import Workers
+
+NETWORKS = ("insurance", "alarm", "hepar2", "win95pts")
+METHODS = {
+    "miic": "useMIIC",
+    "hill_climbing": "useGreedyHillClimbing",
+    "tabu": "useLocalSearchWithTabuList",
+}
+CALIBRATION_BINS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1)
+#: The priors that are run on disease worlds at each sample size.
+WORLD_RUNS = {
+    25: ("blocks", "knows all", "knows none"),
+    50: ("sparse", "blocks", "knows all", "knows none"),
+    100: ("blocks",),
+}
+
+
+def peer_errors(table: pd.DataFrame, truth: nx.DiGraph, cpdag: bool) -> dict[str, float]:
+    """pyAgrum's three methods, told every variable's states just as irm is."""
+    template, errors = pyagrum.BayesNet(), {}
+    for name, column in table.items():
+        template.add(pyagrum.LabelizedVariable(name, name, list(column.cat.categories)))
+    began = time.process_time()
+    for method, choose in METHODS.items():
+        learner = pyagrum.BNLearner(table.astype(str), template)
+        learner.setNumberOfThreads(1)
+        getattr(learner, choose)()
+        arcs = [tuple(map(learner.nameFromId, arc)) for arc in learner.learnDAG().arcs()]
+        errors[method] = irm.structural_errors(arcs, truth, cpdag)
+    return errors | {"peer_seconds": (time.process_time() - began) / len(METHODS)}
+
+
+def learn(table: Any, seed: int, **settings: Any) -> tuple[irm.StructurePosterior, float]:
+    """The posterior, and the CPU seconds of all its chains without compilation."""
+    began = time.process_time()
+    posterior = irm.learn_structure(table, seed=seed, jobs=1, **settings)
+    posterior.to_networkx()
+    return posterior, time.process_time() - began - posterior.summary["cpu_seconds"]["compile"]
+
+
+def adjacencies(posterior: irm.StructurePosterior, truth: nx.DiGraph) -> pd.DataFrame:
+    """For each pair, the probability of an edge either way, and whether there is one."""
+    found, real = posterior.matrix.to_numpy(), nx.to_numpy_array(truth, posterior.variables)
+    pairs = np.triu_indices(len(found), 1)
+    either = np.minimum((found + found.T)[pairs], 1)
+    return pd.DataFrame({"probability": either, "linked": (real + real.T)[pairs]})
+
+
+def show(title: str, table: pd.DataFrame) -> None:
+    print(f"\n{title}\n{table.round(3).to_string()}", flush=True)
+
+
+def show_calibration(pairs: list[pd.DataFrame]) -> None:
+    table = pd.concat(pairs, ignore_index=True)
+    bins = table.groupby(pd.cut(table["probability"], CALIBRATION_BINS, include_lowest=True))
+    show("Calibration of adjacencies", bins.mean().assign(pairs=bins.size()))
+
+
+def networks(data: Path, rng: np.random.Generator, samples: int) -> None:
+    results, pairs = [], []
+    for name in NETWORKS:
+        model = pyagrum.loadBN(str(data / "bif" / f"{name}.bif"))
+        truth = nx.DiGraph([[model.variable(end).name() for end in arc] for arc in model.arcs()])
+        truth.add_nodes_from(model.names())
+        for rows in [200] * samples + [2000] * samples:
+            seed = int(rng.integers(1, 2**31))
+            pyagrum.initRandom(seed)
+            generator = pyagrum.BNDatabaseGenerator(model)
+            generator.drawSamples(rows)
+            table = generator.to_pandas()[rng.permutation(sorted(model.names()))]
+            table = table.astype(
+                {v: pd.CategoricalDtype(model.variable(v).labels()) for v in table}
+            )
+            posterior, seconds = learn(table, seed)
+            ours = irm.structural_errors(posterior.to_networkx(), truth, cpdag=True)
+            case = {"network": name, "rows": rows, "empty": len(truth.edges)}
+            found = {"irm": ours, "seconds": seconds, "converged": posterior.converged}
+            results.append(case | peer_errors(table, truth, cpdag=True) | found)
+            pairs.append(adjacencies(posterior, truth))
+            print(results[-1], flush=True)
+    cells = pd.DataFrame(results).groupby(["network", "rows"], sort=False).mean()
+    cells["peer"] = cells[list(METHODS)].min(axis=1)
+    show(f"CPDAG errors, mean of {samples} samples", cells)
+    worse = (cells["irm"] > cells[["peer", "empty"]].min(axis=1)).sum()
+    print(f"Total against pyAgrum's best: {cells['irm'].sum() / cells['peer'].sum():.2f}")
+    print(f"Cells with more errors than its best or the empty graph: {worse}")
+    show_calibration(pairs)
+
+
+def worlds(rng: np.random.Generator, count: int) -> None:
+    experiments.load("schema-transfer")
+    script, results, pairs = experiments.schema_transfer, [], []
+    for _ in range(count):
+        truth, seed = script.disease_network(rng), int(rng.integers(2**31))
+        table = script.observe(truth, 100, rng).astype(str).astype(pd.CategoricalDtype(["0", "1"]))
+        priors, peers = script.priors_for(truth, rng, Workers(1)), peer_errors(table, truth, False)
+        results += [(100, method, peers[method], peers["peer_seconds"]) for method in METHODS]
+        for rows, names in WORLD_RUNS.items():
+            for name in names:
+                posterior, seconds = learn(
+                    table[:rows], seed, likelihood="noisy-or", **priors[name]
+                )
+                errors = irm.structural_errors(posterior.to_networkx(), truth)
+                results.append((rows, name, errors, seconds))
+                pairs += [adjacencies(posterior, truth)] * (name == "blocks")
+        print(results[-sum(map(len, WORLD_RUNS.values())) :], flush=True)
+    columns = ["rows", "prior", "errors", "seconds"]
+    means = pd.DataFrame(results, columns=columns).groupby(columns[:2]).mean()
+    show(f"Wrong, missing or reversed edges under noisy-OR, mean of {count} worlds", means)
+    show_calibration(pairs)
+    print(f"The last world under the table likelihood: {learn(table, seed)[1]:.1f} CPU s")
+
+
+def sachs(data: Path, seed: int) -> None:
+    table = pd.read_csv(data / "sachs" / "data.csv", dtype=str)
+    posterior, seconds = learn(table, seed, interventions="intervened")
+    found, results = posterior.to_networkx(), {}
+    for name in ("consensus_17", "consensus_20"):
+        edges = pd.read_csv(data / "sachs" / f"{name}.csv")
+        truth = nx.from_pandas_edgelist(edges, create_using=nx.DiGraph)
+        right, turned = len(found.edges & truth.edges), len(found.edges & truth.reverse().edges)
+        results[name] = {
+            "right": right,
+            "reversed": turned,
+            "extra": len(found.edges) - right - turned,
+            "missing": len(truth.edges) - right - turned,
+            "irm": irm.structural_errors(found, truth),
+        } | peer_errors(table.drop(columns="intervened").astype("category"), truth, cpdag=False)
+    show("Sachs; pyAgrum gets the same rows, but not the interventions", pd.DataFrame(results).T)
+    print(f"{seconds:.1f} CPU s. {posterior.statement}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help="networks, worlds or sachs; all by default")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--samples", type=int, default=3)
+    parser.add_argument("--worlds", type=int, default=10)
+    options = parser.parse_args()
+    parts, data = options.parts or ["networks", "worlds", "sachs"], Path(os.getenv("IRM_DATA", "."))
+    logging.getLogger("irm").setLevel("WARNING")
+    if "networks" in parts:
+        networks(data, np.random.default_rng(options.seed), options.samples)
+    if "worlds" in parts:
+        worlds(np.random.default_rng(options.seed), options.worlds)
+    if "sachs" in parts:
+        sachs(data, options.seed)
+    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""Figure 3: networks sampled from the disease schema, and from the chapter's other schemas."""
+
+from typing import Annotated
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+import irm
+from irm.chains import Workers
+from irm.plots.class_graph import draw_class_graph, draw_network
+from irm.plots.style import new_figure
+
+SCHEMAS = ("disease", "essentialist", "magnetism", "agent", "prototype")
+#: Nodes in a network that is worth drawing.
+SMALLEST, LARGEST = 6, 13
+
+
+def run(
+    seed: int,
+    workers: Workers,
+    *,
+    samples: Annotated[int, "Networks drawn from each schema."] = 3,
+) -> irm.Finding:
+    if not 1 <= samples <= 12:
+        raise irm.InputError(f"samples must lie from 1 to 12, not {samples}.")
+    rng, rows = np.random.default_rng(seed), []
+    figure = new_figure(2.5 * (samples + 1), 2.1 * len(SCHEMAS))
+    for name, panels in zip(SCHEMAS, figure.subplots(len(SCHEMAS), samples + 1), strict=True):
+        schema = irm.Schema.load(name)
+        draw_class_graph(schema, panels[0])
+        panels[0].set_title(name.capitalize(), loc="left", fontweight="bold", fontsize=11)
+        for number, axes in enumerate(panels[1:], 1):
+            graph = schema.sample(legible_sizes(schema, rng), rng)
+            draw_network(graph, axes, schema.names)
+            rows.append(
+                {
+                    "schema": name,
+                    "sample": number,
+                    "nodes": len(graph),
+                    "edges": len(graph.edges),
+                    "log_probability": float(schema.score(graph, "class")),
+                    "acyclic": nx.is_directed_acyclic_graph(graph),
+                    "grammatical": schema.parse(graph).grammatical,
+                }
+            )
+    table = pd.DataFrame(rows)
+    claims = [
+        irm.Claim(
+            "Every sampled network can be parsed by its schema without knowing the classes.",
+            bool(table["grammatical"].all()),
+        ),
+        irm.Claim(
+            "The disease schema generates only acyclic networks.",
+            bool(table.loc[table["schema"] == "disease", "acyclic"].all()),
+        ),
+    ]
+    notes = [
+        "Each row shows a class graph (solid arcs are necessary, dashed ones possible) and networks "
+        "sampled from it. Open classes follow a power law with exponent 2, and possible links have "
+        "probability 1/2, as in the chapter's Figure 3; for the other schemas both are assumed.",
+        f"Sizes are redrawn until a network has {SMALLEST} to {LARGEST} nodes, since the power law "
+        "mostly gives networks too small to show anything.",
+    ]
+    return irm.Finding(
+        "Figure 3: networks sampled from graph schemas", table, figure, claims, notes
+    )
+
+
+def legible_sizes(schema: irm.Schema, rng: np.random.Generator) -> list[int]:
+    while True:
+        sizes = [known.size or int(rng.zipf(known.exponent)) for known in schema.classes]
+        if SMALLEST <= sum(sizes) <= LARGEST:
+            return sizes

@@ -1,0 +1,184 @@
+"""Schema transfer: errors in a new causal network against sample size, for each prior."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+import irm
+from irm.chains import Workers
+from irm.chains.workers import progress_bar
+from irm.plots.style import colour, new_figure, tidy
+
+SIZES = {"B": 10, "D": 10, "S": 20}
+BACKGROUNDS = {"B": 0.2, "D": 0.05, "S": 0.05}
+PRIORS = ("uniform", "sparse", "blocks", "ordered")
+SCHEMAS = ("knows all", "knows half", "knows none", "wrong")
+LABELS = {
+    "blocks": "classes inferred",
+    "ordered": "ordered classes",
+    "knows all": "schema, all variables known",
+    "knows half": "schema, half known",
+    "knows none": "schema, none known",
+    "wrong": "wrong schema",
+}
+
+
+def disease_network(rng: np.random.Generator) -> nx.DiGraph:
+    graph = irm.Schema.load("disease").sample(SIZES, rng, link_probability=0.25)
+    for _, _, edge in graph.edges(data=True):
+        edge["power"] = rng.uniform(0.5, 0.9)
+    return graph
+
+
+def observe(truth: nx.DiGraph, rows: int, rng: np.random.Generator) -> pd.DataFrame:
+    """The columns are shuffled, so that their order gives nothing away."""
+    observations = irm.sample_observations(truth, rows, seed=rng, background=BACKGROUNDS)
+    return observations[rng.permutation(observations.columns)]
+
+
+def run(
+    seed: int,
+    workers: Workers,
+    *,
+    worlds: Annotated[int, "Disease worlds to average over."] = 10,
+    rows: Annotated[tuple[int, ...], "Sample sizes."] = (25, 50, 100),
+    sweeps: Annotated[int, "Sweeps of each chain."] = 50,
+    chains: Annotated[int, "Chains for each network."] = 2,
+) -> irm.Finding:
+    if worlds < 1 or not rows or min(rows) < 1:
+        raise irm.InputError("worlds and rows must each be at least 1.")
+    settings = {"likelihood": "noisy-or", "chains": chains, "draws": sweeps, **vars(workers)}
+    sizes, found, logger = sorted(set(rows)), [], logging.getLogger("irm")
+    level = logger.level
+    with progress_bar(worlds * len(sizes) * len(PRIORS + SCHEMAS), "learning", "network") as bar:
+        logger.setLevel("WARNING")  # hundreds of runs would each say what they read
+        try:
+            for rng in np.random.default_rng(seed).spawn(worlds):
+                for result in one_world(rng, sizes, workers, settings):
+                    found.append(result)
+                    bar.update()
+        finally:
+            logger.setLevel(level)
+    errors = pd.DataFrame(found, columns=["prior", "rows", "errors"])
+    groups = errors.groupby(["prior", "rows"], sort=False)["errors"]
+    table = groups.agg(errors="mean", standard_error="sem").reset_index()
+    mean = table.set_index(["prior", "rows"])["errors"]
+
+    comparisons = [
+        (
+            "blocks",
+            "sparse",
+            50,
+            0.7,
+            "inferred classes make at most 0.7 of the sparse prior's errors",
+        ),
+        *[
+            (
+                "knows all",
+                "blocks",
+                size,
+                0.7,
+                "a fitted schema cuts errors by a further 30% or more",
+            )
+            for size in (25, 50)
+        ],
+    ]
+    claims = [
+        irm.Claim(
+            f"At {size} rows, {text} (ratio {mean[one, size] / mean[other, size]:.2f}).",
+            bool(mean[one, size] <= limit * mean[other, size]),
+        )
+        for one, other, size, limit, text in comparisons
+        if size in rows
+    ]
+    harm = mean["knows none"].sum() / mean["blocks"].sum()
+    claims.append(
+        irm.Claim(
+            f"A schema that knows none of the variables does no harm (ratio {harm:.2f} in all).",
+            bool(harm <= 1),
+        )
+    )
+    notes = [
+        "Each world has 10 behaviors, 10 diseases and 20 symptoms, with links between adjacent "
+        "layers at probability 0.25, noisy-OR powers from 0.5 to 0.9, and base rates of 0.2 for "
+        "behaviors and 0.05 otherwise. An error is a wrong, missing or reversed edge of the summary "
+        f"graph; a world has about 75 edges. Bands are one standard error over {worlds} worlds.",
+        "The schema is fitted to three other networks over the same variables. Half or all of its "
+        "names are then replaced by strange ones or, for the wrong schema, shuffled across classes.",
+        f"To save time each network gets {chains} chains of {sweeps} sweeps; the learner's "
+        "default is 4 of up to 200.",
+    ]
+    return irm.Finding("Carrying a schema to a new system", table, draw(table), claims, notes)
+
+
+def priors_for(truth: nx.DiGraph, rng: np.random.Generator, workers: Workers) -> dict[str, Any]:
+    """Keyword arguments of `learn_structure`, by name. The true network lends only its names."""
+    others, seed = [disease_network(rng) for _ in range(3)], int(rng.integers(2**31))
+    fit = irm.fit(others, seed=seed, directed=True, **vars(workers))
+    if fit.diagnostics.interrupted:
+        raise KeyboardInterrupt
+    schema = fit.to_schema()
+    names = rng.permutation(list(truth)).tolist()
+    renamings = [
+        {},
+        {name: f"other {name}" for name in names[::2]},
+        {name: f"other {name}" for name in names},
+        dict(zip(truth, names, strict=True)),
+    ]
+    priors: dict[str, dict[str, Any]] = {name: {"prior": name} for name in PRIORS}
+    for name, renaming in zip(SCHEMAS, renamings, strict=True):
+        classes = [
+            replace(known, members=tuple(renaming.get(node, node) for node in known.members))
+            for known in schema.classes
+        ]
+        priors[name] = {"schema": replace(schema, classes=tuple(classes))}
+    return priors
+
+
+def one_world(
+    rng: np.random.Generator, sizes: list[int], workers: Workers, settings: dict[str, Any]
+) -> Iterator[tuple[str, int, int]]:
+    truth = disease_network(rng)
+    observations, seed = observe(truth, max(sizes), rng), int(rng.integers(2**31))
+    for name, prior in priors_for(truth, rng, workers).items():
+        for size in sizes:
+            posterior = irm.learn_structure(observations[:size], seed=seed, **prior, **settings)
+            if posterior.diagnostics.interrupted:
+                raise KeyboardInterrupt
+            yield name, size, irm.structural_errors(posterior.to_networkx(), truth)
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    figure = new_figure(9.5, 4)
+    panels = figure.subplots(1, 2, sharey=True)
+    shades = dict(zip((*PRIORS, *SCHEMAS), map(colour, (7, 4, 0, 5, 2, 6, 3, 1)), strict=True))
+    for axes, names, title in (
+        (panels[0], PRIORS, "(a) Without a schema"),
+        (panels[1], ("wrong", "blocks", *SCHEMAS[2::-1]), "(b) With a schema from other networks"),
+    ):
+        for name in names:
+            _, rows, errors, spread = table[table["prior"] == name].to_numpy().T.tolist()
+            low, high = np.subtract(errors, spread), np.add(errors, spread)
+            axes.plot(rows, errors, "o-", color=shades[name], ms=4, label=LABELS.get(name, name))
+            axes.fill_between(rows, low, high, color=shades[name], alpha=0.18, linewidth=0)
+        axes.set(xscale="log", xlabel="rows of observations", title=title)
+        axes.set_xticks(rows, map(str, rows))
+        axes.minorticks_off()
+        axes.legend(frameon=False, fontsize=9)
+        tidy(axes)
+    # The uniform prior's hundreds of errors would flatten the rest on a linear scale.
+    panels[0].set_yscale("symlog", linthresh=5, linscale=0.3)
+    ticks = [
+        tick for tick in (0, 5, 10, 20, 50, 100, 200, 500) if tick < 2.5 * table["errors"].max()
+    ]
+    panels[0].set_yticks(ticks, map(str, ticks))
+    panels[0].set(
+        ylabel="wrong, missing or reversed edges", ylim=(0.6 * table["errors"].min(), None)
+    )
+    return figure
