@@ -27,7 +27,7 @@ def evidence(
     """The log Bayes factor for unknown classes, against each node being a class of its own.
 
     It is exact for small inputs. Beyond that it has a standard error, which more `effort`
-    lowers. `method` (exact, sequential or annealing) overrides the choice.
+    lowers. `method` (exact, sequential, pinning or annealing) overrides the choice.
     """
     model, seed = Model(alpha=alpha, beta=beta), choose_seed(seed)
     run = partial(

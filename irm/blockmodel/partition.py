@@ -224,15 +224,15 @@ class Partition:
         )
         journal = 2 * int(columns.max())
         self.work = Work(
-            blocks=np.zeros((2, most_blocks), np.int64),
+            blocks=np.zeros((2, most_blocks), np.uint32),
             gathered=_aligned(6 * (most_blocks // LANES + 1) * LANES).reshape(6, -1),
             profile=np.zeros((columns.max(), 3)),
-            journal=np.zeros(journal, np.int64),
+            journal=np.zeros(journal, np.uint32),
             saved=np.zeros((journal, 3)),
             marked=np.zeros(blocks, np.uint8),
             saved_mass=np.zeros((layout.slots, 2, 2)),
             members=np.zeros((layout.nodes, 2), np.int64),
-            columns=np.zeros(layout.most_cells, np.int64),
+            columns=np.zeros(layout.most_cells, np.uint32),
             amounts=np.zeros(layout.most_cells),
             numbers=np.zeros(max(widest, 2 * len(sides))),
         )
@@ -240,7 +240,7 @@ class Partition:
         self.tables = gibbs.Tables(
             parameters=np.zeros((blocks, 3)),
             table=_aligned((gibbs.FIXED_ROWS + int(rows.max())) * width),
-            rows=np.zeros(listed, np.int64),
+            rows=np.zeros(listed, np.uint32),
             coefficients=np.zeros(listed),
             moves=np.zeros((layout.nodes, 2), np.int64),
         )

@@ -14,7 +14,7 @@ from irm.chains.schedule import next_check
 from irm.errors import InputError
 
 WARMUP = 20
-FEWEST_SWEEPS, MOST_SWEEPS = 400, 12_800
+FEWEST_SWEEPS, MOST_SWEEPS = 200, 12_800
 #: The default cap is about this divided by the size of the fit (see `_size`).
 SWEEP_BUDGET = 10**8
 MAX_DRAW_BYTES = 16 * 10**9
@@ -61,7 +61,7 @@ def sweep(
 
 def _size(layout: Layout, blocks: int = 0) -> int:
     """Roughly proportional to the work of one sweep."""
-    return layout.cells + 10 * layout.nodes + 10 * blocks
+    return layout.cells + 10 * layout.nodes + 20 * blocks
 
 
 def _default_cap(snapshots: list[Draw]) -> int:

@@ -14,7 +14,7 @@ from irm.cli.reading import reading
 @click.option("--effort", default=1.0, show_default=True, help="More lowers the standard error.")
 @click.option(
     "--method",
-    type=click.Choice(["exact", "sequential", "annealing"], case_sensitive=False),
+    type=click.Choice(["exact", "sequential", "pinning", "annealing"], case_sensitive=False),
     help="[chosen by size]",
 )
 @reading

@@ -128,6 +128,7 @@ def log_corrected_likelihood(data, partition, a, b, samples=20_000):
             w = np.array([np.prod([weights[p][i] for p, i in enumerate(c)], 0) for c, _ in cells])
             if relation.likelihood == "poisson":
                 logs += x @ np.log(w) + a * np.log(b) - gammaln(a) + gammaln(a + x.sum())
+                logs -= gammaln(x + 1).sum()
                 logs -= (a + x.sum()) * np.log(b + w.sum(0))
             else:
                 # Expand the product of (1 - exp(-w rate)) over the links; each part is conjugate.

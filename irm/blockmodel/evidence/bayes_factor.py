@@ -1,18 +1,19 @@
 """Choosing among the ways to sum over partitions."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from irm.blockmodel.evidence import annealing, exact, sequential
+from irm.blockmodel.evidence import annealing, exact, pinning, sequential
 from irm.blockmodel.layout import Layout, lay_out
 from irm.blockmodel.terms import Model, split_into_terms
 from irm.errors import InputError
 from irm.relations.data import RelationalData
 
-METHODS = ("exact", "sequential", "annealing")
+METHODS = ("exact", "sequential", "pinning", "annealing")
 
 #: Runs `task(item, rng, pause)` for each item, wherever the caller wants them run.
 Mapper = Callable[[Callable[..., Any], Sequence[Any]], list[Any]]
@@ -44,7 +45,7 @@ class Evidence:
 def bayes_factor(
     data: RelationalData, model: Model, method: str | None, effort: float, seed: int, run: Mapper
 ) -> Evidence:
-    """`effort` multiplies the particles or the annealing steps."""
+    """`effort` multiplies the particles, the sweeps of a stage, or the annealing steps."""
     if model.degree_corrected:
         raise InputError("Evidence is defined for the plain model. `irm score` compares the two.")
     if method not in (None, *METHODS):
@@ -53,8 +54,8 @@ def bayes_factor(
         raise InputError(f"The effort must be above 0 and at most 1,000, not {effort}.")
     layout, terms = lay_out(data, model), split_into_terms(data, model)
     small = len(data.domains) == 1 and sequential.fits_particles(terms, model, layout.nodes)
-    if method is None:
-        method = "sequential" if small else "exact" if exact.is_enumerable(layout) else "annealing"
+    if method is None and (small or exact.is_enumerable(layout)):
+        method = "sequential" if small else "exact"
     if method == "sequential":
         if not small:
             raise InputError(
@@ -63,20 +64,31 @@ def bayes_factor(
             )
         particles = [max(10, round(sequential.PARTICLES * effort))] * sequential.RUNS
         runs = run(sequential.ParticleFilter.of(terms, model, layout.nodes), particles)
-        log_marginal, error = sequential.join_runs(runs)
-        method = "exact" if runs[0][1] else method
+        found, method = sequential.join_runs(runs), "exact" if runs[0][1] else method
     elif method == "exact":
         if not exact.is_enumerable(layout):
             raise InputError(
                 f"The exact sum takes up to {exact.MOST_PARTITIONS:,} partitions: 9 nodes."
             )
-        log_marginal, error = run(_enumerate, [layout])[0], 0.0
+        found = run(_enumerate, [layout])[0], 0.0
+    elif method != "annealing" and (pinned := _pin(layout, effort, method == "pinning", run)):
+        found, method = pinned, "pinning"
     else:
         steps = max(5, round(annealing.default_steps(layout) * effort))
         runs = run(annealing.Annealer(layout, steps), [True, False] * annealing.RUNS)
-        log_marginal, error = annealing.join_runs(np.array(runs[::2]), np.array(runs[1::2]))
-    log_null = exact.null_log_marginal(layout, terms)
+        found, method = annealing.join_runs(np.array(runs[::2]), np.array(runs[1::2])), "annealing"
+    (log_marginal, error), log_null = found, exact.null_log_marginal(layout, terms)
     return Evidence(log_marginal, log_null, log_marginal - log_null, error, method, seed)
+
+
+def _pin(layout: Layout, effort: float, insist: bool, run: Mapper) -> tuple[float, float] | None:
+    """None if it takes too long. Using only the runs that finished would favour tidy modes."""
+    stages = run(pinning.plan_stages, [layout])[0]
+    if not (stages.affordable or insist):
+        return None
+    pinner = pinning.Pinner(layout, math.inf if insist else 3 * stages.expected + 10)
+    runs = run(pinner, [max(20, round(stages.sweeps * effort))] * pinning.RUNS)
+    return None if None in runs else pinning.join_runs(runs)
 
 
 def _enumerate(layout: Layout, _: np.random.Generator, pause: Callable[[], None]) -> float:

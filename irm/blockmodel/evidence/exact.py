@@ -59,6 +59,18 @@ def exact_log_marginal(layout: Layout, pause: Callable[[], None]) -> float:
     return float(logsumexp(logs)) + layout.constant
 
 
+def log_joint(partition: Partition) -> float:
+    """Of the data and this one partition, with the hyperparameters integrated out."""
+    layout = partition.layout
+    total = layout.constant + float(gammaln(np.maximum(partition.state.sizes, 1)).sum())
+    for domain, count in zip(layout.domains, partition.counts, strict=True):
+        total += float(log_partition_prior(domain, np.array([count]))[0])
+    for t, term in enumerate(layout.terms):
+        stats, which = _distinct(partition.block_stats(t).reshape(-1, 3))
+        total += float(log_term_marginals(term, stats, csr_array(np.bincount(which)[None]))[0])
+    return total
+
+
 def _distinct(rows: Floats) -> tuple[Floats, np.ndarray]:
     """Like `np.unique` by row, which sorts and is many times slower."""
     frame = pd.DataFrame(rows)

@@ -21,9 +21,11 @@ _NEGLIGIBLE = 20.0
 _CHUNK = 512
 
 
-def _grid(prior: tuple[float, float], low: float, high: float) -> tuple[Floats, Floats]:
+def _grid(
+    prior: tuple[float, float], low: float, high: float, count: int = _POINTS
+) -> tuple[Floats, Floats]:
     """Gauss-Legendre points between two numbers of deviations, and their log prior weights."""
-    points, weights = np.polynomial.legendre.leggauss(_POINTS)
+    points, weights = np.polynomial.legendre.leggauss(count)
     z, weights = low + (points + 1) * (high - low) / 2, weights * (high - low) / 2
     kept = math.erf(CUT_OFF / math.sqrt(2))
     return prior[0] + prior[1] * z, np.log(weights / (kept * math.sqrt(2 * math.pi))) - z * z / 2
@@ -33,11 +35,10 @@ def log_partition_prior(domain: Record, classes: NDArray[np.int64]) -> Floats:
     """The restaurant process's factor for so many classes, without the sizes' factorials."""
     log_alpha, weights = np.log([domain["alpha"]]), np.zeros(1)
     if domain["infer"]:
-        log_alpha, weights = _grid(ALPHA_PRIOR, -CUT_OFF, CUT_OFF)
+        log_alpha, weights = _grid(ALPHA_PRIOR, -CUT_OFF, CUT_OFF, 4 * _POINTS)
     alpha, nodes = np.exp(log_alpha), domain["stop_node"] - domain["first_node"]
     rising = gammaln(alpha + nodes) - gammaln(alpha)
-    by_count = logsumexp(np.outer(np.arange(nodes + 1), log_alpha) - rising + weights, axis=1)
-    return by_count[classes]
+    return logsumexp(np.outer(classes, log_alpha) - rising + weights, axis=1)
 
 
 def log_term_marginals(term: Record, stats: Floats, uses: csr_array) -> Floats:

@@ -79,13 +79,14 @@ def open_journal(state: State, work: Work, d: int, a: int, b: int) -> None:
                 block = blocks[column]
                 if not work.marked[block]:
                     work.marked[block] = 1
-                    work.journal[length] = block
-                    for statistic in range(3):
-                        work.saved[length, statistic] = state.stats[block, statistic]
+                    work.journal[np.uint32(length)] = block
                     length += 1
         term["journal_stop"] = length
     for at in range(length):
-        work.marked[work.journal[at]] = 0
+        block = work.journal[at]
+        work.marked[block] = 0
+        for statistic in range(3):
+            work.saved[at, statistic] = state.stats[block, statistic]
     for slot in range(len(state.mass)):
         for which in range(2):
             work.saved_mass[slot, 0, which] = state.mass[slot, a, which]
@@ -119,9 +120,10 @@ def journal_score(state: State, work: Work, d: int, a: int, b: int) -> float:
     for s in range(domain["first_side"], domain["stop_side"]):
         term = state.terms[state.sides[s]["term"]]
         count = term["journal_stop"] - first
+        journal = work.journal[first:]
         for at in range(count):
             for statistic in range(3):
-                work.gathered[statistic, at] = state.stats[work.journal[first + at], statistic]
+                work.gathered[statistic, at] = state.stats[journal[at], statistic]
         if count:
             score += sum_marginals(term, work.gathered, 0, count)
         first += count

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from irm.blockmodel.kernels.state import EXPOSURE, NONE, Floats, Integers, Record, State
+from irm.blockmodel.kernels.state import EXPOSURE, NONE, Floats, Indices, Record, State
 from irm.jit import helper, inlined
 
 
 @helper
-def list_blocks(state: State, term: Record, position: int, k: int, out: Integers) -> int:
+def list_blocks(state: State, term: Record, position: int, k: int, out: Indices) -> int:
     """Class k's block in each column; all the term's blocks if `position` is NONE."""
     domains, stride = state.domains, term["stride"]
     mirrored = term["symmetric"] and position == 0
@@ -18,7 +18,7 @@ def list_blocks(state: State, term: Record, position: int, k: int, out: Integers
             continue
         count = domains[term["domain"][other]]["count"]
         if columns == 1:
-            first, own, step = out[0], stride[0], stride[other]
+            first, own, step = np.int64(out[0]), stride[0], stride[other]
             if mirrored and other == 1:
                 for c in range(count):
                     out[c] = first + min(k, c) * own + max(k, c) * step
@@ -26,8 +26,10 @@ def list_blocks(state: State, term: Record, position: int, k: int, out: Integers
                 for c in range(count):
                     out[c] = first + c * step
         else:
-            for at in range(columns, columns * count):
-                out[at] = out[at - columns] + stride[other]
+            for c in range(1, count):
+                later, step = out[c * columns :], c * stride[other]
+                for column in range(columns):
+                    later[column] = out[column] + step
         columns *= count
     return columns
 
@@ -63,9 +65,14 @@ def list_exposure(
             if columns == 1 and not repeats:
                 out[c] = out[0] * size
                 continue
+            if not repeats:
+                scaled = out[c * columns :]
+                for column in range(columns):
+                    scaled[column] = out[column] * size
+                continue
             for column in range(columns):
                 free, radix = size, 1
-                for earlier in range(other if repeats else 0):
+                for earlier in range(other):
                     if earlier == position:
                         continue
                     # No node stands twice in a cell.
@@ -73,7 +80,7 @@ def list_exposure(
                         taken = mass[sides[term["side"][earlier]]["slot"] + row, c, 0]
                         free -= mass[slot, c, 1] / taken if taken > 0.0 else 0.0
                     radix *= domains[term["domain"][earlier]]["count"]
-                if term["symmetric"] and other == 1 and repeats and column >= c:
+                if term["symmetric"] and other == 1 and column >= c:
                     free *= 0.5 if column == c else 0.0
                 out[c * columns + column] = out[column] * free
         columns *= count
@@ -87,7 +94,7 @@ def weight_of(weights: Floats, side: Record, node: int) -> float:
 
 @helper
 def list_cells(
-    state: State, side: Record, view: Record, node: int, columns: Integers, amounts: Floats
+    state: State, side: Record, view: Record, node: int, columns: Indices, amounts: Floats
 ) -> int:
     """The column of each of the node's cells in a view, and what it adds to the statistic.
 

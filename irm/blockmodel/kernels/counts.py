@@ -139,9 +139,10 @@ def drop(state: State, work: Work, d: int, node: int, k: int) -> None:
     for s in range(domain["first_side"], domain["stop_side"]):
         side = state.sides[s]
         columns = list_blocks(state, state.terms[side["term"]], side["position"], k, blocks)
+        profile = work.profile[first:]
         for column in range(columns):
             for statistic in range(3):
-                state.stats[blocks[column], statistic] += work.profile[first + column, statistic]
+                state.stats[blocks[column], statistic] += profile[column, statistic]
         first += columns
 
 
@@ -156,21 +157,21 @@ def joining_gain(state: State, work: Work, d: int, k: int) -> float:
         columns = list_blocks(state, term, side["position"], k, blocks[waiting:])
         # A block such as (k, k) is met from several sides; each must see the earlier ones.
         more = s + 1 < domain["stop_side"] and state.sides[s + 1]["term"] == side["term"]
-        for column in range(columns):
-            block = blocks[waiting + column]
-            for statistic in range(3):
-                before = stats[block, statistic]
-                after = before + work.profile[first + column, statistic]
-                gathered[statistic, waiting + column] = before
-                gathered[3 + statistic, waiting + column] = after
-                if more:
-                    stats[block, statistic] = after
+        own, profile = blocks[waiting:], work.profile[first:]
+        for statistic in range(3 if term["kind"] == NORMAL else 2):
+            before, after = gathered[statistic, waiting:], gathered[3 + statistic, waiting:]
+            for column in range(columns):
+                before[column] = held = stats[own[column], statistic]
+                after[column] = held + profile[column, statistic]
+            for column in range(columns if more else 0):
+                stats[own[column], statistic] = after[column]
         first += columns
         if more:
             waiting += columns
             continue
-        for at in range(waiting - 1, -1, -1):
-            for statistic in range(3):
+        for statistic in range(3 if term["kind"] == NORMAL else 2):
+            for back in range(waiting):
+                at = np.uint32(waiting - 1 - back)
                 stats[blocks[at], statistic] = gathered[statistic, at]
         gain += sum_marginals(term, gathered, 3, waiting + columns)
         gain -= sum_marginals(term, gathered, 0, waiting + columns)

@@ -21,6 +21,7 @@ from irm.blockmodel.kernels.state import (
     SEVERAL,
     SUM,
     Floats,
+    Indices,
     Integers,
     Record,
     State,
@@ -41,7 +42,7 @@ class Tables(Bundle):
     parameters: Floats
     table: Floats
     #: The rows to add up for one node, and their coefficients.
-    rows: Integers
+    rows: Indices
     coefficients: Floats
     #: Each node that moved, and its former class.
     moves: Integers
@@ -52,22 +53,22 @@ def row_width(count: int) -> int:
     return (count + ROW_STEP - 1) // ROW_STEP * ROW_STEP
 
 
-@helper
+@inlined
 def add_rows(
-    table: Floats, width: int, rows: Integers, coefficients: Floats, count: int, target: int
+    table: Floats, width: int, rows: Indices, coefficients: Floats, count: int, target: int
 ) -> None:
-    """Set row `target` to a weighted sum of rows. `rows` holds offsets, with room for 3 more."""
-    for padding in range(count, count + 3):
-        rows[padding], coefficients[padding] = LOG_SIZES * width, 0.0
+    """Set row `target` to a weighted sum of rows. `rows` holds offsets, with room for one more."""
+    rows[count], coefficients[count] = LOG_SIZES * width, 0.0
     for at in range(0, width, ROW_STEP):
         # Separate sums, so that no addition waits for the one before it.
         low0 = low1 = high0 = high1 = spread(0.0)
         for pair in range((count + 1) // 2):
-            first, second = rows[2 * pair] + at, rows[2 * pair + 1] + at
-            low0 = low0 + coefficients[2 * pair] * load(table, first)
-            high0 = high0 + coefficients[2 * pair] * load(table, first + LANES)
-            low1 = low1 + coefficients[2 * pair + 1] * load(table, second)
-            high1 = high1 + coefficients[2 * pair + 1] * load(table, second + LANES)
+            even, odd = np.uint64(2 * pair), np.uint64(2 * pair + 1)
+            first, second = np.int64(rows[even]) + at, np.int64(rows[odd]) + at
+            low0 = low0 + coefficients[even] * load(table, first)
+            high0 = high0 + coefficients[even] * load(table, first + LANES)
+            low1 = low1 + coefficients[odd] * load(table, second)
+            high1 = high1 + coefficients[odd] * load(table, second + LANES)
         store(table, target * width + at, low0 + low1)
         store(table, target * width + at + LANES, high0 + high1)
 

@@ -62,22 +62,32 @@ def sum_marginals(term: Record, gathered: Floats, row: int, count: int) -> float
     return total(sums)
 
 
-@helper
-def draw_log_gamma(rng: np.random.Generator, shape: float) -> float:
-    """In log space, since a draw with a shape near 0.01 underflows (Marsaglia and Tsang 2000)."""
+@inlined
+def _draw_gamma(rng: np.random.Generator, shape: float) -> tuple[float, float]:
+    """x and y such that x exp(y) is a draw (Marsaglia and Tsang 2000)."""
     boost = 0.0
     if shape < 1.0:
-        boost = math.log(1.0 - rng.random()) / shape
+        boost = -rng.standard_exponential() / shape
         shape += 1.0
     d = shape - 1 / 3
     c = 1.0 / math.sqrt(9.0 * d)
     while True:
         x = rng.standard_normal()
-        v = (1.0 + c * x) ** 3
+        root, square = 1.0 + c * x, x * x
+        v = root * root * root
         if v > 0.0:
             u = 1.0 - rng.random()
-            if u < 1.0 - 0.0331 * x**4 or math.log(u) < 0.5 * x * x + d * (1 - v + math.log(v)):
-                return math.log(d * v) + boost
+            if u < 1.0 - 0.0331 * square * square or math.log(u) < 0.5 * square + d * (
+                1 - v + math.log(v)
+            ):
+                return d * v, boost
+
+
+@helper
+def draw_log_gamma(rng: np.random.Generator, shape: float) -> float:
+    """In log space, since a draw with a shape near 0.01 underflows."""
+    draw, boost = _draw_gamma(rng, shape)
+    return math.log(draw) + boost
 
 
 @helper
@@ -88,8 +98,11 @@ def draw_parameters(
     heat, a, b = term["heat"], term["a"], term["b"]
     exposure, sums = heat * max(stats[block, EXPOSURE], 0.0), heat * stats[block, SUM]
     if term["kind"] == BERNOULLI:
-        log_odds = draw_log_gamma(rng, a + sums) - draw_log_gamma(rng, b + (exposure - sums))
-        log_miss = -max(log_odds, 0.0) - math.log1p(math.exp(-abs(log_odds)))
+        hits, hit_boost = _draw_gamma(rng, a + sums)
+        misses, miss_boost = _draw_gamma(rng, b + (exposure - sums))
+        log_odds = math.log(hits / misses) + hit_boost - miss_boost
+        odds = math.exp(-abs(log_odds))
+        log_miss = -max(log_odds, 0.0) - (math.log1p(odds) if odds > 1e-9 else odds)
         parameters[block, EXPOSURE] = heat * log_miss
         parameters[block, SUM] = heat * log_odds
     elif term["kind"] == POISSON:

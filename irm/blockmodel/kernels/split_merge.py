@@ -60,6 +60,15 @@ def _list_members(
 
 
 @helper
+def _both_pinned(state: State, d: int, a: int, b: int) -> bool:
+    """No move may join or part the nodes before `first_free`."""
+    in_a = in_b = False
+    for node in range(state.domains[d]["first_node"], state.domains[d]["first_free"]):
+        in_a, in_b = in_a or state.classes[node] == a, in_b or state.classes[node] == b
+    return in_a and in_b
+
+
+@helper
 def _allocate(
     state: State,
     work: Work,
@@ -149,9 +158,8 @@ def _split(
     _propose_weights(state, work, d, a, b, False, rng)
     log_ratio += journal_score(state, work, d, a, b)
     log_ratio += log_choice_ratio(b, state.sizes[d, a], state.sizes[d, b], share)
-    if math.isfinite(log_ratio) and (
-        mode == SPLIT_ALWAYS or math.log(1.0 - rng.random()) < log_ratio
-    ):
+    accepted = mode == SPLIT_ALWAYS or math.log(1.0 - rng.random()) < log_ratio
+    if accepted and math.isfinite(log_ratio) and not _both_pinned(state, d, a, b):
         _scale_members(state, work, d, a, count, 1.0)
         return
     undo_journal(state, work, d, a, b)
@@ -184,7 +192,7 @@ def _merge(
     if mode == SAMPLE:
         needed += math.log(1.0 - rng.random())
         needed += log_choice_ratio(state.domains[d]["count"] - 1, size_a, size_b, share)
-    if needed < 0.0 and math.isfinite(gain):
+    if needed < 0.0 and math.isfinite(gain) and not _both_pinned(state, d, a, b):
         count = _list_members(state, work, d, a, b, rng)
         _scale_members(state, work, d, a, count, 1.0)
         if (

@@ -30,6 +30,7 @@ SEVERAL = -2
 Record = Any
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Indices = NDArray[np.uint32]
 
 
 def _record(integers: str, floats: str = "", per_position: str = "") -> np.dtype[Any]:
@@ -41,8 +42,8 @@ def _record(integers: str, floats: str = "", per_position: str = "") -> np.dtype
     )
 
 
-# `count` classes are in use, numbered from 0; there is room for `capacity`. Single-node
-# moves leave the nodes before `first_free` in their classes.
+# `count` classes are in use, numbered from 0; there is room for `capacity`. The moves
+# leave the partition of the nodes before `first_free` as it is.
 DOMAIN = _record(
     "first_node first_free stop_node first_side stop_side count capacity infer", "alpha"
 )
@@ -103,21 +104,21 @@ class State(Bundle):
 class Work(Bundle):
     """Scratch space of the moves that integrate the block parameters out."""
 
-    #: Two lists of blocks.
-    blocks: Integers
+    #: Two lists of blocks. Indices are unsigned, which spares Numba's test for negative ones.
+    blocks: Indices
     #: Statistics laid out in rows for the vector loops: three before a change, three after.
     gathered: Floats
     #: By column and statistic, what one node adds to the blocks of whichever class it joins.
     profile: Floats
     #: The blocks that a proposal may change, their statistics before it, and a mark on each.
-    journal: Integers
+    journal: Indices
     saved: Floats
     marked: NDArray[np.uint8]
     saved_mass: Floats
     #: The nodes of a proposal, and their classes before it.
     members: Integers
     #: One node's cells.
-    columns: Integers
+    columns: Indices
     amounts: Floats
     #: By class, or by side.
     numbers: Floats
