@@ -8,7 +8,8 @@ import pandas as pd
 
 import irm
 from irm.chains import Workers
-from irm.plots.class_graph import draw_class_graph, draw_network
+from irm.plots.class_graph import draw_class_graph
+from irm.plots.network import draw_network
 from irm.plots.style import new_figure
 
 SCHEMAS = ("disease", "essentialist", "magnetism", "agent", "prototype")
@@ -29,7 +30,7 @@ def run(
     for name, panels in zip(SCHEMAS, figure.subplots(len(SCHEMAS), samples + 1), strict=True):
         schema = irm.Schema.load(name)
         draw_class_graph(schema, panels[0])
-        panels[0].set_title(name.capitalize(), loc="left", fontweight="bold", fontsize=11)
+        panels[0].set_title(name.capitalize(), fontweight="bold", fontsize=11)
         for number, axes in enumerate(panels[1:], 1):
             graph = schema.sample(legible_sizes(schema, rng), rng)
             draw_network(graph, axes, schema.names)
@@ -56,9 +57,10 @@ def run(
         ),
     ]
     notes = [
-        "Each row shows a class graph (solid arcs are necessary, dashed ones possible) and networks "
-        "sampled from it. Open classes follow a power law with exponent 2, and possible links have "
-        "probability 1/2, as in the chapter's Figure 3; for the other schemas both are assumed.",
+        "Each row shows a class graph (solid arcs are necessary, dashed ones possible) and "
+        "networks sampled from it. Open classes follow a power law with exponent 2, and possible "
+        "links have probability 1/2, as in the chapter's Figure 3; for the other schemas both are "
+        "assumed.",
         f"Sizes are redrawn until a network has {SMALLEST} to {LARGEST} nodes, since the power law "
         "mostly gives networks too small to show anything.",
     ]

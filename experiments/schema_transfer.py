@@ -107,10 +107,11 @@ def run(
     notes = [
         "Each world has 10 behaviors, 10 diseases and 20 symptoms, with links between adjacent "
         "layers at probability 0.25, noisy-OR powers from 0.5 to 0.9, and base rates of 0.2 for "
-        "behaviors and 0.05 otherwise. An error is a wrong, missing or reversed edge of the summary "
-        f"graph; a world has about 75 edges. Bands are one standard error over {worlds} worlds.",
+        "behaviors and 0.05 otherwise. An error is a wrong, missing or reversed edge of the "
+        "summary graph; a world has about 75 edges. Bands are one standard error over "
+        f"{worlds} worlds.",
         "The schema is fitted to three other networks over the same variables. Half or all of its "
-        "names are then replaced by strange ones or, for the wrong schema, shuffled across classes.",
+        "names are then replaced by strange ones or, for the wrong schema, shuffled.",
         f"To save time each network gets {chains} chains of {sweeps} sweeps; the learner's "
         "default is 4 of up to 200.",
     ]

@@ -1,6 +1,6 @@
 """A schema's class graph: solid arcs are necessary, and dashed ones possible."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,11 +10,8 @@ from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.path import Path
 from numpy.typing import NDArray
 
-from irm.plots.network import draw_network
 from irm.plots.style import colour, new_figure, plain
 from irm.schemas.model import NECESSARY, ClassGraph
-
-__all__ = ["draw_class_graph", "draw_network", "plot_schema"]
 
 MAX_CLASSES = 40
 MAX_ARCS = 240
@@ -40,7 +37,8 @@ def draw_class_graph(schema: ClassGraph, axes: Axes) -> None:
     arcs = np.argwhere(status if schema.directed else np.triu(status))
     strongest = arcs[np.argsort(-strength[tuple(arcs.T)], kind="stable")[:MAX_ARCS]]
 
-    low, high = points.min(axis=0) - 0.8, points.max(axis=0) + 0.8
+    margin = 0.8 + 0.02 * len(shown) * (not layered)
+    low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     box = axes.get_position().size * axes.figure.bbox.size / axes.figure.dpi
     unit = min(90.0, 72 * float((box / (high - low)).min()))  # points for one unit of the layout
@@ -56,33 +54,43 @@ def draw_class_graph(schema: ClassGraph, axes: Axes) -> None:
             start, end = points[source], points[target]
             both = schema.directed and status[target, source]
             blocked = layered and _passes_near(start, end, np.delete(points, [source, target], 0))
-            path = _curve(start, end, 0.4 if blocked else 0.2 if both else 0.0)
-        draw_arc = {
+            bend = 0.4 if blocked else 0.2 if both else 0.0
+            if not layered and len(shown) > 8:  # inwards, clear of the classes between the two
+                turn = start[0] * end[1] - start[1] * end[0]
+                bend = (0.45 + 0.2 * bool(both) * np.sign(source - target)) * np.sign(-turn or 1)
+            path = _curve(start, end, bend)
+        style: dict[str, Any] = {
             "color": colour(shown[source]) if crowded else "#222222",
             "linewidth": 0.5 + 1.2 * weight,
             "alpha": 0.35 + 0.6 * weight if crowded else 1.0,
             "mutation_scale": float(np.clip(unit / 4, 7, 13)),
         }
         dashes = "-" if status[source, target] == NECESSARY else (0, (3, 2))
-        axes.add_patch(FancyArrowPatch(path=path, arrowstyle="-", linestyle=dashes, **draw_arc))
+        axes.add_patch(FancyArrowPatch(path=path, arrowstyle="-", linestyle=dashes, **style))
         if schema.directed:  # a head of its own, which dashes would otherwise fray
-            tip, back = path.vertices[-1], path.vertices[-1] - path.vertices[-2]  # type: ignore[index,operator]
-            tail = tip - 0.02 * back / np.hypot(*back)
-            head = FancyArrowPatch(tail, tip, arrowstyle="-|>", shrinkA=0, shrinkB=0, **draw_arc)
+            before, tip = np.asarray(path.vertices)[-2:]
+            tail = tip - 0.02 * (tip - before) / np.hypot(*(tip - before))
+            head = FancyArrowPatch(tail, tip, arrowstyle="-|>", shrinkA=0, shrinkB=0, **style)
             axes.add_patch(head)
 
-    for point, number in zip(points, shown, strict=True):
-        known = schema.classes[number]
-        lines = [known.name[:18], *([f"n={sizes[number]:,}"] if sizes[number] else [])]
-        _draw_class(axes, point, lines, colour(number), unit)
-        if known.label and len(shown) <= 8:
-            axes.annotate(
-                plain(known.label),
-                point + (_RADIUS * 0.8, -_RADIUS * 0.8),
-                fontsize=float(np.clip(unit / 7, 6, 9)),
-                va="top",
-                color="#555555",
-            )
+    for point, away, number in zip(points, outward, shown, strict=True):
+        known, beside = schema.classes[number], []
+        size = f"n={sizes[number]:,}" if sizes[number] else ""
+        fits = unit * 0.75 >= 6 * len(size)
+        _draw_class(axes, point, known.name[:18], size * fits, colour(number), unit)
+        beside += [known.label] * (len(shown) <= 8) + [size] * (not fits)
+        side = np.array([1.0, 0.0]) if layered else away
+        looped = not layered and schema.status[number, number] > 0
+        spot = point + side * (_RADIUS + (0.4 if looped else 0.06))
+        axes.text(
+            spot[0],
+            spot[1],
+            plain("\n".join(filter(None, beside))),
+            fontsize=float(np.clip(unit / 7, 6, 9)),
+            ha=("right", "center", "left")[int(np.digitize(side[0], (-0.3, 0.3)))],
+            va=("top", "center", "bottom")[int(np.digitize(side[1], (-0.3, 0.3)))],
+            color="#555555",
+        )
     notes = [f"the {len(shown)} largest of {len(sizes):,} classes"] * (len(shown) < len(sizes))
     notes += [f"the {MAX_ARCS} strongest of {len(arcs):,} arcs"] * (len(arcs) > MAX_ARCS)
     if notes:
@@ -90,19 +98,16 @@ def draw_class_graph(schema: ClassGraph, axes: Axes) -> None:
         axes.text(0.5, 0, note, transform=axes.transAxes, ha="center", va="top", fontsize=8)
 
 
-def _draw_class(axes: Axes, point: Points, lines: Sequence[str], edge: str, unit: float) -> None:
+def _draw_class(axes: Axes, point: Points, name: str, size: str, edge: str, unit: float) -> None:
     fill = tuple(0.82 + 0.18 * np.array(to_rgb(edge)))
     axes.add_patch(Circle(tuple(point), _RADIUS, facecolor=fill, edgecolor=edge, lw=1.3, zorder=3))
-    x, y = point
-    size = float(np.clip(unit * min(0.24, 0.75 / len(lines[0] or " ")), 6.5, 14))
-    inside = len(lines) > 1 and unit * 0.75 / len(lines[1]) >= 6
-    centred = {"ha": "center", "va": "center_baseline", "zorder": 4}
-    axes.text(x, y + 0.06 * inside, plain(lines[0]), fontsize=size, **centred)  # type: ignore[arg-type]
-    if len(lines) > 1:
-        backing = None if inside else {"facecolor": "white", "lw": 0, "pad": 0.4, "alpha": 0.85}
-        small = float(np.clip(unit * 0.11, 6, 8))
-        below = 0.12 if inside else _RADIUS + 4.5 / unit
-        axes.text(x, y - below, lines[1], fontsize=small, bbox=backing, **centred)  # type: ignore[arg-type]
+    large = np.clip(unit * min(0.24, 0.75 / max(len(name), 1)), 6.5, 14)
+    for text, lift, font in (
+        (name, 0.06 * bool(size), large),
+        (size, -0.12, np.clip(unit / 9, 6, 8)),
+    ):
+        x, y = point[0], point[1] + lift
+        axes.text(x, y, plain(text), fontsize=font, ha="center", va="center_baseline", zorder=4)
 
 
 def _layout(arcs: NDArray[np.bool_]) -> tuple[Points, Points, bool]:
@@ -118,7 +123,7 @@ def _layout(arcs: NDArray[np.bool_]) -> tuple[Points, Points, bool]:
             row = np.flatnonzero(depth == level)
             pull = points[:, 0] @ between[:, row] / np.maximum(between[:, row].sum(axis=0), 1)
             row = row[np.argsort(pull, kind="stable")]
-            points[row, 0] = 1.25 * (np.arange(len(row)) - (len(row) - 1) / 2)
+            points[row, 0] = 1.5 * (np.arange(len(row)) - (len(row) - 1) / 2)
             points[row, 1] = -1.25 * level
         return points, np.tile([-0.87, 0.5], (count, 1)), True
     angles = np.empty(count)
@@ -133,7 +138,7 @@ def _ring_order(linked: NDArray[np.bool_]) -> list[int]:
     shared = near @ near / np.sqrt(np.outer(near.sum(axis=0), near.sum(axis=0))) + linked
     order, left = [0], list(range(1, len(linked)))
     while left:
-        order.append(left.pop(int(np.argmax(shared[order[-1], left]))))
+        order.append(left.pop(int(np.argmax(shared[order[-1], left])) if len(linked) > 4 else 0))
     return order
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     import networkx as nx
 
 Row = list[Hashable]
-_LABELLED_ROW = 10
+#: Letters, with the gaps between names, that fit in one row.
+_ROW_LETTERS = 150
 
 
 def draw_network(
@@ -34,15 +35,18 @@ def draw_network(
     widest = max(map(len, rows), default=1)
     dot = float(np.clip(0.55 * width / widest, 3, 11))
 
-    marks: dict[Hashable, Any] = dict.fromkeys(place)
+    boxes = {}
     for node, (x, y) in place.items():
         shade = colour(names.index(of[node]))
         if labels:
-            box = {"boxstyle": "round,pad=0.3", "facecolor": "white", "edgecolor": shade, "lw": 1.4}
             text = str(node) if len(str(node)) <= 20 else f"{str(node)[:19]}…"
             size = float(np.clip(1.5 * width / widest / max(len(text), 1), 5.5, 9))
-            label = axes.text(x, y, plain(text), size=size, ha="center", va="center", bbox=box)
-            marks[node] = label
+            box = {"boxstyle": "round,pad=0.3", "facecolor": "white", "edgecolor": shade, "lw": 1.4}
+            # Arrows end at the box drawn below them, and pass behind its twin above them.
+            for layer in (3, 1):
+                label = axes.text(x, y, plain(text), size=size, ha="center", va="center", bbox=box)
+                label.set_zorder(layer)
+            boxes[node] = label.get_bbox_patch()
         else:
             axes.plot(x, y, "o", color=shade, markersize=dot, mec="white", mew=0.6, zorder=3)
     for source, target, strength in graph.edges(data="probability", default=1.0):
@@ -50,49 +54,39 @@ def draw_network(
             continue
         drop = abs(place[source][1] - place[target][1])
         both = graph.is_directed() and graph.has_edge(target, source)
-        bend = 0.4 if drop == 0 else 0.12 if drop > 1 else 0.07 * both
-        style = {
-            "arrowstyle": "-|>" if graph.is_directed() else "-",
-            "connectionstyle": f"arc3,rad={bend}",
-            "color": "#333333",
-            "alpha": 0.1 + 0.75 * strength,
-            "linewidth": 0.3 + 0.55 * strength,
-            "mutation_scale": 9 if labels else 7,
-            "shrinkA": 1 if labels else dot / 2,
-            "shrinkB": 1 if labels else dot / 2,
-        }
-        if labels:
-            # An annotation finds the labels' boxes when it is drawn, after they are.
-            style |= {"patchA": marks[source].get_bbox_patch()}
-            style |= {"patchB": marks[target].get_bbox_patch()}
-            axes.annotate("", place[target], place[source], arrowprops=style, zorder=2)
-        else:
-            axes.add_patch(FancyArrowPatch(place[source], place[target], **style))
-    if labels:
-        for label in marks.values():
-            label.set_zorder(1)
-            axes.text(
-                *label.get_position(),
-                label.get_text(),
-                size=label.get_size(),
-                ha="center",
-                va="center",
-                bbox={"boxstyle": "round,pad=0.15", "facecolor": "white", "lw": 0},
-            )
+        bend = 0.3 if drop == 0 else 0.12 if drop > 1 else 0.07 * both
+        arrow = FancyArrowPatch(
+            place[source],
+            place[target],
+            arrowstyle="-|>" if graph.is_directed() else "-",
+            connectionstyle=f"arc3,rad={bend}",
+            color="#333333",
+            alpha=0.1 + 0.75 * strength,
+            linewidth=0.3 + 0.55 * strength,
+            mutation_scale=9 if labels else 7,
+            shrinkA=1 if labels else dot / 2,
+            shrinkB=1 if labels else dot / 2,
+            patchA=boxes.get(source),
+            patchB=boxes.get(target),
+            zorder=2,
+            in_layout=False,
+            clip_on=False,
+        )
+        axes.add_artist(arrow)
 
 
 def network_rows(graph: "nx.Graph", wrap: bool) -> list[Row]:
     """The nodes, row by row from the top. A class's own links split its band into rows."""
     of = dict(graph.nodes(data="class", default=""))
     flow = Counter((of[source], of[target]) for source, target in graph.edges)
+    longest = min(20, max((len(str(node)) for node in graph), default=0))
     left, rows = list(dict.fromkeys(of.values())), []
     while left:
-        first = min(left, key=lambda c: sum(flow[d, c] for d in left if d != c))
-        if not graph.is_directed() or all(flow[d, first] and flow[first, d] for d in left[1:]):
-            first = left[0]
+        one_way = {c: sum(flow[d, c] for d in left if not flow[c, d]) for c in left}
+        first = min(left, key=one_way.__getitem__) if graph.is_directed() else left[0]
         left.remove(first)
         for row in _generations(graph, [node for node in graph if of[node] == first]):
-            parts = -(-len(row) // _LABELLED_ROW) if wrap else 1
+            parts = -(-len(row) * (longest + 4) // _ROW_LETTERS) if wrap else 1
             rows += [row[part::parts] for part in range(parts)]
     return rows
 

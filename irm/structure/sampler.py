@@ -16,12 +16,13 @@ from irm.structure.state import State, snapshot_of, state_of
 class StructureSampler:
     """A round applies every move once. A sweep is a few rounds, whose graphs are all kept."""
 
-    monitored: tuple[str, ...] = ("log_joint", "edges", "classes")
+    # Only the edges that point to a later column notice a chain that cannot turn an edge round.
+    monitored: tuple[str, ...] = ("log_joint", "edges", "forward_edges", "classes")
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.moves = Moves(problem)
-        self.rounds = 8 if problem.nodes <= 16 else 4
+        self.rounds = min(16, max(4, 100 // problem.nodes))
 
     def schedule(self, draws: int | None = None, max_sweeps: int | None = None) -> Schedule:
         """Small problems may run longer, and so may sharp posteriors, which mix more slowly."""
@@ -53,6 +54,7 @@ class StructureSampler:
         return {
             "log_joint": state.log_likelihood + state.log_prior,
             "edges": int(state.graph.degree.sum()),
+            "forward_edges": np.count_nonzero(np.triu(state.graph.edge)),
             "classes": np.count_nonzero(state.classes.size),
             "graphs": state.graphs.copy(),
             "of": state.classes.of.astype(np.int16),

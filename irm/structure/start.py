@@ -33,7 +33,7 @@ def find_start(problem: Problem, cache: Ints, rng: np.random.Generator, pause: P
         if problem.prior.kind != "blocks":
             blocks = replace(problem, prior=plain_prior("blocks", problem.nodes))
         state, moves = _label(blocks, found, cache, rng), Moves(blocks)
-        for _ in range(ROUNDS):
+        for _ in range(ROUNDS // 2 if problem.prior.known else ROUNDS):
             moves.round(state, rng, pause)
         if blocks is not problem:
             state = _label(problem, snapshot_of(blocks, state), cache, rng)
@@ -111,7 +111,12 @@ def _label(problem: Problem, found: Draw, cache: Ints, rng: np.random.Generator)
 
 
 def _harden(problem: Problem, state: State, rng: np.random.Generator, pause: Pause) -> None:
-    moves = Moves(problem)
-    for stray in [*np.geomspace(0.03, 1e-4, ROUNDS), *np.geomspace(1e-5, 1e-200, 10), *[0] * 10]:
+    """Stray links start at twice the graph's density. The more variables a schema does not
+    know, the more slowly they are phased out."""
+    prior, moves = problem.prior, Moves(problem)
+    unknown = float((~prior.affinity.any(axis=1)).mean()) if prior.known else 0.0
+    first = float(np.clip(2 * state.graph.edge.mean(), 0.01, 0.2))
+    slowly = np.geomspace(first, first / 30, round(ROUNDS * (1 + 4 * unknown)))
+    for stray in [*slowly, *np.geomspace(first / 30, 1e-6, 15), *[1e-200] * 5, *[0] * 5]:
         _soften(problem, state, stray)
         moves.round(state, rng, pause)

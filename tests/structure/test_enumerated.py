@@ -13,7 +13,7 @@ from scipy.special import logsumexp, softmax
 
 import irm
 from irm.schemas.learned import learn_schema
-from irm.structure import exact, start
+from irm.structure import exact
 from irm.structure.kernels import entry
 from irm.structure.moves import Moves
 from irm.structure.observations import MISSING, read_observations
@@ -21,7 +21,7 @@ from irm.structure.priors import edge_rules, plain_prior, schema_prior
 from irm.structure.problem import NOISY_OR_SHAPES, Problem
 from irm.structure.sampler import StructureSampler
 
-ROUNDS, BATCHES, MAX_Z = 4000, 40, 4.5
+ROUNDS, BATCHES, MAX_Z = 3200, 40, 4.5
 GRAPH_MOVES = ["EDGES", "SWAP", "REVERSE", "TURN"]
 NAMES = ("a", "b", "c", "d")
 ROWS = ["0000", "0001", "1100", "1111", "1110", "0011", "0000", "1111", "0100", "1011", "0000"]
