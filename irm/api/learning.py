@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from irm.structure.problem import LIKELIHOODS, MAX_PARENTS, SAMPLE_SIZES, Proble
 from irm.structure.sampler import StructureSampler
 from irm.tables import read_table
 
-Edges = Iterable[tuple[Any, Any]] | pd.DataFrame | str | os.PathLike[str]
+Edges: TypeAlias = Iterable[tuple[Any, Any]] | pd.DataFrame | str | os.PathLike[str]
 
 
 def learn_structure(

@@ -40,7 +40,7 @@ def draw_class_graph(schema: ClassGraph, axes: Axes) -> None:
     margin = 0.8 + 0.02 * len(shown) * (not layered)
     low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-    box = axes.get_position().size * axes.figure.bbox.size / axes.figure.dpi
+    box = np.multiply(axes.get_position().size, axes.figure.bbox.size) / axes.figure.dpi
     unit = min(90.0, 72 * float((box / (high - low)).min()))  # points for one unit of the layout
     axes.set_aspect("equal")
     axes.set_axis_off()

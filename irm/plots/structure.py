@@ -67,7 +67,7 @@ def _matrix(posterior: "StructurePosterior") -> Figure:
     for boundary in np.flatnonzero(labels[1:] != labels[:-1]) + 0.5:
         axes.axhline(boundary, color="#999999", linewidth=0.6)
         axes.axvline(boundary, color="#999999", linewidth=0.6)
-    shown = [plain(node[:24]) for node in order] if len(order) <= MAX_LABELS else []
+    shown = [plain(str(node)[:24]) for node in order] if len(order) <= MAX_LABELS else []
     size = float(np.clip(45 * side / len(order), 5, 9))
     axes.set_xticks(range(len(shown)), shown, rotation=90, size=size)
     axes.set_yticks(range(len(shown)), shown, size=size)

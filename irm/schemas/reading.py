@@ -21,6 +21,7 @@ from irm.schemas.model import (
     NodeClass,
 )
 from irm.schemas.writing import FORMAT
+from irm.tables.files import read_text
 
 MAX_BYTES = 1 << 30
 
@@ -53,16 +54,11 @@ def read_schema(source: str | Path) -> ClassGraph:
 
 
 def _parse(path: Path) -> dict[str, Any]:
+    text = read_text(path, MAX_BYTES)
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: a schema file may be at most 1 GB.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: TOML must be saved as UTF-8, and this file is not.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}.") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
 
 
 class _Table:
@@ -115,7 +111,7 @@ class _Table:
 
 
 def _schema(content: dict[str, Any], stem: str) -> ClassGraph:
-    if content.get("kind", "schema") != "schema":
+    if str(content.get("kind", "schema")).lower() != "schema":
         raise InputError(f'kind is {content["kind"]!r}; a graph schema has kind = "schema".')
     version = content.get("format", FORMAT)
     if type(version) is int and version > FORMAT:

@@ -50,7 +50,7 @@ class Likelihood:
                 raise InputError(f"The column {name!r} is not a node of the network.")
         scores = np.zeros(len(self.codes))
         for group, rows in enumerate(self.groups):
-            seen = np.flatnonzero(self.codes[rows[0]] != MISSING)
+            seen = np.flatnonzero(self.codes[rows[0]] != MISSING).tolist()
             columns = {nodes[self.names[column]]: column for column in seen}
             column_of = {nodes[name]: column for column, name in enumerate(self.names)}
             for families in _independent_parts(network, set(columns)):

@@ -1,6 +1,7 @@
 """A table of discrete observations, checked and coded."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,6 +28,7 @@ _BINARY = [
     *[("0", "1"), ("no", "yes"), ("false", "true"), ("absent", "present")],
     *[("n", "y"), ("f", "t"), ("off", "on")],
 ]
+_TARGET_GAP = re.compile(r"\s*[;,|+]\s*")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
 
@@ -122,7 +124,7 @@ def read_observations(
             f"{MAX_VARIABLES} variables, one a column, and at most {MAX_CELLS:,} cells."
         )
     if not isinstance(source, pd.DataFrame) and len(names) > 1:
-        _check_header(table, names)
+        _check_first_and_last(table, names)
 
     codes, found = np.empty((rows, len(names)), np.int8), []
     for number, name in enumerate(names):
@@ -141,25 +143,34 @@ def _column(table: Table, name: str) -> tuple[list[str], NDArray[np.intp]]:
     return table.body.texts[used].tolist(), places
 
 
-def _check_header(table: Table, names: Sequence[str]) -> None:
+def _check_first_and_last(table: Table, names: Sequence[str]) -> None:
     if all(name in _column(table, name)[0] for name in names):
         raise InputError(f"{table.name}: the first row looks like data. Add a row of names.")
+    texts, places = _column(table, table.header[0])
+    if texts and header_key(texts[-1]) in ("total", "sum") and places.argmax() == len(places) - 1:
+        raise InputError(f"{table.where(len(places) - 1)}: a row of totals is no observation.")
 
 
 def _plain_number(text: str) -> str:
     """1, 1.0 and 1,00 are one state; 007 is a code, and stays."""
-    return re.sub(r"^([+-]?\d+)[.,]0*$", r"\1", text)
+    plain = unicodedata.normalize("NFKC", text)
+    return re.sub(r"^([+-]?\d+)[.,]0*$", r"\1", plain) if _NUMBER.fullmatch(plain) else text
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", _plain_number(text)).casefold().removesuffix(".")
 
 
 def _spellings(texts: Sequence[str]) -> dict[str, str]:
     """One spelling for each state. Case may matter in short codes, such as AA, Aa and aa."""
     groups: dict[str, list[str]] = {}
     for text in texts:
-        groups.setdefault(_plain_number(text).casefold(), []).append(text)
-    spelling = {}
+        groups.setdefault(_folded(text), []).append(text)
+    spelling: dict[str, str] = {}
     for key, group in groups.items():
         worded = len(set(key)) > 2 or any(key in pair for pair in _BINARY)
-        spelling |= {text: _plain_number(max(group) if worded else text) for text in group}
+        usual = max(group, key=lambda text: (-len(text.encode()), text))
+        spelling |= {text: _plain_number(usual if worded else text) for text in group}
     return spelling
 
 
@@ -184,6 +195,9 @@ def _code(
                 )
     else:
         labels = sorted(set(spelling.values()))
+        _check_strays(
+            table, name, [text for text in seen if not _NUMBER.fullmatch(spelling[text])], labels
+        )
     numeric = all(map(_NUMBER.fullmatch, labels))
     filled = int(np.array([text in spelling for text in texts], dtype=bool)[places].sum())
     unique = len(labels) >= 6 and len(set(spelling.values())) > 0.8 * filled
@@ -200,6 +214,18 @@ def _code(
         labels.sort(key=lambda label: float(label.replace(",", ".")))
     numbers = [labels.index(spelling[text]) if text in spelling else MISSING for text in texts]
     return tuple(labels) or ("0", "1"), np.array(numbers, dtype=np.int8)[places]
+
+
+def _check_strays(table: Table, name: str, words: list[str], labels: list[str]) -> None:
+    """One word among numbers is a unit, a second header or a slip, and not a state."""
+    if len(words) == 1 and len(labels) > 2:
+        texts, places = _column(table, name)
+        rows = np.flatnonzero(places == texts.index(words[0]))
+        if len(rows) == 1 or words[0].startswith("#"):
+            raise InputError(
+                f"{table.where(int(rows[0]))}: {name!r} holds numbers, but here {words[0]!r}. "
+                "Mend or blank the cell or, if it is a state, declare the states (--states)."
+            )
 
 
 def _as_binary(
@@ -234,8 +260,10 @@ def _as_binary(
 def _target_column(table: Table, ignored: set[str]) -> str | None:
     """A column that is called so, and that names variables, is not itself a variable."""
     for name in table.header:
-        called = header_key(name).startswith("interven") and name not in ignored
-        if called and set(_column(table, name)[0]) & set(table.header):
+        if not header_key(name).startswith("interven") or name in ignored:
+            continue
+        texts = _column(table, name)[0]
+        if texts == [""] or any(table.find(_TARGET_GAP.split(text)[0]) for text in texts if text):
             return name
     return None
 
@@ -250,7 +278,7 @@ def _intervened(
     for number, text in enumerate(texts):
         if text not in names and text.lower() in _NO_TARGET:
             continue
-        for part in [text] if text in table.header else re.split(r"\s*[;,|+]\s*", text):
+        for part in [text] if text in table.header else _TARGET_GAP.split(text):
             target = table.find(part)
             if target in names:
                 patterns[number, names.index(target)] = True

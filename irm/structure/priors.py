@@ -164,7 +164,7 @@ def edge_rules(
                 raise InputError(f"{edge[0]} -> {edge[1]} is both required and forbidden.")
             rule[source, target] = mark
     parents = {
-        name: [names[source] for source in np.flatnonzero(column == REQUIRED)]
+        name: [names[source] for source in np.flatnonzero(column == REQUIRED).tolist()]
         for name, column in zip(names, rule.T, strict=True)
     }
     try:

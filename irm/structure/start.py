@@ -100,14 +100,17 @@ def _soften(problem: Problem, state: State, stray: float) -> None:
 
 def _label(problem: Problem, found: Draw, cache: Ints, rng: np.random.Generator) -> State:
     """The found graph, with the best of several short runs over the classes alone."""
-    moves, states = Moves(problem), []
-    for _ in range(_LABELLINGS if problem.prior.kind != "blocks" else 2):
+    moves = Moves(problem)
+
+    def attempt(_: int) -> State:
         state = state_of(problem, found | random_classes(problem, rng), cache)
         _soften(problem, state, 0.03)
         for _ in range(8):
             moves.move_classes(state, rng)
-        states = [max([*states, state], key=lambda state: state.log_prior)]
-    return states[0]
+        return state
+
+    attempts = range(2 if problem.prior.kind == "blocks" else _LABELLINGS)
+    return max(map(attempt, attempts), key=lambda state: state.log_prior)
 
 
 def _harden(problem: Problem, state: State, rng: np.random.Generator, pause: Pause) -> None:

@@ -29,7 +29,7 @@ def pairs_of(posterior):
 def test_identical_columns_are_linked_either_way(prior):
     column = np.random.default_rng(0).integers(2, size=100)
     found = irm.learn_structure(pd.DataFrame({"x": column, "y": column}), prior=prior, seed=0)
-    assert found.edges["probability"].tolist() == pytest.approx([0.5, 0.5], abs=0.06)
+    assert found.edges["probability"].tolist() == pytest.approx([0.5, 0.5], abs=0.09)  # 4 sd
     assert len(found.graph) == 1 and found.converged
 
 

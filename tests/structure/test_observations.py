@@ -63,3 +63,16 @@ def test_interventions_name_variables(tmp_path):
 def test_a_file_without_names_is_not_read_as_if_it_had_them(tmp_path):
     with pytest.raises(irm.InputError, match="first row looks like data"):
         read(tmp_path, "0,1\n1,1\n0,0\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y\nmg,\n0,a\n1,b\n", "line 2: 'x' holds numbers, but here 'mg'"),
+        ("x,y\n0,a\n1,b\n#REF!,a\n#REF!,b\n", "line 4: 'x' holds numbers"),
+        ("x,y\na,1\nb,0\na,1\nTotal,2\n", "line 5: a row of totals"),
+    ],
+)
+def test_cells_that_are_no_observations_are_named(tmp_path, text, message):
+    with pytest.raises(irm.InputError, match=message):
+        read(tmp_path, text)
