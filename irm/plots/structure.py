@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from irm.errors import InputError
 from irm.plots.class_graph import plot_schema
-from irm.plots.network import draw_network, network_rows
-from irm.plots.style import colour, new_figure, plain
+from irm.plots.network import class_bands, draw_network, network_rows, outline
+from irm.plots.style import new_figure, plain
 from irm.plots.traces import plot_traces
 
 if TYPE_CHECKING:
@@ -37,26 +37,24 @@ def _network(posterior: "StructurePosterior") -> Figure:
     labels = len(graph) <= MAX_LABELS
     rows = network_rows(graph, labels)
     widest, longest = max(map(len, rows)), min(20, max(map(len, graph)))
-    width = float(np.clip(1 + widest * (0.35 + 0.06 * longest), 4, 12))
+    width = float(np.clip(1 + max(widest, len(rows)) * (0.35 + 0.06 * longest), 4, 12))
     figure = new_figure(width, min(16, 0.8 + 0.8 * len(rows)))
     draw_network(graph, figure.subplots(), schema.names, labels)
     used = set(posterior.classes["class"])
     keys = [
-        Line2D(
-            [], [], color=colour(n), marker="s", ls="", label=plain(c.label or f"class {c.name}")
-        )
+        Patch(label=plain(c.label or f"class {c.name}"), **outline(n))
         for n, c in enumerate(schema.classes)
         if c.name in used
     ]
     if 1 < len(keys) <= 24:
         figure.legend(
-            handles=keys, loc="outside lower center", ncols=int(width / 1.3), frameon=False
+            handles=keys, loc="outside lower center", ncols=int(width / 1.5), frameon=False
         )
     return figure
 
 
 def _matrix(posterior: "StructurePosterior") -> Figure:
-    order = [node for row in network_rows(posterior.to_networkx(), False) for node in row]
+    order = [node for band in class_bands(posterior.to_networkx()) for node in band]
     side = float(np.clip(2.5 + 0.11 * len(order), 3.6, 10))
     figure = new_figure(side + 0.9, side)
     axes = figure.subplots()
