@@ -11,6 +11,7 @@ import logging
 import os
 import resource
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ import pyagrum
 import irm
 from irm.api import experiments
 from irm.chains import Workers
+from irm.schemas.model import Counts
 
 NETWORKS = ("insurance", "alarm", "hepar2", "win95pts")
 METHODS = {
@@ -33,7 +35,7 @@ CALIBRATION_BINS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1)
 #: The priors that are run on disease worlds at each sample size.
 WORLD_RUNS = {
     25: ("blocks", "knows all", "knows none"),
-    50: ("sparse", "blocks", "knows all", "knows none"),
+    50: ("sparse", "blocks", "knows all", "knows none", "true classes"),
     100: ("blocks",),
 }
 
@@ -110,6 +112,14 @@ def networks(data: Path, rng: np.random.Generator, samples: int) -> None:
     show_calibration(pairs)
 
 
+def oracle(truth: nx.DiGraph) -> dict[str, Any]:
+    """The most that a schema can know: the true class graph, density and classes."""
+    disease = irm.Schema.load("disease")
+    pairs = np.full((3, 3), 1e6)
+    counts = Counts(pairs * 0.25 * (disease.status > 0), pairs, beta=(1e-3, 1), alpha=1)
+    return {"schema": replace(disease, counts=counts), "classes": dict(truth.nodes(data="class"))}
+
+
 def worlds(rng: np.random.Generator, count: int) -> None:
     experiments.load("schema-transfer")
     script, results, pairs = experiments.schema_transfer, [], []
@@ -117,6 +127,7 @@ def worlds(rng: np.random.Generator, count: int) -> None:
         truth, seed = script.disease_network(rng), int(rng.integers(2**31))
         table = script.observe(truth, 100, rng).astype(str).astype(pd.CategoricalDtype(["0", "1"]))
         priors, peers = script.priors_for(truth, rng, Workers(1)), peer_errors(table, truth, False)
+        priors["true classes"] = oracle(truth)
         results += [(100, method, peers[method], peers["peer_seconds"]) for method in METHODS]
         for rows, names in WORLD_RUNS.items():
             for name in names:

@@ -77,6 +77,8 @@ def command(observations: str, output: Path, no_report: bool, **settings: Any) -
     from irm.output import check_writable
     from irm.remarks import remark
 
+    inputs = ("schema", "classes", "require_file", "forbid_file")
+    _spare_inputs(output, [observations, *filter(None, map(settings.get, inputs))])
     for option, key in (("require", "required"), ("forbid", "forbidden")):
         settings[key] = [*settings.pop(option), *edge_pairs(settings.pop(f"{option}_file") or ())]
     settings["present"] = assignments(settings["present"], "--present")
@@ -84,11 +86,20 @@ def command(observations: str, output: Path, no_report: bool, **settings: Any) -
         name: next(csv.reader([listed], skipinitialspace=True), [])
         for name, listed in assignments(settings["states"], "--states").items()
     }
-    written = [output / f"{name}.csv" for name in ("edges", "graph", "classes")]
-    if Path(observations).resolve() in [path.resolve() for path in written]:
-        raise InputError(f"The results would replace {observations}. Choose another folder.")
     check_writable(output)
     posterior = learn_structure(observations, **settings)
     posterior.save(output, report=not no_report)
     click.echo(posterior)
     remark(f"Wrote {output}.")
+
+
+def _spare_inputs(output: Path, inputs: list[str]) -> None:
+    """A schema that its own update replaced would also count this system twice on a rerun."""
+    names = ("edges.csv", "graph.csv", "classes.csv", "schema.toml")
+    written = [(output / name).resolve() for name in names]
+    for source in map(Path, inputs):
+        read = source / "schema.toml" if source.is_dir() else source
+        if read.is_file() and read.resolve() in written:
+            raise InputError(f"The results would replace {read}. Choose another folder.")
+    if (output / "links.csv").exists() and (output / "schema.toml").exists():
+        raise InputError(f"{output} holds the results of `irm fit`. Choose another folder.")

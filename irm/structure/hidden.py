@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from irm import noisy_or
 from irm.errors import InputError
-from irm.structure.kernels.arrays import Floats
+from irm.noisy_or import Floats
 from irm.structure.observations import MISSING, Observations
 
 #: The most unobserved nodes that may be tied together by edges or by common effects.

@@ -43,6 +43,13 @@ def test_a_mistake_exits_2(run_irm, arguments, tmp_path, monkeypatch):
     assert result.exit_code == 2 and "Error: " in result.stderr
 
 
+def test_results_never_replace_the_schema_that_was_given(run_irm, tmp_path):
+    irm.Schema.load("disease").save(tmp_path / "schema.toml")
+    (tmp_path / "rows.csv").write_text("a,b\n0,1\n1,0\n")
+    result = run_irm("learn", tmp_path / "rows.csv", "--schema", tmp_path, "-o", tmp_path)
+    assert result.exit_code == 2 and "would replace" in result.stderr
+
+
 @pytest.mark.parametrize("page", ["schemas.md", "structure.md"])
 def test_the_examples_in_the_docs_run(run_irm, page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
