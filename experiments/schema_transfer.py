@@ -97,11 +97,15 @@ def run(
         for one, other, size, limit, text in comparisons
         if size in rows
     ]
-    harm = mean["knows none"].sum() / mean["blocks"].sum()
+    by_world = errors.assign(world=groups.cumcount()).pivot_table("errors", "world", "prior")
+    harm = by_world["knows none"] - by_world["blocks"]
+    spread = harm.sem() if worlds > 1 else 0.0
     claims.append(
         irm.Claim(
-            f"A schema that knows none of the variables does no harm (ratio {harm:.2f} in all).",
-            bool(harm <= 1),
+            "A schema that knows none of the variables does no harm beyond two standard errors "
+            f"({harm.mean():+.1f} errors a network against inferred classes; standard error "
+            f"{spread:.1f}).",
+            bool(harm.mean() <= 2 * spread),
         )
     )
     notes = [

@@ -199,7 +199,8 @@ def test_counts_kept_by_the_moves_equal_a_recount():
 
 def test_the_kernels_run_as_plain_python_with_every_index_checked():
     script = (
-        "import runpy, sys; tests = runpy.run_path(sys.argv[1]); tests['start'].ROUNDS = 4\n"
+        "import runpy, sys, irm.structure.start as start\n"
+        "tests, start.ROUNDS = runpy.run_path(sys.argv[1]), 4\n"
         "for case in [('blocks', True), ('ordered',), ('learned',), ('essentialist',)]:\n"
         "    problem = tests['problem_of'](*case, gaps=True)\n"
         "    for state in tests['walk'](problem, tests['Moves'](problem), 30):\n"

@@ -153,6 +153,15 @@ def test_a_fitted_schema_helps_a_new_system_and_is_updated():
     assert added == pytest.approx(known.edges["probability"].sum(), abs=0.05)
 
 
+def test_the_transfer_experiment_reports_every_prior(monkeypatch):
+    run = experiments.load("schema-transfer")
+    monkeypatch.setattr(experiments.schema_transfer, "SIZES", {"B": 3, "D": 3, "S": 4})
+    monkeypatch.setattr("irm.structure.start.ROUNDS", 8)
+    finding = run(0, Workers(1), worlds=2, rows=(25,), sweeps=2, chains=1)
+    assert finding.table["prior"].nunique() == 8 and finding.table.notna().all(axis=None)
+    assert len(finding.claims) == 2 and "nan" not in finding.claims[-1].text
+
+
 @pytest.mark.parametrize("likelihood", ["table", "noisy-or"])
 def test_exports_keep_every_variable_and_state(tmp_path, likelihood):
     from pgmpy.readwrite import BIFReader
