@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 import irm
 from irm.chains import Workers
+from irm.relations.summary import count_links
 
 
 def fit(dataset: irm.datasets.Dataset, seed: int, workers: Workers) -> irm.Fit:
@@ -34,11 +35,12 @@ def named_classes(result: irm.Fit, labels: pd.Series | None = None) -> pd.DataFr
     return table
 
 
-def largest_relation_classes(result: irm.Fit, count: int) -> list[str]:
-    """The surest relation of each of the largest classes of relations."""
+def busiest_relations(dataset: irm.datasets.Dataset, result: irm.Fit, count: int) -> list[str]:
+    """The relations with the most links, at most one from each class of relations."""
+    links = {r.name: count_links(r) for r in dataset.data.relations}
     relations = result.classes.query("domain == 'relation'")
-    surest = relations.loc[relations.groupby("class")["probability"].idxmax(), "node"]
-    return surest.tolist()[:count]
+    ranked = relations.sort_values("node", key=lambda names: -names.map(links), kind="stable")
+    return ranked.drop_duplicates("class")["node"].tolist()[:count]
 
 
 def finding(
@@ -53,6 +55,7 @@ def finding(
         f"Classes found: {sizes}. {result.diagnostics.statement}",
         "The analysis follows Kemp, Tenenbaum, Griffiths, Yamada and Ueda 2006, whose numbers "
         "could not be recovered: all figures here are from this run. Class names are made by "
-        f"rule, from a class's commonest known label or its surest members. Data: {dataset.credit}.",
+        "rule, from a class's commonest known label or its surest members.",
+        f"Data: {dataset.credit}.",
     ]
     return irm.Finding(title, named_classes(result, dataset.labels), figure, claims, notes)

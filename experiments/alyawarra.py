@@ -16,5 +16,5 @@ def run(seed: int, workers: Workers) -> irm.Finding:
         f"{scores['classes']} classes).",
         scores["purity"] >= 0.95,
     )
-    figure = fit.plot("matrix", _kemp.largest_relation_classes(fit, 12))
+    figure = fit.plot("matrix", _kemp.busiest_relations(dataset, fit, 12))
     return _kemp.finding("Alyawarra kinship", dataset, fit, figure, [claim])

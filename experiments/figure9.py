@@ -25,12 +25,12 @@ def run(
     *,
     objects: Annotated[tuple[int, ...], "Numbers of objects."] = (3, 6, 9, 12, 15, 18),
     link_probability: Annotated[float, "Of a possible link, in G3 and G4."] = 0.5,
-    replicates: Annotated[int, "Worlds for each point of G3 and G4."] = 200,
+    replicates: Annotated[int, "Worlds for each point of G3 and G4."] = 100,
     alpha: Annotated[float, "The concentration of the prior on classes."] = 1.0,
     beta: Annotated[tuple[float, float], "The Beta prior on link probabilities."] = (1.0, 1.0),
 ) -> irm.Finding:
     objects = tuple(sorted(set(objects)))
-    if not (objects and 2 <= objects[0] and objects[-1] <= 200 and 2 <= replicates <= 100_000):
+    if not (objects and objects[0] >= 2 and objects[-1] <= 200 and 2 <= replicates <= 100_000):
         raise irm.InputError("Figure 9 takes 2 to 200 objects, and 2 to 100,000 replicates.")
     batches = [min(BATCH, replicates - done) for done in range(0, replicates, BATCH)]
     # G1 and G2 allow one world for given class sizes, so it is scored once, with more care.

@@ -9,5 +9,5 @@ from . import _kemp
 def run(seed: int, workers: Workers) -> irm.Finding:
     dataset = irm.datasets.load("nations")
     fit = _kemp.fit(dataset, seed, workers)
-    figure = fit.plot("matrix", ["has", *_kemp.largest_relation_classes(fit, 6)])
+    figure = fit.plot("matrix", ["has", *_kemp.busiest_relations(dataset, fit, 6)])
     return _kemp.finding("Nations: relations and features", dataset, fit, figure)

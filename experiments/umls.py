@@ -16,5 +16,5 @@ def run(seed: int, workers: Workers) -> irm.Finding:
         f"{scores['adjusted_rand']:.2f}).",
         scores["purity"] > 0.5,
     )
-    figure = fit.plot("matrix", _kemp.largest_relation_classes(fit, 12))
+    figure = fit.plot("matrix", _kemp.busiest_relations(dataset, fit, 12))
     return _kemp.finding("UMLS: a medical ontology", dataset, fit, figure, [claim])

@@ -1,4 +1,7 @@
-"""The whole compilation policy: the decorators, the cache, and the compile clock."""
+"""The whole compilation policy: the decorators, the cache, and the compile clock.
+
+`helper` reaches into Numba's compiler, which is why setup.cfg holds Numba to one release.
+"""
 
 import hashlib
 import inspect
@@ -13,6 +16,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Flags, compile_extra
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 from platformdirs import user_cache_dir
@@ -54,10 +60,29 @@ def inlined(function: Function) -> Function:
     return _compile_once(function, inline=True)
 
 
+class _LinkOnlyLibrary(JITCodeLibrary):
+    """A helper is optimised inside its kernel. Numba would do so at every level of calls."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
 def _compile_once(function: Function, inline: bool) -> Function:
     """Like `register_jitable`, which compiles again for each kind of caller."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": inline}
-    dispatcher = numba.njit(_nrt=False, **options, **_OPTIONS)(function)
+    compiled: dict[tuple[Any, ...], Any] = {}
+
+    def compile_for(arguments: tuple[Any, ...]) -> Any:
+        flags: Any = Flags()
+        target = cpu_target.target_context
+        options = {"nopython": True, "_nrt": False, "forceinline": inline, **_OPTIONS}
+        cpu_target.options.parse_as_flags(flags, options)
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        library = _LinkOnlyLibrary(target.codegen(), function.__qualname__)
+        typing = cpu_target.typing_context
+        return compile_extra(typing, target, function, arguments, None, flags, {}, library)
 
     class Template(AbstractTemplate):
         key = staticmethod(function)
@@ -66,16 +91,17 @@ def _compile_once(function: Function, inline: bool) -> Function:
             if keywords:
                 raise TypeError(f"{function.__name__} takes its arguments by position")
             arguments = tuple(numba.types.unliteral(argument) for argument in arguments)
-            dispatcher.compile(arguments)
-            return dispatcher.overloads[arguments].signature
+            if arguments not in compiled:
+                compiled[arguments] = compile_for(arguments)
+            return compiled[arguments].signature
 
     infer_global(function, numba.types.Function(Template))
 
     @lower_builtin(function, numba.types.VarArg(numba.types.Any))
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        compiled = dispatcher.overloads[signature.args]
-        context.add_linking_libs([compiled.library])
-        return context.call_internal(builder, compiled.fndesc, signature, values)
+        result = compiled[signature.args]
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, values)
 
     return function
 

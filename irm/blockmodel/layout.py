@@ -58,7 +58,7 @@ def lay_out(data: RelationalData, model: Model) -> Layout:
     values = [np.ones(len(term.cells)) if term.latent else term.values for term in terms]
     lengths = [0 if part is None else len(part) for part in values]
     first_values = np.cumsum([0, *lengths])
-    plans = []
+    plans: list[Any] = []
     for side in sides:
         number = side["term"]
         term, first_value = terms[number], NONE if values[number] is None else first_values[number]
@@ -97,7 +97,8 @@ def _log_constant(term: Term) -> float:
 def _describe_terms(
     terms: list[Term], domains: NDArray[Any], model: Model
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.uint8]]:
-    records, layers = np.zeros(len(terms), arrays.TERM), []
+    records = np.zeros(len(terms), arrays.TERM)
+    layers: list[tuple[int, int]] = []
     masks: dict[bytes, int] = {}
     nodes = domains["stop_node"][-1]
     for record, term in zip(records, terms, strict=True):

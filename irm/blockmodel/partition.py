@@ -31,13 +31,22 @@ class Partition:
         """`draw` supplies the hyperparameters, weights and unseen counts."""
         self.layout = layout
         self.log_joint = math.nan
-        own = layout.domains.copy(), layout.terms.copy(), layout.sides.copy()
-        values = layout.values.copy() if layout.latent.any() else layout.values
         self.state = State(
-            *(layout.views, layout.layers, layout.starts, layout.others, layout.cell_of),
-            *(layout.present, *own, values, np.zeros(layout.nodes, np.uint16)),
-            np.ones((layout.weights, 2)),
-            *(np.empty((0, 0), np.int64), np.empty((0, 0, 2)), np.empty((0, 3))),
+            views=layout.views,
+            layers=layout.layers,
+            starts=layout.starts,
+            others=layout.others,
+            cell_of=layout.cell_of,
+            present=layout.present,
+            domains=layout.domains.copy(),
+            terms=layout.terms.copy(),
+            sides=layout.sides.copy(),
+            values=layout.values.copy() if layout.latent.any() else layout.values,
+            classes=np.zeros(layout.nodes, np.uint16),
+            weights=np.ones((layout.weights, 2)),
+            sizes=np.empty((0, 0), np.int64),
+            mass=np.empty((0, 0, 2)),
+            stats=np.empty((0, 3)),
         )
         self.assign(classes, draw)
 
@@ -83,7 +92,7 @@ class Partition:
     def blocks(self) -> int:
         counts = self.state.domains["count"]
         return sum(
-            int(counts[term["domain"][: term["arity"]]].prod()) // (2 if term["symmetric"] else 1)
+            math.ceil(counts[term["domain"][: term["arity"]]].prod() / (1 + term["symmetric"]))
             for term in self.state.terms
         )
 

@@ -155,8 +155,8 @@ class BlockPosterior:
         if nodes < 30 or degrees.var() - mean <= (HUB_VARIATION * mean) ** 2:
             return []
         return [
-            f"Degrees vary widely (mean {mean:.1f}, highest {degrees.max():,.0f}), so these classes "
-            "partly sort nodes by degree. Try --degree-corrected; `irm score` compares the two."
+            f"Degrees vary widely (mean {mean:.1f}, highest {degrees.max():,.0f}), so these "
+            "classes partly sort nodes by degree. Try --degree-corrected; `irm score` compares."
         ]
 
     def describe(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The block model as the chain driver sees it: the mix of moves, and how long to run."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,7 +11,6 @@ from irm.blockmodel.layout import Layout
 from irm.blockmodel.partition import Partition
 from irm.blockmodel.search import find_start
 from irm.chains import Draw, Schedule
-from irm.chains.schedule import next_check
 from irm.errors import InputError
 
 WARMUP = 20
@@ -19,16 +19,17 @@ FEWEST_SWEEPS, MOST_SWEEPS = 200, 12_800
 SWEEP_BUDGET = 10**8
 MAX_DRAW_BYTES = 16 * 10**9
 
-_SINGLES, _MERGES, _SPLITS = 0, 1, 2
-
 
 @dataclass(frozen=True)
 class Walker:
     partition: Partition
-    #: By domain, the mean number of single-node, merge and split proposals in a sweep. It is
-    #: set once, from the starting point: following the state would bias the chain.
+    #: By domain, a sweep's mean number of open-close, collapsed Gibbs, merge and split
+    #: proposals. It is set once, from the starting point: following the state would bias the chain.
     effort: NDArray[np.float64]
-    size: int
+
+    @property
+    def size(self) -> int:
+        return _size(self.partition.layout, self.partition.blocks)
 
 
 def plan_effort(partition: Partition, restless: list[float]) -> NDArray[np.float64]:
@@ -37,9 +38,12 @@ def plan_effort(partition: Partition, restless: list[float]) -> NDArray[np.float
     for d, (classes, share) in enumerate(zip(partition.counts, restless, strict=True)):
         span = partition.nodes_of(d)
         nodes = span.stop - span.start
-        need = min(1.0, max(10 * share, 50 / nodes))
-        splits = max(0.15, need * min(classes / 4 + 1, 6))
-        rows.append((max(10, need * min(nodes / 4, 2000)), max(2, need * 3 * classes), splits))
+        need = min(1.0, max(100 * share, 50 / nodes))
+        # Every proposal walks a class's blocks, and a relation of three positions has many.
+        need *= min(1.0, math.sqrt(150 * classes / partition.blocks))
+        singles = max(10, need * max(classes, min(nodes / 4, 50)))
+        splits = max(0.15, need * min(max(1, 3 * classes**2 / nodes), classes / 2 + 1))
+        rows.append((singles, 5 * need, max(2, need * 1.5 * classes), splits))
     return np.array(rows, dtype=np.float64)
 
 
@@ -49,10 +53,10 @@ def sweep(
     rng: np.random.Generator,
     pause: Callable[[], None],
 ) -> None:
-    for d, (singles, merges, splits) in enumerate(effort.tolist()):
+    for d, (singles, thorough, merges, splits) in enumerate(effort.tolist()):
         partition.gibbs(d, rng)
         pause()
-        partition.open_close(d, round(singles), 0.0, rng)
+        partition.open_close(d, round(singles + thorough), thorough / (singles + thorough), rng)
         partition.split_merge(d, round(merges + splits), splits / (merges + splits), rng)
         pause()
         partition.rescale(d, rng)
@@ -61,12 +65,12 @@ def sweep(
 
 def _size(layout: Layout, blocks: int = 0) -> int:
     """Roughly proportional to the work of one sweep."""
-    return layout.cells + 10 * layout.nodes + 20 * blocks
+    return layout.cells + 3 * len(layout.values) + 10 * layout.nodes + 20 * blocks
 
 
 def _default_cap(snapshots: list[Draw]) -> int:
     affordable = SWEEP_BUDGET * len(snapshots) // sum(int(s["size"]) for s in snapshots)
-    return min(MOST_SWEEPS, max(FEWEST_SWEEPS, next_check(affordable)))
+    return min(MOST_SWEEPS, max(FEWEST_SWEEPS, affordable))
 
 
 @dataclass(frozen=True)
@@ -89,8 +93,7 @@ class BlockSampler:
         partition = find_start(self.layout, rng, pause)
         sizes = self.layout.domains["stop_node"] - self.layout.domains["first_node"]
         restless = [partition.gibbs(d, rng) / nodes for d, nodes in enumerate(sizes)]
-        size = _size(self.layout, partition.blocks)
-        return Walker(partition, plan_effort(partition, restless), size)
+        return Walker(partition, plan_effort(partition, restless))
 
     def sweep(self, state: Walker, rng: np.random.Generator, pause: Callable[[], None]) -> None:
         sweep(state.partition, state.effort, rng, pause)
@@ -104,4 +107,4 @@ class BlockSampler:
 
     def restore(self, snapshot: Draw) -> Walker:
         partition = Partition(self.layout, snapshot["partition"], snapshot)
-        return Walker(partition, snapshot["effort"], int(snapshot["size"]))
+        return Walker(partition, snapshot["effort"])

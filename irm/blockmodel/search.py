@@ -1,44 +1,62 @@
 """A search for a chain's starting point. It need not, and does not, respect the posterior."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from irm.blockmodel.kernels.hyperparameters import block_prior, from_coordinates, mean_coordinate
+from irm.blockmodel.kernels.spectral import power_step
 from irm.blockmodel.kernels.split_merge import MERGE_IF_BETTER, SCORE_MERGE, SPLIT_ALWAYS
+from irm.blockmodel.kernels.state import SUM
 from irm.blockmodel.layout import Layout
 from irm.blockmodel.partition import Partition
 
-MOST_ROUNDS = 12
-FIRST_SWEEPS = 15
-SWEEPS = 5
+MOST_ROUNDS = 30
+MERGE_PARTNERS = 12
+FEWEST_PIECES = 8
+#: The share of nodes that move in a sweep when classes are faint or still forming.
+RESTLESS = 0.02
+SWEEPS = 4
+POWER_STEPS = 15
 
 
 def find_start(layout: Layout, rng: np.random.Generator, pause: Callable[[], None]) -> Partition:
-    """From random classes: sweep and merge, then split every class and do so again.
-
-    It ends when a round of splitting no longer raises the log joint or the class count.
-    """
-    partition = Partition(layout, _random_classes(layout, rng))
+    """Split every class, sweep, and merge greedily, until neither way of splitting helps."""
+    partition = Partition(layout, np.zeros(layout.nodes))
+    _loosen_priors(partition)
     search = _Search(partition, rng, pause)
-    search.settle(FIRST_SWEEPS)
+    search.split_by_direction()
+    search.settle()
+    splitters, failures = [search.split_by_direction, search.split_by_allocation], 0
     for _ in range(MOST_ROUNDS):
         before = partition.to_draw(compact=False)
-        search.split_all()
-        search.settle(SWEEPS)
+        splitters[0]()
+        search.settle()
         gain = partition.log_joint - before["log_joint"]
         if gain < 0:
             partition.assign(before["partition"], before)
-        if gain < 0 or sum(partition.counts) <= before["classes"] and gain < 10:
+            partition.log_joint = before["log_joint"]
+        failed = gain < 0 or (sum(partition.counts) <= before["classes"] and gain < 10)
+        failures = failures + 1 if failed else 0
+        # Faint structure can escape a round, so it gets more of them.
+        faint = search.restless > RESTLESS or max(partition.counts) < FEWEST_PIECES // 2
+        if failures >= len(splitters) * (2 if faint else 1):
             break
+        if failed or sum(partition.counts) < 1.2 * before["classes"]:
+            splitters.reverse()
     return partition
 
 
-def _random_classes(layout: Layout, rng: np.random.Generator) -> NDArray[np.int64]:
-    most = min(32, max(2, int(2 ** (14 / layout.terms["arity"].max()))))
-    sizes = layout.domains["stop_node"] - layout.domains["first_node"]
-    return np.concatenate([rng.permutation(n) % min(most, math.isqrt(n) // 2 + 1) for n in sizes])
+def _loosen_priors(partition: Partition) -> None:
+    """Centred on the data, but wide: a prior that all blocks are alike would keep them so."""
+    for t, term in enumerate(partition.state.terms):
+        if term["infer"]:
+            exposure, total, _ = partition.block_stats(t).reshape(-1, 3).sum(axis=0)
+            mean, spread = block_prior(term["kind"], term["centre"], 0)
+            first = mean_coordinate(term["kind"], exposure, total)
+            first = np.clip(first, mean - 3 * spread, mean + 3 * spread)
+            term["a"], term["b"] = from_coordinates(term["kind"], first, -0.5)
 
 
 class _Search:
@@ -47,31 +65,66 @@ class _Search:
     ) -> None:
         self.partition, self.rng, self.pause = partition, rng, pause
         self.domains = range(len(partition.counts))
+        degrees = np.zeros(partition.layout.nodes)
+        for d in self.domains:
+            span, domain = partition.nodes_of(d), partition.state.domains[d]
+            for side in partition.state.sides[domain["first_side"] : domain["stop_side"]]:
+                for view in partition.state.views[side["first_view"] : side["stop_view"]]:
+                    starts = partition.state.starts[view["start"] + span.start :]
+                    if view["statistic"] == SUM:
+                        degrees[span] += np.diff(starts[: span.stop - span.start + 1])
+            degrees[span] += degrees[span].mean() + 1
+        self.scale, self.restless = 1 / degrees, 0.0
 
-    def settle(self, sweeps: int) -> None:
-        self.sweep(sweeps)
+    def settle(self) -> None:
+        self.sweep(SWEEPS)
         for d in self.domains:
             self.merge(d)
         self.sweep(2)
+        for _ in range(SWEEPS):
+            self.partition.update_hyperparameters(self.rng)
 
     def sweep(self, times: int) -> None:
         for _ in range(times):
+            moved = 0
             for d in self.domains:
                 self.pause()
                 # Unseen counts would adapt to a forced split, and then vouch for it.
-                self.partition.gibbs(d, self.rng, redraw_counts=False)
-            self.partition.update_hyperparameters(self.rng)
+                moved += self.partition.gibbs(d, self.rng, redraw_counts=False)
+            self.restless = moved / self.partition.layout.nodes
 
-    def split_all(self) -> None:
+    def split_by_direction(self) -> None:
+        """From few classes, split again and again: one cut through many true ones gains little."""
+        self._bisect()
+        for _ in range(2):
+            if max(self.partition.counts) < FEWEST_PIECES:
+                self.sweep(SWEEPS)
+                self._bisect()
+                self.sweep(SWEEPS)
+
+    def _bisect(self) -> None:
+        partition, nodes = self.partition, self.partition.layout.nodes
+        vector, scratch = self.rng.standard_normal(nodes), np.empty((2, nodes))
+        sums, classes = np.empty((max(partition.counts), 2)), []
+        for d in self.domains:
+            for _ in range(POWER_STEPS):
+                self.pause()
+                power_step(partition.state, d, vector, self.scale, scratch, sums)
+            span = partition.nodes_of(d)
+            halves = 2 * partition.state.classes[span].astype(np.int64) + (vector[span] > 0)
+            classes.append(np.cumsum(np.bincount(halves) > 0)[halves] - 1)
+        partition.assign(np.concatenate(classes))
+
+    def split_by_allocation(self) -> None:
         for d in self.domains:
             for node in self._one_node_per_class(d):
                 self.pause()
                 self.partition.force(d, SPLIT_ALWAYS, np.array([[node, node]]), self.rng)
 
     def merge(self, d: int) -> None:
-        """Score all pairs, then take the good merges in order for as long as they stay good."""
+        """Score pairs of similar classes, then make the best merges while they still gain."""
         nodes = self._one_node_per_class(d)
-        pairs = nodes[np.stack(np.triu_indices(len(nodes), 1), axis=1)]
+        pairs = nodes[self._similar_pairs(d)]
         gains = np.zeros(len(pairs))
         for first in range(0, len(pairs), 2000):
             self.pause()
@@ -79,6 +132,28 @@ class _Search:
             gains[batch] = self.partition.force(d, SCORE_MERGE, pairs[batch], self.rng)
         good = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]
         self.partition.force(d, MERGE_IF_BETTER, pairs[good], self.rng)
+
+    def _similar_pairs(self, d: int) -> NDArray[np.int64]:
+        """Scoring all pairs would take time cubic in the classes, so rank them by cosine first."""
+        partition, count = self.partition, self.partition.counts[d]
+        if count <= 2 * MERGE_PARTNERS:
+            return np.stack(np.triu_indices(count, 1), axis=1)
+        products = np.zeros((count, count))
+        for side in partition.state.sides:
+            term = partition.state.terms[side["term"]]
+            if term["domain"][side["position"]] == d:
+                sums = partition.block_stats(side["term"])[..., SUM]
+                sums = sums + sums.swapaxes(0, 1) if term["symmetric"] else sums
+                rows = np.moveaxis(sums, side["position"], 0).reshape(count, -1)
+                # Whole numbers multiply exactly, so the BLAS and its threads cannot matter.
+                rows = np.sign(rows) * np.rint(4 * np.sqrt(np.abs(rows)))
+                products += rows @ rows.T
+        closeness = products / np.sqrt(1.0 + np.diag(products))
+        np.fill_diagonal(closeness, -np.inf)
+        near = np.zeros((count, count), bool)
+        partners = np.argsort(-closeness, axis=1, kind="stable")[:, :MERGE_PARTNERS]
+        np.put_along_axis(near, partners, True, axis=1)
+        return np.argwhere(np.triu(near | near.T))
 
     def _one_node_per_class(self, d: int) -> NDArray[np.int64]:
         span = self.partition.nodes_of(d)

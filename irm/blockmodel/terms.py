@@ -35,7 +35,7 @@ class Model:
         for name, values in fixed.items():
             if values is not None and not all(1e-8 <= value <= 1e8 for value in values):
                 raise InputError(
-                    f"{name} must be positive (from 1e-8 to 1e8), not {', '.join(map(str, values))}."
+                    f"{name} must be from 1e-8 to 1e8, not {', '.join(map(str, values))}."
                 )
 
 

@@ -21,8 +21,9 @@ class Sampler(Protocol):
     0.1 s of work or sooner, at points where the state is whole.
     """
 
-    #: The label-free numbers of a draw on which convergence is judged.
-    monitored: tuple[str, ...]
+    @property
+    def monitored(self) -> tuple[str, ...]:
+        """The label-free numbers of a draw on which convergence is judged."""
 
     def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> Any:
         """An independent starting state."""

@@ -102,14 +102,11 @@ def _stages(schedule: Schedule, after: int, chains: list[Chain]) -> Iterator[tup
         yield after + schedule.draws, range(1, after + schedule.draws + 1)
         return
     target = max(after, max(chain.sweeps for chain in chains) - 1)
+    cap = schedule.max_sweeps
     while True:
-        cap = schedule.max_sweeps
-        if callable(cap):
-            started = [chain.snapshot for chain in chains if chain.snapshot is not None]
-            cap = cap(started) if len(started) == len(chains) else next_check(target) + 1
-        target = min(after + cap, next_check(target))
+        target = next_check(target) if callable(cap) else min(after + cap, next_check(target))
         yield target, kept_sweeps(target)
-        if target == after + cap:
+        if target >= after + (cap([c.snapshot or {} for c in chains]) if callable(cap) else cap):
             return
 
 

@@ -14,7 +14,7 @@ class Schedule:
     """All counts are per chain; all but `warmup` count sweeps after the warm-up."""
 
     warmup: int
-    #: Stop here even if the chains still disagree. A function is given each chain's snapshot.
+    #: Stop here even if the chains still disagree. A function gets the snapshots at each check.
     max_sweeps: int | Callable[[list[dict[str, Any]]], int]
     #: Sweeps in one task. Workers swap chains, and checkpoints are possible, between tasks.
     segment: int

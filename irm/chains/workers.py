@@ -133,7 +133,5 @@ def map_seeded(
                 future.cancel()
 
 
-def _run_seeded(
-    task: Callable[..., Result], item: Any, stream: dict[str, Any], pause: Pause
-) -> Result:
+def _run_seeded(task: Callable[..., Result], item: Any, stream: Any, pause: Pause) -> Result:
     return task(item, np.random.default_rng(np.random.SeedSequence(**stream)), pause)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize
+from matplotlib.colors import Colormap, LinearSegmentedColormap, LogNorm, Normalize, PowerNorm
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
@@ -25,7 +25,7 @@ MOST_PANELS = 64
 _INCHES_PER_NAME = 0.085
 _INCHES_PER_CLASS_NUMBER = 0.15
 _UNOBSERVED = "#c8c8c8"
-_INK = LinearSegmentedColormap.from_list("ink", ["#ffffff", "#5b9bd0", "#0b2545"])
+_INK: Colormap = LinearSegmentedColormap.from_list("ink", ["#ffffff", "#5b9bd0", "#0b2545"])
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,10 @@ def draw_matrix(
         norm = Normalize(-reach, reach) if signed else Normalize(values.min(), values.max())
         palette = colormaps["RdBu_r"] if signed else _INK
     elif values.any() and top > 20 * values[values > 0].min():
-        norm = LogNorm(float(values[values > 0].min()) / 2, top)
-        image = np.where(image == 0, norm.vmin, image)
+        floor = float(values[values > 0].min()) / 2
+        norm, image = LogNorm(floor, top), np.where(image == 0, floor, image)
+    elif longest > MOST_PIXELS:
+        norm = PowerNorm(0.5, 0.0, top)  # or a lone link in a pixel would fade
     shown = axes.imshow(
         image,
         palette.with_extremes(bad=_UNOBSERVED),
@@ -127,7 +129,7 @@ def _mark(
     """Class boundaries, then class numbers and node names where they fit."""
     sizes, nodes = np.diff(side.edges), len(side.order)
     per_node = per_node if axes.get_aspect() != "auto" else 5 / nodes
-    borders = side.edges[1:-1][sizes[:-1] * per_node > 0.025]
+    borders = side.edges[1:-1][sizes[:-1] * per_node > (0.07 if len(sizes) > 40 else 0.025)]
     lines, spanning = (
         (axes.vlines, axes.get_xaxis_transform())
         if across
@@ -211,7 +213,7 @@ def _grid(fit: BlockPosterior, family: list[Relation]) -> tuple[int, int, float,
     height, width = (
         inches * max(size / max(sizes), 0.0 if max(sizes) < 150 else 0.5) for size in sizes
     )
-    margin = 1.5 if inches > 3 else 0.4
+    margin = (2.0 if flat else 1.5) if inches > 3 else 0.4
     return (
         rows,
         columns,

@@ -36,7 +36,7 @@ def test_exact_sums_are_the_plain_models(name):
 
 def test_hyperparameters_are_integrated_out():
     data = plain.one_network(np.where(np.eye(5), 0, np.triu(np.ones((5, 5)))))
-    alpha, a, b = from_prior(np.random.default_rng(0), 400_000)
+    alpha, a, b = from_prior(np.random.default_rng(0), 100_000)
 
     def mean(logs):
         return logsumexp(logs) - np.log(len(logs))

@@ -71,7 +71,7 @@ def log_joint(partition: Partition) -> float:
     return total
 
 
-def _distinct(rows: Floats) -> tuple[Floats, np.ndarray]:
+def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Like `np.unique` by row, which sorts and is many times slower."""
     frame = pd.DataFrame(rows)
     which = frame.groupby(list(frame), sort=False).ngroup().to_numpy()

@@ -80,7 +80,8 @@ class Pinner:
                 return None
             # The goal is chosen from other sweeps than those that measure it.
             trial = [_draw(sampler, walker, rng, pause) for _ in range(sweeps // 2)]
-            goal, hits = _likely_beginning(np.array(trial), pinned), []
+            goal = _likely_beginning(np.array(trial), pinned)
+            hits: list[bool] = []
             while len(hits) < 3 * sweeps + 100:
                 left -= 1
                 hits.append(np.array_equal(_draw(sampler, walker, rng, pause)[: len(goal)], goal))

@@ -1,6 +1,7 @@
 """Integrating the hyperparameters out, on grids."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from irm.blockmodel.kernels.hyperparameters import (
     CUT_OFF,
     block_prior,
     from_coordinates,
+    mean_coordinate,
 )
 from irm.blockmodel.kernels.likelihoods import block_marginal
 from irm.blockmodel.kernels.state import Floats, Record
@@ -20,22 +22,28 @@ _POINTS = 48
 _NEGLIGIBLE = 20.0
 _CHUNK = 512
 
+Pair = tuple[float, float]
 
-def _grid(
-    prior: tuple[float, float], low: float, high: float, count: int = _POINTS
-) -> tuple[Floats, Floats]:
-    """Gauss-Legendre points between two numbers of deviations, and their log prior weights."""
+
+def _support(prior: Pair) -> Pair:
+    return prior[0] - CUT_OFF * prior[1], prior[0] + CUT_OFF * prior[1]
+
+
+def _grid(prior: Pair, bounds: Pair, centre: float, count: int = _POINTS) -> tuple[Floats, Floats]:
+    """Gauss-Legendre points, closest together around `centre`, and their log prior weights."""
     points, weights = np.polynomial.legendre.leggauss(count)
-    z, weights = low + (points + 1) * (high - low) / 2, weights * (high - low) / 2
-    kept = math.erf(CUT_OFF / math.sqrt(2))
-    return prior[0] + prior[1] * z, np.log(weights / (kept * math.sqrt(2 * math.pi))) - z * z / 2
+    low, high = np.arcsinh(np.array(bounds) - centre)
+    steps = low + (points + 1) * (high - low) / 2
+    x, weights = centre + np.sinh(steps), weights * np.cosh(steps) * (high - low) / 2
+    mass = math.erf(CUT_OFF / math.sqrt(2)) * math.sqrt(2 * math.pi) * prior[1]
+    return x, np.log(weights / mass) - ((x - prior[0]) / prior[1]) ** 2 / 2
 
 
 def log_partition_prior(domain: Record, classes: NDArray[np.int64]) -> Floats:
     """The restaurant process's factor for so many classes, without the sizes' factorials."""
     log_alpha, weights = np.log([domain["alpha"]]), np.zeros(1)
     if domain["infer"]:
-        log_alpha, weights = _grid(ALPHA_PRIOR, -CUT_OFF, CUT_OFF, 4 * _POINTS)
+        log_alpha, weights = _grid(ALPHA_PRIOR, _support(ALPHA_PRIOR), 2.0, 4 * _POINTS)
     alpha, nodes = np.exp(log_alpha), domain["stop_node"] - domain["first_node"]
     rising = gammaln(alpha + nodes) - gammaln(alpha)
     return logsumexp(np.outer(classes, log_alpha) - rising + weights, axis=1)
@@ -46,38 +54,35 @@ def log_term_marginals(term: Record, stats: Floats, uses: csr_array) -> Floats:
     if not term["infer"]:
         return uses @ _marginals(term, np.array([term["a"]]), np.array([term["b"]]), stats)[:, 0]
     priors = [block_prior(term["kind"], term["centre"], which) for which in range(2)]
-    bounds = [(-CUT_OFF, CUT_OFF)] * 2
+    counts = uses[:1].toarray()[0]
+    centres = mean_coordinate(term["kind"], *(counts @ stats)[:2]), priors[1][0]
+    bounds = [_support(prior) for prior in priors]
     while True:
-        (first, first_weights), (second, second_weights) = (
-            _grid(prior, *bound) for prior, bound in zip(priors, bounds, strict=True)
+        grids = [_grid(*settings) for settings in zip(priors, bounds, centres, strict=True)]
+        point = grids[0][0][:, None], grids[1][0]
+        a, b = (
+            part.ravel() for part in np.broadcast_arrays(*from_coordinates(term["kind"], *point))
         )
-        a, b = np.broadcast_arrays(*from_coordinates(term["kind"], first[:, None], second))
-        weights = (first_weights[:, None] + second_weights).ravel()
+        weights = (grids[0][1][:, None] + grids[1][1]).ravel()
         if uses.shape[0] > 1:
-            table = _marginals(term, a.ravel(), b.ravel(), stats)
+            table = _marginals(term, a, b, stats)
             chunks = (uses[at : at + _CHUNK] for at in range(0, uses.shape[0], _CHUNK))
             return np.concatenate([logsumexp(chunk @ table + weights, axis=1) for chunk in chunks])
         # One row may stand for millions of cells, whose peak is narrow: close in on it.
-        counts = uses.toarray()[0]
         logs = weights + sum(
-            counts[at : at + _CHUNK]
-            @ _marginals(term, a.ravel(), b.ravel(), stats[at : at + _CHUNK])
+            counts[at : at + _CHUNK] @ _marginals(term, a, b, stats[at : at + _CHUNK])
             for at in range(0, len(stats), _CHUNK)
         )
         alive = (logs > logs.max() - _NEGLIGIBLE).reshape(_POINTS, _POINTS)
         spans = [np.flatnonzero(alive.any(axis=1 - which))[[0, -1]] for which in range(2)]
-        if all(last - start >= _POINTS // 2 for start, last in spans):
+        if all(last - first >= _POINTS // 2 for first, last in spans):
             return np.array([logsumexp(logs)])
-        for which, (points, (start, last)) in enumerate(zip((first, second), spans, strict=True)):
-            z = [
-                bounds[which][0],
-                *(points - priors[which][0]) / priors[which][1],
-                bounds[which][1],
-            ]
-            bounds[which] = z[start], z[last + 2]
+        for which, (first, last) in enumerate(spans):
+            fenced = [bounds[which][0], *grids[which][0], bounds[which][1]]
+            bounds[which] = fenced[first], fenced[last + 2]
 
 
 def _marginals(term: Record, a: Floats, b: Floats, stats: Floats) -> Floats:
     """By block and grid point."""
-    prior = term["kind"], a, b, term["centre"]
+    prior: Any = term["kind"], a, b, term["centre"]
     return block_marginal(*prior, *stats.T[:, :, None]) - block_marginal(*prior, *np.zeros(3))

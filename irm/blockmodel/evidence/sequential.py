@@ -43,7 +43,7 @@ class ParticleFilter:
             if term.symmetric:
                 own[np.tril_indices(nodes)] = 0
             for listed, s, sign in ((term.cells, 0, 1), (term.missing, 1, -1), (term.listed, 1, 1)):
-                np.add.at(own, (listed[:, 0], listed[:, -1], s), sign)
+                np.add.at(own[:, :, s], (listed[:, 0], listed[:, -1]), sign)
             cells += own + own.transpose(1, 0, 2) * term.symmetric
         starts = np.array([*model.beta, sum(model.beta)], dtype=np.float64)
         tables = gammaln(starts[:, None] + np.arange(cells[:, :, 1].sum() + 1))

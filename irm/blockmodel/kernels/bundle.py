@@ -79,7 +79,7 @@ def _unbox(bundle_type: Any, bundle: Any, c: Any) -> Any:
 class _Members(AttributeTemplate):
     key = _BundleType
 
-    def generic_resolve(self, bundle_type: Any, name: str) -> Any:
+    def generic_resolve(self, bundle_type: Any, name: str) -> Any:  # type: ignore[override]
         return bundle_type.members.get(name)
 
 

@@ -1,8 +1,6 @@
 """Index arithmetic for terms of any arity. Columns count with the first position fastest."""
 
-import numpy as np
-
-from irm.blockmodel.kernels.state import EXPOSURE, NONE, Floats, Indices, Record, State
+from irm.blockmodel.kernels.state import EXPOSURE, NONE, Floats, Indices, Record, State, signed
 from irm.jit import helper, inlined
 
 
@@ -18,7 +16,7 @@ def list_blocks(state: State, term: Record, position: int, k: int, out: Indices)
             continue
         count = domains[term["domain"][other]]["count"]
         if columns == 1:
-            first, own, step = np.int64(out[0]), stride[0], stride[other]
+            first, own, step = signed(out[0]), stride[0], stride[other]
             if mirrored and other == 1:
                 for c in range(count):
                     out[c] = first + min(k, c) * own + max(k, c) * step
@@ -116,7 +114,7 @@ def list_cells(
         if other == side["position"]:
             continue
         for entry in range(count):
-            columns[entry] += radix * np.int64(state.classes[others[entry * width + place]])
+            columns[entry] += radix * signed(state.classes[others[entry * width + place]])
         if side["corrected"] and view["statistic"] == EXPOSURE:
             weights = state.sides[term["side"][other]]["weights"]
             for entry in range(count):

@@ -13,6 +13,7 @@ from irm.blockmodel.kernels.state import (
     Record,
     State,
     Work,
+    signed,
 )
 from irm.jit import helper, inlined, kernel
 
@@ -49,7 +50,7 @@ def recount(state: State, work: Work) -> None:
             if state.sides[s]["position"] == 0 or state.sides[s]["corrected"]:
                 _count_side(state, work, domain, state.sides[s])
         for node in range(domain["first_node"], domain["stop_node"]):
-            k = np.int64(state.classes[node])
+            k = signed(state.classes[node])
             state.sizes[d, k] += 1
             shift_mass(state, domain, node, k, 1.0)
     exposure = work.gathered[0]
@@ -70,7 +71,7 @@ def _count_side(state: State, work: Work, domain: Record, side: Record) -> None:
         columns = list_blocks(state, term, side["position"], k, blocks[k * columns :])
     share = 0.5 if term["symmetric"] else 1.0  # an undirected pair is met from both ends
     for node in range(domain["first_node"], domain["stop_node"]):
-        degree, own = 0.0, blocks[np.int64(state.classes[node]) * columns :]
+        degree, own = 0.0, blocks[signed(state.classes[node]) * columns :]
         for v in range(side["first_view"], side["stop_view"]):
             view = state.views[v]
             statistic = view["statistic"]
@@ -96,7 +97,7 @@ def _count_side(state: State, work: Work, domain: Record, side: Record) -> None:
 @helper
 def lift(state: State, work: Work, d: int, node: int) -> None:
     """Take the node out of its class, and leave its profile in `work`."""
-    domain, k = state.domains[d], np.int64(state.classes[node])
+    domain, k = state.domains[d], signed(state.classes[node])
     state.sizes[d, k] -= 1
     shift_mass(state, domain, node, k, -1.0)
     first, exposure, blocks = 0, work.gathered[0], work.blocks[0]

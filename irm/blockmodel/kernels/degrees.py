@@ -10,7 +10,7 @@ import numpy as np
 
 from irm.blockmodel.kernels.classes import journal_score, open_journal, scale_class, undo_journal
 from irm.blockmodel.kernels.likelihoods import draw_log_gamma
-from irm.blockmodel.kernels.state import EXPOSURE, SUM, Floats, State, Work
+from irm.blockmodel.kernels.state import EXPOSURE, SUM, Floats, State, Work, signed
 from irm.jit import inlined, kernel
 
 
@@ -40,7 +40,7 @@ def redraw_counts(state: State, parameters: Floats, d: int, rng: np.random.Gener
         if view["statistic"] != SUM:
             continue
         for node in range(domain["first_node"], domain["stop_node"]):
-            own = np.int64(state.classes[node])
+            own = signed(state.classes[node])
             first, stop = state.starts[view["start"] + node], state.starts[view["start"] + node + 1]
             for entry in range(first, stop):
                 at = view["others"] + entry * width
@@ -50,7 +50,7 @@ def redraw_counts(state: State, parameters: Floats, d: int, rng: np.random.Gener
                 weight = state.weights[side["weights"] + node, 0]
                 for position in range(1, term["arity"]):
                     other = state.others[at + position - 1]
-                    k = np.int64(state.classes[other])
+                    k = signed(state.classes[other])
                     if term["symmetric"] and position == 1 and k < own:
                         block += (k - own) * stride[0] + own * stride[1]
                     else:

@@ -26,10 +26,9 @@ from irm.blockmodel.kernels.state import (
     Record,
     State,
     Work,
+    signed,
 )
 from irm.jit import helper, inlined, kernel
-
-ROW_STEP = 2 * LANES
 
 # The table's first rows. Each side's follow: a row per statistic and column; a row of its
 # own for degree correction; then for each layer the background's sum, and its parts by class.
@@ -50,27 +49,48 @@ class Tables(Bundle):
 
 @inlined
 def row_width(count: int) -> int:
-    return (count + ROW_STEP - 1) // ROW_STEP * ROW_STEP
+    return (count + LANES - 1) // LANES * LANES
 
 
 @inlined
-def add_rows(
-    table: Floats, width: int, rows: Indices, coefficients: Floats, count: int, target: int
-) -> None:
-    """Set row `target` to a weighted sum of rows. `rows` holds offsets, with room for one more."""
-    rows[count], coefficients[count] = LOG_SIZES * width, 0.0
-    for at in range(0, width, ROW_STEP):
-        # Separate sums, so that no addition waits for the one before it.
-        low0 = low1 = high0 = high1 = spread(0.0)
-        for pair in range((count + 1) // 2):
-            even, odd = np.uint64(2 * pair), np.uint64(2 * pair + 1)
-            first, second = np.int64(rows[even]) + at, np.int64(rows[odd]) + at
-            low0 = low0 + coefficients[even] * load(table, first)
-            high0 = high0 + coefficients[even] * load(table, first + LANES)
-            low1 = low1 + coefficients[odd] * load(table, second)
-            high1 = high1 + coefficients[odd] * load(table, second + LANES)
-        store(table, target * width + at, low0 + low1)
-        store(table, target * width + at + LANES, high0 + high1)
+def _add_strip(tables: Tables, first: int, stop: int, at: int, target: int, vectors: int) -> None:
+    """`vectors` is a constant where this is inlined, so the sums stay in registers."""
+    table, rows, coefficients = tables.table, tables.rows, tables.coefficients
+    # Two sets of sums, so that no addition waits for the one before it.
+    a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = spread(0.0)
+    for pair in range((stop - first + 1) // 2):
+        even, odd = np.uint64(first + 2 * pair), np.uint64(first + 2 * pair + 1)
+        a, b = signed(rows[even]) + at, signed(rows[odd]) + at
+        x, y = coefficients[even], coefficients[odd]
+        a0, b0 = a0 + x * load(table, a), b0 + y * load(table, b)
+        if vectors > 1:
+            a1, b1 = a1 + x * load(table, a + LANES), b1 + y * load(table, b + LANES)
+        if vectors > 2:
+            a2, b2 = a2 + x * load(table, a + 2 * LANES), b2 + y * load(table, b + 2 * LANES)
+        if vectors > 3:
+            a3, b3 = a3 + x * load(table, a + 3 * LANES), b3 + y * load(table, b + 3 * LANES)
+    store(table, target + at, a0 + b0)
+    if vectors > 1:
+        store(table, target + at + LANES, a1 + b1)
+    if vectors > 2:
+        store(table, target + at + 2 * LANES, a2 + b2)
+    if vectors > 3:
+        store(table, target + at + 3 * LANES, a3 + b3)
+
+
+@helper
+def add_rows(tables: Tables, width: int, first: int, stop: int, target: int) -> None:
+    """Set row `target` to the weighted sum of the listed rows from `first` to `stop`."""
+    tables.rows[stop], tables.coefficients[stop] = LOG_SIZES * width, 0.0  # pads the last pair
+    for at in range(0, width, 4 * LANES):
+        if width - at >= 4 * LANES:
+            _add_strip(tables, first, stop, at, target * width, 4)
+        elif width - at == 3 * LANES:
+            _add_strip(tables, first, stop, at, target * width, 3)
+        elif width - at == 2 * LANES:
+            _add_strip(tables, first, stop, at, target * width, 2)
+        else:
+            _add_strip(tables, first, stop, at, target * width, 1)
 
 
 @inlined
@@ -230,7 +250,7 @@ def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) 
     width = row_width(count)
     first_node = domain["first_node"] if len(state.weights) else domain["first_free"]
     for node in range(first_node, domain["stop_node"]):
-        own = np.int64(state.classes[node])
+        own = signed(state.classes[node])
         rows[0], coefficients[0], listed, weighted = LOG_SIZES * width, 1.0, 1, False
         for s in range(domain["first_side"], domain["stop_side"]):
             side = state.sides[s]
@@ -244,7 +264,7 @@ def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) 
                     sign, source, target = view["sign"], view["others"] + first, listed
                     for entry in range(cells):
                         k = state.classes[state.others[np.uint64(source + entry)]]
-                        rows[np.uint64(target + entry)] = base + np.int64(k) * width
+                        rows[np.uint64(target + entry)] = base + signed(k) * width
                         coefficients[np.uint64(target + entry)] = sign
                     listed += cells
                 else:
@@ -267,10 +287,8 @@ def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) 
                     listed += 1
             if side["corrected"]:
                 # Integrate the weight out: the exposure rows give way to one row of log rates.
-                row, cells = side["layer_row"] - 1, listed - exposure_rows
-                add_rows(
-                    table, width, rows[exposure_rows:], coefficients[exposure_rows:], cells, row
-                )
+                row = side["layer_row"] - 1
+                add_rows(tables, width, exposure_rows, listed, row)
                 for at in range(row * width, (row + 1) * width, LANES):
                     store(table, at, log(side["kappa"] + larger(0.0 - load(table, at), 0.0)))
                 shape = side["kappa"] + term["heat"] * state.weights[side["weights"] + node, 1]
@@ -278,7 +296,7 @@ def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) 
                 listed, weighted = exposure_rows + 1, True
         choice = own
         if state.sizes[d, own] > 1 and node >= domain["first_free"]:
-            add_rows(table, width, rows, coefficients, listed, SCORES)
+            add_rows(tables, width, 0, listed, SCORES)
             choice = _choose(table, width, count, own, state.sizes[d, own] - 1, rng.random())
         if choice == own and not weighted:
             continue

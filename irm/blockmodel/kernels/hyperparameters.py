@@ -54,6 +54,13 @@ def from_coordinates(kind: int, first: Any, second: Any) -> tuple[Any, Any]:
     return np.exp(first), np.exp(second)
 
 
+def mean_coordinate(kind: int, exposure: float, total: float) -> float:
+    """About where the first coordinate lies, given all blocks' statistics together."""
+    if kind == BERNOULLI:
+        return math.log((total + 0.5) / (exposure - total + 0.5))
+    return math.log((total + 0.5) / (exposure + 0.5)) if kind == POISSON else -1.0
+
+
 @inlined
 def _to_coordinates(kind: int, a: float, b: float) -> tuple[float, float]:
     if kind == BERNOULLI:
@@ -108,7 +115,8 @@ def _update_term(term: Record, gathered: Floats, count: int, rng: np.random.Gene
     for which in range(2):
         prior, x = block_prior(kind, term["centre"], which), point[which]
         level = likelihood + _log_prior(x, prior) + math.log(1.0 - rng.random())
-        width = 20.0 / math.sqrt(1.0 + term["heat"] * count)
+        # A width that varies at random suits flat priors and far starts alike.
+        width = 12.0 * 10.0 ** rng.random() / math.sqrt(1.0 + term["heat"] * count)
         low = x - width * rng.random()
         high, tried = low + width, low + width * rng.random()
         while True:

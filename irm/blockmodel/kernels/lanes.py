@@ -45,7 +45,7 @@ def _lowers(function: Any, result: Any, *arguments: Any) -> Callable[[Any], Any]
             fits = len(given) == len(arguments) and all(map(isinstance, given, arguments))
             return result if fits else None
 
-        typers = {
+        typers: dict[int, Any] = {
             1: lambda a: typer(a),
             2: lambda a, b: typer(a, b),
             3: lambda a, b, c: typer(a, b, c),

@@ -6,7 +6,7 @@ import numpy as np
 
 from irm.blockmodel.kernels.classes import remove_class
 from irm.blockmodel.kernels.counts import drop, joining_gain, lift
-from irm.blockmodel.kernels.state import Integers, State, Work
+from irm.blockmodel.kernels.state import Integers, State, Work, signed
 from irm.jit import kernel
 
 
@@ -29,7 +29,7 @@ def open_close(
         if count == domain["capacity"]:
             return proposal
         node = domain["first_free"] + int(rng.random() * nodes)
-        own = np.int64(state.classes[node])
+        own = signed(state.classes[node])
         lift(state, work, d, node)
         alone = own if state.sizes[d, own] == 0 else count
         gibbs, log_u = rng.random() < thorough, math.log(1.0 - rng.random())

@@ -18,7 +18,7 @@ from irm.blockmodel.kernels.classes import (
 )
 from irm.blockmodel.kernels.counts import drop, joining_gain, lift
 from irm.blockmodel.kernels.likelihoods import draw_log_gamma
-from irm.blockmodel.kernels.state import State, Work
+from irm.blockmodel.kernels.state import State, Work, signed
 from irm.jit import helper, inlined, kernel
 
 # Numbers that a proposal needs beyond the classes in use: a new class, and a waiting pool.
@@ -239,8 +239,8 @@ def split_merge(
             b = (a + 1 + pick(rng, count - 1)) % count
         else:
             splitting = mode == SPLIT_ALWAYS
-            a = np.int64(state.classes[chosen[proposal, 0]])
-            b = np.int64(state.classes[chosen[proposal, 1]])
+            a = signed(state.classes[chosen[proposal, 0]])
+            b = signed(state.classes[chosen[proposal, 1]])
         if splitting:
             if state.sizes[d, a] > 1:
                 _split(state, work, d, a, split_share, mode, rng)

@@ -8,6 +8,7 @@ those with a value, or those that correct the count of observed cells. A *layer*
 full grid of cells over a network's nodes; it is never stored, but counted from class sizes.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +32,9 @@ Record = Any
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Indices = NDArray[np.uint32]
+
+#: Widens a label or an index. In Numba, `int` would leave it unsigned.
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 def _record(integers: str, floats: str = "", per_position: str = "") -> np.dtype[Any]:

@@ -1,0 +1,80 @@
+"""graph-tool's side of the benchmarks. It runs under graph-tool's own Python, without irm.
+
+Usage: graph_tool_peer.py TASK INPUT.npz OUTPUT.npz
+"""
+
+import sys
+import time
+from typing import Any
+
+import graph_tool.all as gt
+import numpy as np
+
+
+def minimise(graph: Any, degree_corrected: bool = False) -> Any:
+    return gt.minimize_blockmodel_dl(graph, state_args={"deg_corr": degree_corrected})
+
+
+def fit(graph: Any, given: Any) -> dict[str, Any]:
+    began = time.process_time()
+    state = minimise(graph)
+    return {"seconds": time.process_time() - began, "classes": state.get_blocks().a}
+
+
+def sweep(graph: Any, given: Any) -> dict[str, Any]:
+    classes = graph.new_vp("int", vals=given["classes"])
+    state, seconds = gt.BlockState(graph, b=classes, deg_corr=False), []
+    for _ in range(20):
+        began = time.process_time()
+        state.gibbs_sweep(niter=1)
+        seconds.append(time.process_time() - began)
+    return {"seconds": np.median(seconds)}
+
+
+def chain(graph: Any, given: Any) -> dict[str, Any]:
+    """The merge-split chain from a minimised state, for so many CPU seconds."""
+    state, rows = minimise(graph), []
+    began = time.process_time()
+    while time.process_time() - began < given["seconds"]:
+        state.multiflip_mcmc_sweep(niter=10)
+        rows.append((-state.entropy(), state.get_nonempty_B()))
+    return {"trace": rows}
+
+
+def held_out(graph: Any, given: Any) -> dict[str, Any]:
+    """Poisson rates of the hidden cells, in 50 draws over five degree-corrected fits."""
+    sources, targets = given["hidden"].T
+    edges, nodes, rates = graph.get_edges(), graph.num_vertices(), []
+    for _ in range(5):
+        state = minimise(graph, degree_corrected=True)
+        for _ in range(10):
+            state.multiflip_mcmc_sweep(niter=100)
+            classes = np.unique(state.get_blocks().a, return_inverse=True)[1]
+            count = classes.max() + 1
+            between = np.zeros((count, count))
+            np.add.at(between, tuple(classes[edges].T), 1)
+            shares = []
+            for end in range(2):
+                degrees = np.bincount(edges[:, end], minlength=nodes) + 0.5
+                shares.append(degrees / np.bincount(classes, degrees)[classes])
+            # Half a link keeps an empty block or an unlinked node from predicting zero.
+            blocks = between[classes[sources], classes[targets]] + 0.5
+            rates.append(blocks * shares[0][sources] * shares[1][targets])
+    return {"rates": np.array(rates, np.float32)}
+
+
+def main() -> None:
+    task, source, target = sys.argv[1:]
+    given = np.load(source)
+    gt.openmp_set_num_threads(1)
+    gt.seed_rng(int(given["seed"]) + 1)
+    np.random.seed(int(given["seed"]))
+    graph = gt.Graph(directed=bool(given["directed"]))
+    graph.add_vertex(int(given["nodes"]))
+    graph.add_edge_list(given["cells"])
+    tasks = {"fit": fit, "sweep": sweep, "chain": chain, "held_out": held_out}
+    np.savez(target, **tasks[task](graph, given))
+
+
+if __name__ == "__main__":
+    main()

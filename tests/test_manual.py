@@ -1,0 +1,49 @@
+"""The manual's commands and code run as written, in order, and say what it says they do."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def follow(page, run_irm):
+    printed = {}
+    text = (DOCS / page).read_text(encoding="utf-8")
+    for language, name, body in re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", text, re.S | re.M):
+        if name:
+            Path(name).write_text(body)
+        elif language == "python":
+            exec(body, {})
+        else:
+            for line in body.splitlines():
+                _, command, *arguments = shlex.split(line)
+                result = run_irm(command, *arguments)
+                assert result.exit_code == 0, f"{line}\n{result.stderr}"
+                printed[command] = result.stdout
+    return printed
+
+
+def test_tutorial(tmp_path, monkeypatch, run_irm):
+    monkeypatch.chdir(tmp_path)
+    printed = follow("tutorial.md", run_irm)
+    assert "3 classes" in printed["fit"] and "Converged" in printed["fit"]
+    assert {"necessary", "possible"} <= set(
+        re.findall(r'status = "(\w+)"', Path("pond/schema.toml").read_text())
+    )
+    pike = re.search(r"pike,(\d)", Path("pond/classes.csv").read_text())[1]
+    assert f"kingfisher,{pike}," in printed["place"]
+
+
+@pytest.mark.parametrize("page", ["fitting.md", "evidence.md"])
+def test_reference_pages(page, tmp_path, monkeypatch, run_irm):
+    monkeypatch.chdir(tmp_path)
+    assert follow(page, run_irm)
+
+
+def test_links_lead_somewhere():
+    for page in [*DOCS.glob("*.md"), DOCS.parent / "README.md"]:
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
