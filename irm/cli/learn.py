@@ -86,7 +86,7 @@ def command(observations: str, output: Path, no_report: bool, **settings: Any) -
         name: next(csv.reader([listed], skipinitialspace=True), [])
         for name, listed in assignments(settings["states"], "--states").items()
     }
-    check_writable(output)
+    check_writable(output, ("edges.csv", "graph.csv", "classes.csv", "schema.toml"))
     posterior = learn_structure(observations, **settings)
     posterior.save(output, report=not no_report)
     click.echo(posterior)
