@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -17,6 +17,8 @@ import pandas as pd
 
 from irm.errors import InputError
 from irm.version import __version__
+
+_LEDGER = ".irm-files"
 
 # Apostrophes before a formula count too, so that guarding can always be undone.
 _FORMULA = r"'*[=+\-@\t\r]"
@@ -77,39 +79,59 @@ def versions() -> dict[str, str]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` if the block ends well."""
-    with replacing_files(path.parent) as draft:
-        yield draft / path.name
-
-
-@contextmanager
-def replacing_files(folder: Path, stale: tuple[str, ...] = ()) -> Iterator[Path]:
-    """A scratch folder whose files move into `folder` only once all of them are written.
-
-    Other files in `folder` stay, except those named in `stale`: parts of an earlier
-    result that the new one lacks.
-    """
+def _draft_in(folder: Path) -> Iterator[Path]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         draft = Path(tempfile.mkdtemp(prefix=".irm-draft-", dir=folder))
         try:
             yield draft
-            names = sorted(path.name for path in draft.iterdir())
-            for name in names:
-                if (folder / name).is_dir():
-                    raise InputError(f"Cannot write {folder / name}: it is a folder.")
-            for name in names:
-                os.replace(draft / name, folder / name)
-            for name in set(stale) - set(names):
-                (folder / name).unlink(missing_ok=True)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror or error}.") from error
 
 
-def check_writable(folder: Path) -> None:
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` if the block ends well."""
+    with _draft_in(path.parent) as draft:
+        yield draft / path.name
+        os.replace(draft / path.name, path)
+
+
+@contextmanager
+def replacing_files(folder: Path, stale: Iterable[str] = ()) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` only once all of them are written.
+
+    They replace only what irm wrote there before. Other files stay, except those of ours
+    named in `stale`: parts of an earlier result that the new one lacks.
+    """
+    with _draft_in(folder) as draft:
+        yield draft
+        names = {path.name for path in draft.iterdir()}
+        ours = _claim(folder, names)
+        dropped = (ours & set(stale)) - names
+        (draft / _LEDGER).write_text("\n".join(sorted((ours | names) - dropped)), encoding="utf-8")
+        for name in (_LEDGER, *sorted(names)):
+            os.replace(draft / name, folder / name)
+        for name in dropped:
+            (folder / name).unlink(missing_ok=True)
+
+
+def _claim(folder: Path, names: Iterable[str]) -> set[str]:
+    """The files that irm has written in the folder. A user's own `edges.csv` is not among them."""
+    ledger = folder / _LEDGER
+    ours = set(ledger.read_text(encoding="utf-8").splitlines()) if ledger.exists() else set()
+    for name in sorted(names):
+        if (folder / name).is_dir() or (name not in ours and (folder / name).exists()):
+            raise InputError(
+                f"{folder / name} is in the way, and is not from an earlier result. "
+                "Move it, or choose another folder."
+            )
+    return ours
+
+
+def check_writable(folder: Path, names: Iterable[str] = ()) -> None:
     """Fail before a long run instead of after it."""
-    with replacing_files(folder):
-        pass
+    with _draft_in(folder):
+        _claim(folder, names)

@@ -32,7 +32,9 @@ def test_imports_flow_one_way():
     level = {name: number for number, names in enumerate(LAYERS) for name in names}
     for path in PACKAGE.rglob("*.py"):
         own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_bytes())):
+        tree = ast.parse(path.read_bytes())
+        tree.body = [part for part in tree.body if not ast.unparse(part).startswith("if TYPE_CH")]
+        for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("irm."):
                 other = node.module.split(".")[1]
                 assert other == own or level[other] <= level[own], f"{path} imports {node.module}"

@@ -35,7 +35,10 @@ if TYPE_CHECKING:
 
 FIT_FILE = "fit.npz"
 CHECKPOINT_FILE = "checkpoint.npz"
-_OPTIONAL_FILES = (CHECKPOINT_FILE, "report.html", "schema.toml", "self_links.csv")
+RESULT_FILES = (
+    *(FIT_FILE, "classes.csv", "links.csv", "self_links.csv"),
+    *("schema.toml", "summary.json", "report.html"),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -142,7 +145,7 @@ class Fit(BlockPosterior):
 
     def save(self, folder: str | PathLike[str], report: bool = True) -> None:
         """Write the results. An earlier result there is replaced only if all of it succeeds."""
-        with replacing_files(Path(folder), stale=_OPTIONAL_FILES) as draft:
+        with replacing_files(Path(folder), stale=RESULT_FILES) as draft:
             with self.clock.phase("write"):
                 schema = self._default_schema()
                 write_csv(draft / "classes.csv", self.classes)
@@ -163,6 +166,7 @@ class Fit(BlockPosterior):
                 arrays = {"partition": self.partition, "confidence": self.confidence}
                 write_stored(draft / FIT_FILE, Stored(self.job, self.run.chains, facts, arrays))
             write_text(draft / "summary.json", json_text(self.summary))
+        Path(folder, CHECKPOINT_FILE).unlink(missing_ok=True)
 
     def _default_schema(self) -> Schema | None:
         return self.to_schema() if schema_relations(self.data) else None

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from irm.api.fitted import CHECKPOINT_FILE, FIT_FILE, Fit
+from irm.api.fitted import CHECKPOINT_FILE, FIT_FILE, RESULT_FILES, Fit
 from irm.api.inputs import read
 from irm.blockmodel.job import Job, Plan, Stored, is_same_data, read_stored, write_stored
 from irm.blockmodel.posterior import represent
@@ -149,7 +149,7 @@ def _checkpointer(
 ) -> Callable[[Sequence[Chain]], None] | None:
     if folder is None:
         return None
-    check_writable(folder)
+    check_writable(folder, RESULT_FILES)
     due = time.monotonic() + seconds
 
     def offer(chains: Sequence[Chain]) -> None:

@@ -12,7 +12,7 @@ from irm.blockmodel.kernels.state import SUM
 from irm.blockmodel.layout import Layout
 from irm.blockmodel.partition import Partition
 
-MOST_ROUNDS = 30
+MOST_ROUNDS = 22
 MERGE_PARTNERS = 12
 FEWEST_PIECES = 8
 #: The share of nodes that move in a sweep when classes are faint or still forming.
@@ -43,6 +43,7 @@ def find_start(layout: Layout, rng: np.random.Generator, pause: Callable[[], Non
         faint = search.restless > RESTLESS or max(partition.counts) < FEWEST_PIECES // 2
         if failures >= len(splitters) * (2 if faint else 1):
             break
+        search.growing = not faint and sum(partition.counts) >= 1.2 * before["classes"]
         if failed or sum(partition.counts) < 1.2 * before["classes"]:
             splitters.reverse()
     return partition
@@ -74,7 +75,9 @@ class _Search:
                     if view["statistic"] == SUM:
                         degrees[span] += np.diff(starts[: span.stop - span.start + 1])
             degrees[span] += degrees[span].mean() + 1
-        self.scale, self.restless = 1 / degrees, 0.0
+        self.scale, self.restless = (1 / degrees).astype(np.float32), 0.0
+        #: While most splits stick, the structure is plain and a rough direction will do.
+        self.growing = False
 
     def settle(self) -> None:
         self.sweep(SWEEPS)
@@ -104,10 +107,12 @@ class _Search:
 
     def _bisect(self) -> None:
         partition, nodes = self.partition, self.partition.layout.nodes
-        vector, scratch = self.rng.standard_normal(nodes), np.empty((2, nodes))
+        # Single precision, because a large network's time goes on cache misses.
+        vector = self.rng.standard_normal(nodes, np.float32)
+        scratch = np.empty((2, nodes), np.float32)
         sums, classes = np.empty((max(partition.counts), 2)), []
         for d in self.domains:
-            for _ in range(POWER_STEPS):
+            for _ in range(POWER_STEPS // 2 if self.growing else POWER_STEPS):
                 self.pause()
                 power_step(partition.state, d, vector, self.scale, scratch, sums)
             span = partition.nodes_of(d)

@@ -20,7 +20,7 @@ def fitted(tmp_path, run_irm):
 def test_fit_writes_its_files_and_records_a_seed(tmp_path, run_irm):
     assert run_irm("fit", "karate", "-o", tmp_path, "--draws", 7, "--chains", 2).exit_code == 0
     names = {"classes.csv", "links.csv", "schema.toml", "summary.json", "fit.npz", "report.html"}
-    assert {path.name for path in tmp_path.iterdir()} == names
+    assert {path.name for path in tmp_path.iterdir()} == names | {".irm-files"}
     summary, first = (
         json.loads((tmp_path / "summary.json").read_text()),
         (tmp_path / "classes.csv").read_text(),
@@ -42,6 +42,14 @@ def test_fit_writes_its_files_and_records_a_seed(tmp_path, run_irm):
     )
     assert (tmp_path / "classes.csv").read_text() == first
     assert not (tmp_path / "report.html").exists()
+
+
+@pytest.mark.parametrize(("command", "name"), [("fit", "links.csv"), ("learn", "edges.csv")])
+def test_results_never_overwrite_the_users_own_file(command, name, tmp_path, run_irm):
+    (tmp_path / name).write_text("source,target\na,b\nb,a\n")
+    result = run_irm(command, tmp_path / name, "-o", tmp_path)
+    assert result.exit_code == 2 and "in the way" in result.stderr
+    assert (tmp_path / name).read_text() == "source,target\na,b\nb,a\n"
 
 
 def test_predict_keeps_rows_and_order(fitted, tmp_path, run_irm):

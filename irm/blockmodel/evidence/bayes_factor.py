@@ -46,8 +46,6 @@ def bayes_factor(
     data: RelationalData, model: Model, method: str | None, effort: float, seed: int, run: Mapper
 ) -> Evidence:
     """`effort` multiplies the particles, the sweeps of a stage, or the annealing steps."""
-    if model.degree_corrected:
-        raise InputError("Evidence is defined for the plain model. `irm score` compares the two.")
     if method not in (None, *METHODS):
         raise InputError(f"The method must be one of {', '.join(METHODS)}, not {method!r}.")
     if not 0 < effort <= 1000:

@@ -7,13 +7,16 @@ sequential allocation can get a split going. Power iteration can.
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from irm.blockmodel.kernels.state import NORMAL, SUM, Floats, Record, State
 from irm.jit import helper, kernel
 
+Singles = NDArray[np.float32]
+
 
 @helper
-def _centre(state: State, d: int, vector: Floats, scale: Floats, sums: Floats) -> None:
+def _centre(state: State, d: int, vector: Singles, scale: Singles, sums: Floats) -> None:
     """Multiply by `scale`, after taking out what a node shares with its whole class."""
     domain = state.domains[d]
     sums[:] = 0.0
@@ -27,7 +30,7 @@ def _centre(state: State, d: int, vector: Floats, scale: Floats, sums: Floats) -
 
 @helper
 def _multiply(
-    state: State, side: Record, d: int, place: int, rows: Floats, columns: Floats, back: bool
+    state: State, side: Record, d: int, place: int, rows: Singles, columns: Singles, back: bool
 ) -> None:
     """Add the side's matrix times `columns` to `rows` or, going forth, its transpose's product."""
     view, term = state.views[side["first_view"]], state.terms[side["term"]]
@@ -47,7 +50,7 @@ def _multiply(
 
 @kernel
 def power_step(
-    state: State, d: int, vector: Floats, scale: Floats, scratch: Floats, sums: Floats
+    state: State, d: int, vector: Singles, scale: Singles, scratch: Singles, sums: Floats
 ) -> None:
     """Replace the domain's part of `vector` by its image, of unit length in each class.
 
@@ -74,7 +77,7 @@ def power_step(
     _centre(state, d, image, scale, sums)
     sums[:] = 0.0
     for node in range(domain["first_node"], domain["stop_node"]):
-        sums[state.classes[node], 0] += image[node] ** 2
+        sums[state.classes[node], 0] += float(image[node]) ** 2
     for node in range(domain["first_node"], domain["stop_node"]):
         length = math.sqrt(sums[state.classes[node], 0])
         vector[node] = image[node] / (scale[node] * length) if length > 0.0 else 0.0
