@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so `--help` is instant."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -58,6 +59,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    # Importing and compiling make millions of lasting objects, which the collector would rescan.
+    gc.set_threshold(100_000, 20, 100)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     cli(prog_name="irm")
