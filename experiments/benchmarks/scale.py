@@ -60,10 +60,8 @@ def adjusted_rand(folder: Path) -> float:
     return irm.load(folder / "fit").compare(folder / "labels.csv")["adjusted_rand"]
 
 
-def fit(folder: Path, *options: object) -> dict[str, Any]:
-    row = command(
-        "fit", folder / "edges.csv", "--directed", "-o", folder / "fit", "--seed", 0, *options
-    )
+def fit(folder: Path) -> dict[str, Any]:
+    row = command("fit", folder / "edges.csv", "--directed", "-o", folder / "fit", "--seed", 0)
     summary = json.loads((folder / "fit" / "summary.json").read_text())
     facts = {"sweeps": summary["diagnostics"]["sweeps"], "converged": summary["converged"]}
     return {**row, **summary["cpu_seconds"], **facts, "ari": elsewhere(adjusted_rand, folder)}
@@ -82,9 +80,24 @@ def start_up(folder: Path) -> Rows:
 
 
 def growth(folder: Path) -> Rows:
-    for nodes, options in ((10_000, []), (100_000, []), (100_000, ["--jobs", 1])):
+    for nodes in (10_000, 100_000):
         elsewhere(write_planted, folder, nodes, 20)
-        yield {"nodes": nodes, "options": options, **fit(folder, *options)}
+        yield {"nodes": nodes, **fit(folder)}
+
+
+def fit_seconds(jobs: int) -> float:
+    import irm
+
+    world = irm.datasets.planted(100_000, 20)
+    irm.fit("planted", seed=0)  # load the libraries and kernels
+    began = time.perf_counter()
+    irm.fit(world, seed=0, jobs=jobs)
+    return time.perf_counter() - began
+
+
+def workers(_: Path) -> Rows:
+    one, two = elsewhere(fit_seconds, 1), elsewhere(fit_seconds, 2)
+    yield {"one_s": one, "two_s": two, "ratio": one / two}
 
 
 def million(folder: Path) -> Rows:
@@ -93,7 +106,7 @@ def million(folder: Path) -> Rows:
 
 
 def main() -> None:
-    suites = {suite.__name__: suite for suite in (start_up, growth, million)}
+    suites = {suite.__name__: suite for suite in (start_up, growth, workers, million)}
     for name in sys.argv[1:] or suites:
         with tempfile.TemporaryDirectory() as folder:
             command("fit", "karate", "-o", folder, "--no-report")  # compile

@@ -1,8 +1,7 @@
-"""One chain's state, with its memory, and the moves as methods."""
+"""One chain's state, with the moves as methods."""
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,11 @@ from numpy.typing import NDArray
 from irm.blockmodel.kernels import degrees, gibbs, split_merge
 from irm.blockmodel.kernels.counts import recount
 from irm.blockmodel.kernels.hyperparameters import update_hyperparameters
-from irm.blockmodel.kernels.lanes import LANES
 from irm.blockmodel.kernels.single_node import open_close, relocate
-from irm.blockmodel.kernels.state import NORMAL, SEVERAL, State, Work
+from irm.blockmodel.kernels.state import SEVERAL, State
 from irm.blockmodel.layout import Layout
+from irm.blockmodel.memory import allocate
 from irm.chains import Draw
-from irm.errors import InputError
-
-MAX_BLOCKS = 2**24
-MAX_CLASSES = 2**16 - 1
 
 _NOBODY = np.empty((0, 2), np.int64)
 
@@ -189,74 +184,9 @@ class Partition:
             done += go_on(done)
 
     def _allocate(self) -> None:
-        """Size every array for a few more classes than there are."""
-        layout, domains, terms, sides = (
-            self.layout,
-            self.state.domains,
-            self.state.terms,
-            self.state.sides,
-        )
-        counts = domains["count"]
-        capacity = counts + split_merge.SPARE_CLASSES + 1 + counts // 4
-        domains["capacity"] = capacity
-        blocks, most_blocks = 0, int(capacity.max())
-        columns, rows = np.zeros(len(domains), np.int64), np.zeros(len(domains), np.int64)
-        deep_rows = 0
-        for term in terms:
-            own = term["domain"][: term["arity"]]
-            shape = capacity[own].tolist()
-            size, layers = math.prod(shape), term["stop_layer"] - term["first_layer"]
-            if blocks + size > MAX_BLOCKS or max(shape) > MAX_CLASSES:
-                raise InputError(
-                    f"The fit needs more than {MAX_BLOCKS:,} blocks ({counts.tolist()} classes). "
-                    "Use fewer relations, or degree correction, which needs fewer classes."
-                )
-            term["first_block"] = blocks
-            term["stride"][: len(own)] = [math.prod(shape[p + 1 :]) for p in range(len(own))]
-            blocks += size
-            most_blocks = max(most_blocks, size, len(own) * size // min(shape))
-            for d, room in zip(own, shape, strict=True):
-                columns[d] += size // room
-                rows[d] += (3 if term["kind"] == NORMAL else 2) * size // room
-                rows[d] += 1 + layers * (room + 1)
-                deep_rows += layers * (size // room + 2) + 1
-        self._deep = bool((sides["partner"] == SEVERAL).any())
-        self._few_moves = layout.cells // (
-            2 * layout.cells // layout.nodes + 4 * columns.max() + 50
-        )
-        widest, width = int(capacity.max()), gibbs.row_width(int(capacity.max()))
-        self.state = replace(
-            self.state,
-            sizes=np.zeros((len(domains), widest), np.int64),
-            mass=np.zeros((layout.slots, widest, 2)),
-            stats=np.zeros((blocks, 3)),
-        )
-        journal = 2 * int(columns.max())
-        self.work = Work(
-            blocks=np.zeros((2, most_blocks), np.uint32),
-            gathered=_aligned(6 * (most_blocks // LANES + 1) * LANES).reshape(6, -1),
-            profile=np.zeros((columns.max(), 3)),
-            journal=np.zeros(journal, np.uint32),
-            saved=np.zeros((journal, 3)),
-            marked=np.zeros(blocks, np.uint8),
-            saved_mass=np.zeros((layout.slots, 2, 2)),
-            members=np.zeros((layout.nodes, 2), np.int64),
-            columns=np.zeros(layout.most_cells, np.uint32),
-            amounts=np.zeros(layout.most_cells),
-            numbers=np.zeros(max(widest, 2 * len(sides))),
-        )
-        listed = 2 * layout.most_cells + deep_rows + 8
-        self.tables = gibbs.Tables(
-            parameters=np.zeros((blocks, 3)),
-            table=_aligned((gibbs.FIXED_ROWS + int(rows.max())) * width),
-            rows=np.zeros(listed, np.uint32),
-            coefficients=np.zeros(listed),
-            moves=np.zeros((layout.nodes, 2), np.int64),
-        )
-
-
-def _aligned(size: int) -> NDArray[np.float64]:
-    """Zeros that begin on a cache line, so that no vector load straddles two."""
-    spare = np.zeros(size + LANES)
-    skip = -spare.ctypes.data % (8 * LANES) // 8
-    return spare[skip : skip + size]
+        layout = self.layout
+        self.state, self.work, self.tables = allocate(layout, self.state)
+        self._deep = bool((layout.sides["partner"] == SEVERAL).any())
+        # A move costs its node's cells and columns; a recount costs all cells.
+        each = 2 * layout.cells // layout.nodes + 4 * len(self.work.profile) + 50
+        self._few_moves = layout.cells // each

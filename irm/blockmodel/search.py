@@ -10,6 +10,7 @@ from irm.blockmodel.kernels.spectral import power_step
 from irm.blockmodel.kernels.split_merge import MERGE_IF_BETTER, SCORE_MERGE, SPLIT_ALWAYS
 from irm.blockmodel.kernels.state import SUM
 from irm.blockmodel.layout import Layout
+from irm.blockmodel.memory import has_room
 from irm.blockmodel.partition import Partition
 
 MOST_ROUNDS = 22
@@ -105,7 +106,15 @@ class _Search:
                 self._bisect()
                 self.sweep(SWEEPS)
 
+    def _can_split(self) -> bool:
+        """With many positions, doubling the classes multiplies the blocks many times over."""
+        layout = self.partition.layout
+        nodes = layout.domains["stop_node"] - layout.domains["first_node"]
+        return has_room(layout, np.minimum(nodes, 2 * np.array(self.partition.counts)), 1 / 3)
+
     def _bisect(self) -> None:
+        if not self._can_split():
+            return
         partition, nodes = self.partition, self.partition.layout.nodes
         # Single precision, because a large network's time goes on cache misses.
         vector = self.rng.standard_normal(nodes, np.float32)
@@ -121,7 +130,7 @@ class _Search:
         partition.assign(np.concatenate(classes))
 
     def split_by_allocation(self) -> None:
-        for d in self.domains:
+        for d in self.domains if self._can_split() else ():
             for node in self._one_node_per_class(d):
                 self.pause()
                 self.partition.force(d, SPLIT_ALWAYS, np.array([[node, node]]), self.rng)

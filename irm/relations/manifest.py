@@ -1,6 +1,5 @@
 """A manifest names the domains, the relations and their sources."""
 
-import tomllib
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from irm.relations.listing import Listing, Names, some
 from irm.relations.networks import network_listings
 from irm.relations.nodes import read_nodes, with_nodes
 from irm.relations.reading import Reading
-from irm.tables.files import read_text
+from irm.tables.files import read_toml
 
 FORMAT_VERSION = 1
 MAX_MANIFEST_BYTES = 16 * 2**20
@@ -22,10 +21,7 @@ _READING_KEYS = tuple(field.name for field in fields(Reading) if field.name != "
 
 
 def read_manifest_file(path: Path, reading: Reading) -> RelationalData:
-    try:
-        content = tomllib.loads(read_text(path, MAX_MANIFEST_BYTES))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    content = read_toml(path, MAX_MANIFEST_BYTES)
     return read_manifest(content, reading, str(path), path.parent)
 
 

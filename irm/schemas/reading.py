@@ -2,7 +2,6 @@
 
 import difflib
 import math
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +20,14 @@ from irm.schemas.model import (
     NodeClass,
 )
 from irm.schemas.writing import FORMAT
-from irm.tables.files import read_text
+from irm.tables.files import read_toml
 
 MAX_BYTES = 1 << 30
 
 
 def built_in_schemas() -> dict[str, Path]:
     paths = sorted(bundled("schemas").glob("*.toml"), key=lambda path: path.stem.casefold())
-    return {path.stem: path for path in paths if _parse(path).get("kind") == "schema"}
+    return {path.stem: path for path in paths if read_toml(path, MAX_BYTES).get("kind") == "schema"}
 
 
 def find_schema(source: str | Path) -> Path:
@@ -46,19 +45,11 @@ def find_schema(source: str | Path) -> Path:
 
 def read_schema(source: str | Path) -> ClassGraph:
     path = find_schema(source)
-    content = _parse(path)
+    content = read_toml(path, MAX_BYTES)
     try:
         return _schema(content, path.stem)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def _parse(path: Path) -> dict[str, Any]:
-    text = read_text(path, MAX_BYTES)
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}.") from None
 
 
 class _Table:

@@ -3,9 +3,11 @@
 import codecs
 import gzip
 import io
+import tomllib
 import zlib
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from irm.errors import InputError
 
@@ -73,3 +75,11 @@ def as_utf8(content: bytes, name: str) -> bytes:
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     return as_utf8(read_bytes(path, limit), str(path)).decode()
+
+
+def read_toml(path: Path, limit: int) -> dict[str, Any]:
+    text = read_text(path, limit)
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None

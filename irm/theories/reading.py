@@ -2,7 +2,6 @@
 
 import math
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from os import PathLike
@@ -11,7 +10,7 @@ from typing import Any
 
 from irm.bundled import bundled
 from irm.errors import InputError
-from irm.tables.files import read_text
+from irm.tables.files import read_toml
 from irm.theories.entities import entity_names
 from irm.theories.model import (
     TRIAL,
@@ -43,7 +42,7 @@ Parameters = dict[str, Parameter]
 
 def built_in_theories() -> dict[str, Path]:
     paths = sorted(bundled("schemas").glob("*.toml"), key=lambda path: path.stem)
-    return {path.stem: path for path in paths if _toml(path).get("kind") == "theory"}
+    return {path.stem: path for path in paths if read_toml(path, MAX_BYTES).get("kind") == "theory"}
 
 
 def theory_path(source: str | PathLike[str]) -> Path:
@@ -58,7 +57,7 @@ def theory_path(source: str | PathLike[str]) -> Path:
 
 def read_theory(source: str | PathLike[str]) -> LogicalTheory:
     path = theory_path(source)
-    content = _toml(path)
+    content = read_toml(path, MAX_BYTES)
     try:
         return _theory(content, path.stem)
     except InputError as fault:
@@ -69,14 +68,6 @@ def split_negation(text: str) -> tuple[str, bool]:
     """The statement without its "not", and whether it is asserted."""
     match = _NEGATION.match(text)
     return (text[match.end() :], False) if match else (text, True)
-
-
-def _toml(path: Path) -> dict[str, Any]:
-    text = read_text(path, MAX_BYTES)
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as fault:
-        raise InputError(f"{path} is not valid TOML: {fault}.") from None
 
 
 def _table(value: Any, key: str, allowed: Iterable[str] | None = None) -> dict[str, Any]:

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import irm
+from irm.relations.data import Relation
+from tests.blockmodel import plain
 from tests.blockmodel.cases import PLAIN
 
 NAMES = ["NA", "null", "007", "7", "C#", "polar bear", "GO:0001", "Søren", "東京"]
@@ -89,6 +91,15 @@ def test_every_kind_of_data_is_saved_drawn_and_loaded(name, tmp_path):
     pd.testing.assert_frame_equal(loaded.links, fit.links)
     np.testing.assert_equal(loaded.run.draws, fit.run.draws)
     assert loaded.plot().axes and "class" in repr(loaded)
+
+
+def test_a_relation_of_six_positions():
+    linked = np.indices((4,) * 6)[:2].sum(axis=0) % 2
+    sizes = dict.fromkeys("abcdef", 4)
+    data = plain.dataset(sizes, Relation("r", tuple(sizes), (plain.network(linked),)))
+    fit = irm.fit(data, seed=0, draws=5, chains=1)
+    assert list(fit.summary["classes"].values()) == [2, 2, 1, 1, 1, 1]
+    assert fit.predict([("a0", "b1", "c0", "d0", "e0", "f0")])["probability"][0] > 0.99
 
 
 def test_names_stay_text(tmp_path):
