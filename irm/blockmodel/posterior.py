@@ -156,7 +156,8 @@ class BlockPosterior:
             return []
         return [
             f"Degrees vary widely (mean {mean:.1f}, highest {degrees.max():,.0f}), so these "
-            "classes partly sort nodes by degree. Try --degree-corrected; `irm score` compares."
+            "classes partly sort nodes by degree. Try --degree-corrected; `irm score` tells "
+            "which model predicts better."
         ]
 
     def describe(self) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The block model as the chain driver sees it: the mix of moves, and how long to run."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -40,7 +39,7 @@ def plan_effort(partition: Partition, restless: list[float]) -> NDArray[np.float
         nodes = span.stop - span.start
         need = min(1.0, max(100 * share, 50 / nodes))
         # Every proposal walks a class's blocks, and a relation of three positions has many.
-        need *= min(1.0, math.sqrt(150 * classes / partition.blocks))
+        need *= min(1.0, (150 * classes / partition.blocks) ** 0.8)
         singles = max(10, need * max(classes, min(nodes / 4, 50)))
         splits = max(0.15, need * min(max(1, 3 * classes**2 / nodes), classes / 2 + 1))
         rows.append((singles, 5 * need, max(2, need * 1.5 * classes), splits))

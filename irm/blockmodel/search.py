@@ -30,9 +30,11 @@ def find_start(layout: Layout, rng: np.random.Generator, pause: Callable[[], Non
     search.split_by_direction()
     search.settle()
     splitters, failures = [search.split_by_direction, search.split_by_allocation], 0
+    budget = 100 * layout.cells + 10**6  # where blocks far outnumber cells, rounds cost too much
     for _ in range(MOST_ROUNDS):
         before = partition.to_draw(compact=False)
         splitters[0]()
+        budget -= partition.blocks
         search.settle()
         gain = partition.log_joint - before["log_joint"]
         if gain < 0:
@@ -42,7 +44,7 @@ def find_start(layout: Layout, rng: np.random.Generator, pause: Callable[[], Non
         failures = failures + 1 if failed else 0
         # Faint structure can escape a round, so it gets more of them.
         faint = search.restless > RESTLESS or max(partition.counts) < FEWEST_PIECES // 2
-        if failures >= len(splitters) * (2 if faint else 1):
+        if failures >= len(splitters) * (2 if faint else 1) or budget < 0:
             break
         search.growing = not faint and sum(partition.counts) >= 1.2 * before["classes"]
         if failed or sum(partition.counts) < 1.2 * before["classes"]:

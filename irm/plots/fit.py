@@ -31,11 +31,11 @@ def plot_fit(fit: BlockPosterior, kind: str, relations: Sequence[str] | None = N
     if kind == "matrix" or others or not network:
         return plot_matrices(fit, relations)
     figure = new_figure(11, 5.4)
-    graph, matrix = figure.subplots(1, 2)
-    draw_class_graph(schema_of(fit, None, ""), graph)
-    draw_matrix(fit, first, matrix, 4.6)
-    graph.set_title("Class graph")
-    matrix.set_title("Links, sorted by class")
+    graph, matrix = figure.subfigures(1, 2, width_ratios=[1, 1.15])
+    draw_class_graph(schema_of(fit, None, ""), graph.subplots())
+    draw_matrix(fit, first, matrix.subplots(), 4.4)
+    graph.suptitle("Class graph")
+    matrix.suptitle("Links, sorted by class")
     return figure
 
 
