@@ -48,7 +48,7 @@ def test_fit_writes_its_files_and_records_a_seed(tmp_path, run_irm):
 def test_results_never_overwrite_the_users_own_file(command, name, tmp_path, run_irm):
     (tmp_path / name).write_text("source,target\na,b\nb,a\n")
     result = run_irm(command, tmp_path / name, "-o", tmp_path)
-    assert result.exit_code == 2 and "in the way" in result.stderr
+    assert result.exit_code == 2 and name in result.stderr
     assert (tmp_path / name).read_text() == "source,target\na,b\nb,a\n"
 
 
