@@ -8,6 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -73,9 +74,12 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+_version = cache(version)  # each look-up parses a package's metadata
+
+
 def versions() -> dict[str, str]:
     """What a result should record in order to be repeated."""
-    return {"irm": __version__} | {name: version(name) for name in ("numpy", "scipy", "numba")}
+    return {"irm": __version__} | {name: _version(name) for name in ("numpy", "scipy", "numba")}
 
 
 @contextmanager

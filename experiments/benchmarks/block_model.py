@@ -26,13 +26,14 @@ from irm.blockmodel.predictive import predict
 from irm.blockmodel.sampler import BlockSampler
 from irm.blockmodel.terms import Model
 from irm.chains import Workers
+from irm.chains.chain import TypedGenerator
 from irm.chains.diagnostics import diagnose_trace
 from irm.relations.data import RelationalData
 
 Rows = Iterator[dict[str, Any]]
 SEEDS = range(5)
 PLANTED = ((1000, 10), (3000, 15), (10_000, 20))
-CHAIN_SECONDS = 20
+CHAINS, CHAIN_SECONDS = 8, 20
 
 
 def real_network(name: str, all_nodes: bool = True) -> RelationalData:
@@ -104,7 +105,7 @@ def sweep(python: str) -> Rows:
             work()
         return 5 * (time.process_time() - began)
 
-    world, rng = irm.datasets.planted(10_000, 20), np.random.default_rng(0)
+    world, rng = irm.datasets.planted(10_000, 20), TypedGenerator(np.random.PCG64(0))
     sampler = BlockSampler(Job(world.data, Model(), Plan(0)).layout)
     walker = sampler.start(rng, lambda: None)
     state = walker.partition.state
@@ -121,7 +122,8 @@ def sweep(python: str) -> Rows:
 
 
 def our_chain(data: RelationalData, seed: int) -> np.ndarray:
-    sampler, rng = BlockSampler(Job(data, Model(), Plan(seed)).layout), np.random.default_rng(seed)
+    sampler = BlockSampler(Job(data, Model(), Plan(seed)).layout)
+    rng = TypedGenerator(np.random.PCG64(seed))
     walker, rows = sampler.start(rng, lambda: None), []
     began = time.process_time()
     while time.process_time() - began < CHAIN_SECONDS:
@@ -131,13 +133,14 @@ def our_chain(data: RelationalData, seed: int) -> np.ndarray:
 
 
 def mixing(python: str) -> Rows:
-    """Four chains each, for equal CPU time, with the first third of each dropped."""
+    """As many chains each, for equal CPU time, with the first third of each dropped."""
     for name in ("drosophila_left", "email_eu_core"):
         data = real_network(name)
         traces = {
-            "irm": [our_chain(data, seed) for seed in range(4)],
+            "irm": [our_chain(data, seed) for seed in range(CHAINS)],
             "peer": [
-                peer(python, "chain", data, s, seconds=CHAIN_SECONDS)["trace"] for s in range(4)
+                peer(python, "chain", data, s, seconds=CHAIN_SECONDS)["trace"]
+                for s in range(CHAINS)
             ],
         }
         for column, quantity in enumerate(("log joint", "classes")):

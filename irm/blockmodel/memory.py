@@ -58,7 +58,8 @@ def allocate(layout: Layout, state: State) -> tuple[State, Work, Tables]:
         mass=np.zeros((layout.slots, widest, 2)),
         stats=np.zeros((blocks, 3)),
     )
-    journal, listed = 2 * int(columns.max()), 2 * layout.most_cells + background_rows + 8
+    journal = 2 * int(columns.max())
+    listed = max(2 * layout.most_cells + background_rows, 3 * int(columns.max())) + 8
     work = Work(
         blocks=np.zeros((2, most_blocks), np.uint32),
         gathered=_aligned(6 * (most_blocks // LANES + 1) * LANES).reshape(6, -1),

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from irm.blockmodel.kernels import degrees, gibbs, split_merge
 from irm.blockmodel.kernels.counts import recount
+from irm.blockmodel.kernels.guided import guided_moves
 from irm.blockmodel.kernels.hyperparameters import update_hyperparameters
 from irm.blockmodel.kernels.single_node import open_close, relocate
 from irm.blockmodel.kernels.state import SEVERAL, State
@@ -114,7 +115,7 @@ class Partition:
     def gibbs(self, d: int, rng: np.random.Generator, redraw_counts: bool = True) -> int:
         """Returns how many nodes moved."""
         state, tables = self.state, self.tables
-        gibbs.draw_tables(state, self.work, tables, d, rng)
+        gibbs.draw_tables(state, self.work, tables, d, False, rng)
         sizes, mass = state.sizes.copy(), state.mass.copy() if self._deep else None
         moved = gibbs.gibbs_sweep(state, tables, d, rng)
         if redraw_counts and len(state.weights):
@@ -131,6 +132,27 @@ class Partition:
                 state.mass[:] = mass
             relocate(state, self.work, d, moves)
         return moved
+
+    def guided(self, d: int, share: float, rng: np.random.Generator) -> None:
+        """Proposals for a random share of the nodes."""
+        domain = self.state.domains[d]
+        first, pool = int(domain["first_free"]), int(domain["count"])
+        if pool == domain["capacity"]:
+            self._allocate()
+            recount(self.state, self.work)
+        state = self.state
+        nodes = first + np.flatnonzero(rng.random(domain["stop_node"] - first) < share)
+        arrays = state.classes, state.sizes, state.mass, state.stats
+        kept = [array.copy() for array in arrays]
+        # While the table is made they wait in a class of their own, which then stays empty.
+        state.classes[nodes], domain["count"] = pool, pool + 1
+        recount(state, self.work)
+        state.sizes[d, pool] = 0
+        gibbs.draw_tables(state, self.work, self.tables, d, True, rng)
+        for array, before in zip(arrays, kept, strict=True):
+            array[:] = before
+        guided_moves(state, self.work, self.tables, d, nodes, rng)
+        domain["count"] = pool
 
     def open_close(self, d: int, proposals: int, thorough: float, rng: np.random.Generator) -> None:
         self._with_room(

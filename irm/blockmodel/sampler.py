@@ -17,13 +17,16 @@ FEWEST_SWEEPS, MOST_SWEEPS = 200, 12_800
 #: The default cap is about this divided by the size of the fit (see `_size`).
 SWEEP_BUDGET = 10**8
 MAX_DRAW_BYTES = 16 * 10**9
+#: Among fewer nodes, collapsed Gibbs steps are cheap, and guided moves not worth compiling.
+FEWEST_TO_GUIDE = 50
 
 
 @dataclass(frozen=True)
 class Walker:
     partition: Partition
-    #: By domain, a sweep's mean number of open-close, collapsed Gibbs, merge and split
-    #: proposals. It is set once, from the starting point: following the state would bias the chain.
+    #: By domain, a sweep's mean number of open-close, collapsed Gibbs, merge and split proposals,
+    #: its chance of guided moves, and their share of the nodes. It is set once, from the starting
+    #: point: following the state would bias the chain.
     effort: NDArray[np.float64]
 
     @property
@@ -34,15 +37,21 @@ class Walker:
 def plan_effort(partition: Partition, restless: list[float]) -> NDArray[np.float64]:
     """Class moves pay where nodes are unsure of their class, and cost little among few nodes."""
     rows = []
-    for d, (classes, share) in enumerate(zip(partition.counts, restless, strict=True)):
+    for d, (classes, unsure) in enumerate(zip(partition.counts, restless, strict=True)):
         span = partition.nodes_of(d)
         nodes = span.stop - span.start
-        need = min(1.0, max(100 * share, 50 / nodes))
+        need = min(1.0, max(100 * unsure, 50 / nodes))
         # Every proposal walks a class's blocks, and a relation of three positions has many.
         need *= min(1.0, (150 * classes / partition.blocks) ** 0.8)
         singles = max(10, need * max(classes, min(nodes / 4, 50)))
-        splits = max(0.15, need * min(max(1, 3 * classes**2 / nodes), classes / 2 + 1))
-        rows.append((singles, 5 * need, max(2, need * 1.5 * classes), splits))
+        wanted = max(1, min(4, 2000 / nodes), 3 * classes**2 / nodes)
+        splits = max(0.15, need * min(wanted, classes / 2 + 1))
+        merges = max(2, need * 1.5 * classes, 5 * min(splits, 4))
+        guided = need if nodes >= FEWEST_TO_GUIDE and need >= 0.1 else 0.0
+        # A guess adds a table row for each block of a class; a Gibbs step, for each cell.
+        affordable = 100 + partition.layout.cells * classes / partition.blocks
+        share = min(1 / 4, affordable / nodes)
+        rows.append((singles, 5 * (need - guided), merges, splits, guided, share))
     return np.array(rows, dtype=np.float64)
 
 
@@ -52,9 +61,12 @@ def sweep(
     rng: np.random.Generator,
     pause: Callable[[], None],
 ) -> None:
-    for d, (singles, thorough, merges, splits) in enumerate(effort.tolist()):
+    for d, (singles, thorough, merges, splits, guided, share) in enumerate(effort.tolist()):
         partition.gibbs(d, rng)
         pause()
+        if guided and rng.random() < guided:
+            partition.guided(d, share, rng)
+            pause()
         partition.open_close(d, round(singles + thorough), thorough / (singles + thorough), rng)
         partition.split_merge(d, round(merges + splits), splits / (merges + splits), rng)
         pause()

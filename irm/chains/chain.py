@@ -56,7 +56,7 @@ class Chain:
     compile_seconds: float = 0.0
 
 
-class _TypedGenerator(np.random.Generator):
+class TypedGenerator(np.random.Generator):
     """Numba otherwise works out a generator's type in Python, at every call of a kernel."""
 
     _numba_type_ = numba.typeof(np.random.default_rng(0))
@@ -75,7 +75,7 @@ def advance(
     task starts from a snapshot, so results do not depend on where it runs.
     """
     began, compiled = time.thread_time(), compile_seconds()
-    rng = _TypedGenerator(np.random.PCG64())
+    rng = TypedGenerator(np.random.PCG64())
     rng.bit_generator.state = chain.generator
     state, sweeps, draws = None, chain.sweeps, {}
     with suppress(Stopped):

@@ -54,7 +54,7 @@ PLAIN = {
     "several undirected": _several(False),
     "counts": one_network(COUNTS, "poisson"),
     "real": one_network(_standard(_REAL, True), "normal", unlisted="missing"),
-    "sparse real": one_network(_standard(_REAL * LINKS, False), "normal"),
+    "sparse real": one_network(_standard(_REAL * LINKS * [1, 1, 6, 1, 1], False), "normal"),
     "two modes, a network and an attribute": dataset(
         {"n": 4, "f": 3},
         Relation("has", ("n", "f"), (network(_random(4, (4, 3))),)),

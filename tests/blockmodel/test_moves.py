@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from irm.blockmodel.kernels import split_merge
+from irm.blockmodel.kernels import gibbs, guided, split_merge
 from irm.blockmodel.layout import lay_out
 from irm.blockmodel.partition import Partition
 from irm.blockmodel.terms import Model
@@ -20,6 +20,7 @@ MOVES = {
     "gibbs": lambda p, d, rng: p.gibbs(d, rng),
     "open and close": lambda p, d, rng: p.open_close(d, 5, 0.0, rng),
     "collapsed gibbs": lambda p, d, rng: p.open_close(d, 5, 1.0, rng),
+    "guided": lambda p, d, rng: p.guided(d, 0.4, rng),
     "split and merge": lambda p, d, rng: p.split_merge(d, 6, 0.3, rng),
 }
 
@@ -85,7 +86,19 @@ def test_a_wrong_acceptance_ratio_fails(monkeypatch):
     assert after_move("directed", move, 400)[0] < 1e-4
 
 
-@pytest.mark.parametrize("move", ["open and close", "collapsed gibbs", "split and merge"])
+def test_a_guide_that_has_seen_the_moving_nodes_fails(monkeypatch):
+    def leaky(state, work, tables, d, nodes, rng):
+        gibbs.draw_tables(state, work, tables, d, True, rng)
+        for k in range(state.domains["count"][d]):
+            if state.sizes[d, k] == (state.classes[nodes] == k).sum():
+                tables.table[gibbs.row_width(state.domains["count"][d]) + k] = -1e300
+        guided.guided_moves(state, work, tables, d, nodes, rng)
+
+    monkeypatch.setattr("irm.blockmodel.partition.guided_moves", leaky)
+    assert after_move("directed", MOVES["guided"], 5000)[0] < 1e-4
+
+
+@pytest.mark.parametrize("move", ["open and close", "collapsed gibbs", "split and merge", "guided"])
 @pytest.mark.parametrize("name", CORRECTED)
 def test_degree_corrected_chain_finds_the_posterior(name, move):
     """Weights and unseen counts cannot be drawn exactly, so this runs a chain, in batches."""
@@ -97,6 +110,8 @@ def test_degree_corrected_chain_finds_the_posterior(name, move):
             for d in range(len(partition.counts)):
                 partition.gibbs(d, rng)
                 MOVES[move](partition, d, rng)
+                if move == "guided":  # like Gibbs, it keeps the number of classes
+                    partition.open_close(d, 2, 0.0, rng)
                 partition.rescale(d, rng)
             partition.update_hyperparameters(rng)
             batch[every.index(read(partition))] += 1 / 300

@@ -101,7 +101,9 @@ def _add_row(table: Floats, width: int, target: int, source: int, coefficient: f
 
 
 @kernel
-def draw_tables(state: State, work: Work, tables: Tables, d: int, rng: np.random.Generator) -> None:
+def draw_tables(
+    state: State, work: Work, tables: Tables, d: int, means: bool, rng: np.random.Generator
+) -> None:
     """Draw the parameters of every block that touches the domain, and lay them out in rows."""
     domain, table, blocks, exposure = (
         state.domains[d],
@@ -112,7 +114,9 @@ def draw_tables(state: State, work: Work, tables: Tables, d: int, rng: np.random
     count = domain["count"]
     width, row = row_width(count), FIXED_ROWS
     for k in range(width):
-        table[LOG_SIZES * width + k] = math.log(state.sizes[d, k]) if k < count else -1e300
+        table[LOG_SIZES * width + k] = (
+            math.log(state.sizes[d, k]) if k < count and state.sizes[d, k] else -1e300
+        )
     for s in range(domain["first_side"], domain["stop_side"]):
         side = state.sides[s]
         term, position, partner = state.terms[side["term"]], side["position"], side["partner"]
@@ -120,7 +124,7 @@ def draw_tables(state: State, work: Work, tables: Tables, d: int, rng: np.random
             pairs = state.domains[term["domain"][0]]["count"] if term["symmetric"] else 1
             for at in range(list_blocks(state, term, NONE, NONE, blocks)):
                 if pairs == 1 or at % pairs <= at // pairs % pairs:
-                    draw_parameters(term, state.stats, blocks[at], tables.parameters, rng)
+                    draw_parameters(term, state.stats, blocks[at], tables.parameters, means, rng)
         statistics = 3 if term["kind"] == NORMAL else 2
         columns = list_blocks(state, term, position, 0, blocks)
         side["columns"], side["table_row"] = columns, row

@@ -63,9 +63,11 @@ def sum_marginals(term: Record, gathered: Floats, row: int, count: int) -> float
 
 
 @inlined
-def _draw_gamma(rng: np.random.Generator, shape: float) -> tuple[float, float]:
-    """x and y such that x exp(y) is a draw (Marsaglia and Tsang 2000)."""
+def _draw_gamma(rng: np.random.Generator, shape: float, mean: bool) -> tuple[float, float]:
+    """x and y such that x exp(y) is a draw (Marsaglia and Tsang 2000), or else the mean."""
     boost = 0.0
+    if mean:
+        return shape, boost
     if shape < 1.0:
         boost = -rng.standard_exponential() / shape
         shape += 1.0
@@ -86,36 +88,45 @@ def _draw_gamma(rng: np.random.Generator, shape: float) -> tuple[float, float]:
 @helper
 def draw_log_gamma(rng: np.random.Generator, shape: float) -> float:
     """In log space, since a draw with a shape near 0.01 underflows."""
-    draw, boost = _draw_gamma(rng, shape)
+    draw, boost = _draw_gamma(rng, shape, False)
     return math.log(draw) + boost
 
 
 @helper
 def draw_parameters(
-    term: Record, stats: Floats, block: int, parameters: Floats, rng: np.random.Generator
+    term: Record,
+    stats: Floats,
+    block: int,
+    parameters: Floats,
+    means: bool,
+    rng: np.random.Generator,
 ) -> None:
-    """From the posterior, as what a unit of each statistic adds to the heated log likelihood."""
+    """From the posterior, as what a unit of each statistic adds to the heated log likelihood.
+
+    With `means`, posterior means stand in for the draws.
+    """
     heat, a, b = term["heat"], term["a"], term["b"]
     exposure, sums = heat * max(stats[block, EXPOSURE], 0.0), heat * stats[block, SUM]
     if term["kind"] == BERNOULLI:
-        hits, hit_boost = _draw_gamma(rng, a + sums)
-        misses, miss_boost = _draw_gamma(rng, b + (exposure - sums))
+        hits, hit_boost = _draw_gamma(rng, a + sums, means)
+        misses, miss_boost = _draw_gamma(rng, b + (exposure - sums), means)
         log_odds = math.log(hits / misses) + hit_boost - miss_boost
         odds = math.exp(-abs(log_odds))
         log_miss = -max(log_odds, 0.0) - (math.log1p(odds) if odds > 1e-9 else odds)
         parameters[block, EXPOSURE] = heat * log_miss
         parameters[block, SUM] = heat * log_odds
     elif term["kind"] == POISSON:
-        log_rate = draw_log_gamma(rng, a + sums) - math.log(b + exposure)
+        events, boost = _draw_gamma(rng, a + sums, means)
+        log_rate = math.log(events / (b + exposure)) + boost
         parameters[block, EXPOSURE] = -heat * math.exp(log_rate)
         parameters[block, SUM] = heat * log_rate
     else:
         weight, pulled = a + exposure, a * term["centre"] + sums
         spread = heat * stats[block, SQUARES] + a * term["centre"] ** 2 - pulled**2 / weight
         rate = b + 0.5 * max(spread, 0.0)
-        log_precision = draw_log_gamma(rng, 1.0 + 0.5 * exposure) - math.log(rate)
-        precision = math.exp(log_precision)
-        mean = pulled / weight + rng.standard_normal() / math.sqrt(weight * precision)
-        parameters[block, EXPOSURE] = 0.5 * heat * (log_precision - precision * mean**2)
+        precision = _draw_gamma(rng, 1.0 + 0.5 * exposure, means)[0] / rate
+        noise = 0.0 if means else rng.standard_normal()
+        mean = pulled / weight + noise / math.sqrt(weight * precision)
+        parameters[block, EXPOSURE] = 0.5 * heat * (math.log(precision) - precision * mean**2)
         parameters[block, SUM] = heat * precision * mean
         parameters[block, SQUARES] = -0.5 * heat * precision
