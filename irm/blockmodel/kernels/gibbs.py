@@ -220,6 +220,15 @@ def _shift_background(state: State, table: Floats, d: int, node: int, k: int, si
 
 
 @inlined
+def _leads(table: Floats, width: int, own: int, margin: float) -> bool:
+    """Whether the own class's score is the only one within the margin of it, or above."""
+    floor, excess = table[own] - margin, spread(0.0)
+    for at in range(0, width, LANES):
+        excess = excess + larger(load(table, at) - floor, 0.0)
+    return total(excess) <= table[own] - floor
+
+
+@inlined
 def _choose(table: Floats, width: int, count: int, own: int, company: int, u: float) -> int:
     """A draw from the scores. They counted the node itself in its class's size."""
     best = load(table, 0)
@@ -251,7 +260,8 @@ def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) 
         tables.coefficients,
     )
     count, moved = domain["count"], 0
-    width = row_width(count)
+    # A lead of `margin` gives the own class over 99% of the odds, and the draw tries it first.
+    width, margin = row_width(count), math.log(200.0 * count)
     first_node = domain["first_node"] if len(state.weights) else domain["first_free"]
     for node in range(first_node, domain["stop_node"]):
         own = signed(state.classes[node])
@@ -301,7 +311,9 @@ def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) 
         choice = own
         if state.sizes[d, own] > 1 and node >= domain["first_free"]:
             add_rows(tables, width, 0, listed, SCORES)
-            choice = _choose(table, width, count, own, state.sizes[d, own] - 1, rng.random())
+            u = rng.random()
+            if u > 0.99 or not _leads(table, width, own, margin):
+                choice = _choose(table, width, count, own, state.sizes[d, own] - 1, u)
         if choice == own and not weighted:
             continue
         _shift_background(state, table, d, node, own, -1.0)
