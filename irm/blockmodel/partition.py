@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.blockmodel.kernels import degrees, gibbs, split_merge
+from irm.blockmodel.kernels import degrees, split_merge
 from irm.blockmodel.kernels.counts import recount
+from irm.blockmodel.kernels.gibbs import gibbs_sweep
 from irm.blockmodel.kernels.guided import guided_moves
 from irm.blockmodel.kernels.hyperparameters import update_hyperparameters
 from irm.blockmodel.kernels.single_node import open_close, relocate
 from irm.blockmodel.kernels.state import SEVERAL, State
+from irm.blockmodel.kernels.tables import DRAW, DRAW_THE_REST, MEANS, draw_tables
 from irm.blockmodel.layout import Layout
 from irm.blockmodel.memory import allocate
 from irm.chains import Draw
@@ -112,12 +114,24 @@ class Partition:
         )
         return self.state.weights[first + nodes.start : first + nodes.stop, 0]
 
-    def gibbs(self, d: int, rng: np.random.Generator, redraw_counts: bool = True) -> int:
+    def gibbs_everywhere(
+        self, rng: np.random.Generator, pause: Callable[[], None], redraw_counts: bool = True
+    ) -> list[int]:
+        """Each domain in turn, on one draw of the parameters. Returns how many nodes moved."""
+        moved = []
+        for d in range(len(self.state.domains)):
+            moved.append(self.gibbs(d, rng, redraw_counts, DRAW_THE_REST))
+            pause()
+        return moved
+
+    def gibbs(
+        self, d: int, rng: np.random.Generator, redraw_counts: bool = True, parameters: int = DRAW
+    ) -> int:
         """Returns how many nodes moved."""
         state, tables = self.state, self.tables
-        gibbs.draw_tables(state, self.work, tables, d, False, rng)
+        draw_tables(state, self.work, tables, d, parameters, rng)
         sizes, mass = state.sizes.copy(), state.mass.copy() if self._deep else None
-        moved = gibbs.gibbs_sweep(state, tables, d, rng)
+        moved = gibbs_sweep(state, tables, d, rng)
         if redraw_counts and len(state.weights):
             degrees.redraw_counts(state, tables.parameters, d, rng)
         if len(state.weights) or moved > self._few_moves:
@@ -142,13 +156,13 @@ class Partition:
             recount(self.state, self.work)
         state = self.state
         nodes = first + np.flatnonzero(rng.random(domain["stop_node"] - first) < share)
-        arrays = state.classes, state.sizes, state.mass, state.stats
+        arrays: tuple[NDArray[Any], ...] = state.classes, state.sizes, state.mass, state.stats
         kept = [array.copy() for array in arrays]
         # While the table is made they wait in a class of their own, which then stays empty.
         state.classes[nodes], domain["count"] = pool, pool + 1
         recount(state, self.work)
         state.sizes[d, pool] = 0
-        gibbs.draw_tables(state, self.work, self.tables, d, True, rng)
+        draw_tables(state, self.work, self.tables, d, MEANS, rng)
         for array, before in zip(arrays, kept, strict=True):
             array[:] = before
         guided_moves(state, self.work, self.tables, d, nodes, rng)

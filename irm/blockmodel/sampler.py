@@ -61,9 +61,8 @@ def sweep(
     rng: np.random.Generator,
     pause: Callable[[], None],
 ) -> None:
+    partition.gibbs_everywhere(rng, pause)
     for d, (singles, thorough, merges, splits, guided, share) in enumerate(effort.tolist()):
-        partition.gibbs(d, rng)
-        pause()
         if guided and rng.random() < guided:
             partition.guided(d, share, rng)
             pause()
@@ -103,7 +102,7 @@ class BlockSampler:
     def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> Walker:
         partition = find_start(self.layout, rng, pause)
         sizes = self.layout.domains["stop_node"] - self.layout.domains["first_node"]
-        restless = [partition.gibbs(d, rng) / nodes for d, nodes in enumerate(sizes)]
+        restless = (partition.gibbs_everywhere(rng, pause) / sizes).tolist()
         return Walker(partition, plan_effort(partition, restless))
 
     def sweep(self, state: Walker, rng: np.random.Generator, pause: Callable[[], None]) -> None:

@@ -92,12 +92,9 @@ class _Search:
 
     def sweep(self, times: int) -> None:
         for _ in range(times):
-            moved = 0
-            for d in self.domains:
-                self.pause()
-                # Unseen counts would adapt to a forced split, and then vouch for it.
-                moved += self.partition.gibbs(d, self.rng, redraw_counts=False)
-            self.restless = moved / self.partition.layout.nodes
+            # Unseen counts would adapt to a forced split, and then vouch for it.
+            moved = self.partition.gibbs_everywhere(self.rng, self.pause, redraw_counts=False)
+            self.restless = sum(moved) / self.partition.layout.nodes
 
     def split_by_direction(self) -> None:
         """From few classes, split again and again: one cut through many true ones gains little."""

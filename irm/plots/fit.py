@@ -31,7 +31,8 @@ def plot_fit(fit: BlockPosterior, kind: str, relations: Sequence[str] | None = N
     if kind == "matrix" or others or not network:
         return plot_matrices(fit, relations)
     figure = new_figure(11, 5.4)
-    graph, matrix = figure.subfigures(1, 2, width_ratios=[1, 1.15])
+    grid = figure.add_gridspec(1, 2, width_ratios=[1, 1.15])
+    graph, matrix = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     draw_class_graph(schema_of(fit, None, ""), graph.subplots())
     draw_matrix(fit, first, matrix.subplots(), 4.4)
     graph.suptitle("Class graph")

@@ -43,11 +43,14 @@ def _terms(directed):
     return dataset({"n": 4, "t": 2}, Relation("r", ("n", "n", "t"), (net,), directed=directed))
 
 
+_COMPLETE = np.nan_to_num(LINKS) * (1 - np.eye(5))
 _REAL = np.random.default_rng(1).normal(size=(5, 5)) + 2 * LINKS
 
 PLAIN = {
     "directed": one_network(LINKS),
     "undirected": one_network(LINKS, directed=False),
+    "complete": one_network(_COMPLETE),
+    "complete undirected": one_network(_COMPLETE, directed=False),
     "listed only": one_network(LINKS, unlisted="missing"),
     "no data": one_network(np.full((5, 5), NAN), unlisted="missing"),
     "several networks": _several(True),

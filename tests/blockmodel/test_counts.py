@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import gammaln
 
-from irm.blockmodel.kernels import special
+from irm.blockmodel.kernels import scores, special, tables
 from irm.blockmodel.kernels.counts import recount
 from irm.blockmodel.layout import lay_out
 from irm.blockmodel.partition import Partition
@@ -82,6 +82,26 @@ def test_replayed_moves_equal_a_recount():
             recount(partition.state, partition.work)
             np.testing.assert_array_equal(kept, partition.state.stats)
         assert replays
+
+
+@pytest.mark.parametrize("classes", [3, 12, 20, 30, 45])
+def test_the_fast_scores_of_plain_networks_equal_the_general_ones(classes):
+    rng = np.random.default_rng(0)
+    links = (rng.random((2, 60, 60)) < 0.2) * (1 - np.eye(60))
+    relations = (
+        Relation("to", ("n", "n"), (plain.network(links[0]),)),
+        Relation("with", ("n", "n"), (plain.network(links[1], False),), directed=False),
+    )
+    layout = lay_out(plain.dataset({"n": 60}, *relations), Model())
+    partition = Partition(layout, np.arange(60) % classes)
+    state, table, width = partition.state, partition.tables.table, tables.row_width(classes)
+    assert scores.is_plain(state, state.domains[0])
+    tables.draw_tables(state, partition.work, partition.tables, 0, tables.DRAW, rng)
+    for node in range(0, 60, 7):
+        scores.score(state, partition.tables, state.domains[0], node, node % classes, width)
+        general, table[:width] = table[:classes].copy(), np.nan
+        scores.score_plainly(state, table, state.domains[0], node, node % classes, width)
+        np.testing.assert_allclose(table[:classes], general)
 
 
 @pytest.mark.parametrize("name", PLAIN)

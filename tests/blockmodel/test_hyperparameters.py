@@ -39,7 +39,7 @@ def test_joint_distribution():
         draw = {"alpha": alpha, "a": a, "b": b}
         partition = Partition(lay_out(plain.one_network(links), Model()), classes, draw)
         for _ in range(10):
-            sweep(partition, np.array([[3.0, 1.0, 3.0, 1.0]]), rng, lambda: None)
+            sweep(partition, np.array([[3.0, 1.0, 3.0, 1.0, 0.5, 0.4]]), rng, lambda: None)
         draw = partition.to_draw(compact=True)
         after.append([draw[name][0] for name in ("alpha", "a", "b")])
         assert after[-1][0] != alpha and after[-1][1] != a

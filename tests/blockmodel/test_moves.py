@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from irm.blockmodel.kernels import gibbs, guided, split_merge
+from irm.blockmodel.kernels import guided, split_merge, tables
 from irm.blockmodel.layout import lay_out
 from irm.blockmodel.partition import Partition
 from irm.blockmodel.terms import Model
@@ -17,7 +17,7 @@ from tests.blockmodel.cases import CORRECTED, PLAIN
 ALPHA, BETA = 1.7, (0.6, 1.3)
 
 MOVES = {
-    "gibbs": lambda p, d, rng: p.gibbs(d, rng),
+    "gibbs": lambda p, d, rng: p.gibbs_everywhere(rng, lambda: None),
     "open and close": lambda p, d, rng: p.open_close(d, 5, 0.0, rng),
     "collapsed gibbs": lambda p, d, rng: p.open_close(d, 5, 1.0, rng),
     "guided": lambda p, d, rng: p.guided(d, 0.4, rng),
@@ -87,12 +87,12 @@ def test_a_wrong_acceptance_ratio_fails(monkeypatch):
 
 
 def test_a_guide_that_has_seen_the_moving_nodes_fails(monkeypatch):
-    def leaky(state, work, tables, d, nodes, rng):
-        gibbs.draw_tables(state, work, tables, d, True, rng)
+    def leaky(state, work, guide, d, nodes, rng):
+        tables.draw_tables(state, work, guide, d, tables.MEANS, rng)
         for k in range(state.domains["count"][d]):
             if state.sizes[d, k] == (state.classes[nodes] == k).sum():
-                tables.table[gibbs.row_width(state.domains["count"][d]) + k] = -1e300
-        guided.guided_moves(state, work, tables, d, nodes, rng)
+                guide.table[tables.row_width(state.domains["count"][d]) + k] = -1e300
+        guided.guided_moves(state, work, guide, d, nodes, rng)
 
     monkeypatch.setattr("irm.blockmodel.partition.guided_moves", leaky)
     assert after_move("directed", MOVES["guided"], 5000)[0] < 1e-4
@@ -107,8 +107,8 @@ def test_degree_corrected_chain_finds_the_posterior(name, move):
     batches = np.zeros((30, len(every)))
     for batch in batches:
         for _ in range(300):
+            partition.gibbs_everywhere(rng, lambda: None)
             for d in range(len(partition.counts)):
-                partition.gibbs(d, rng)
                 MOVES[move](partition, d, rng)
                 if move == "guided":  # like Gibbs, it keeps the number of classes
                     partition.open_close(d, 2, 0.0, rng)
