@@ -13,6 +13,7 @@ from irm.chains.diagnostics import Diagnostics
 from irm.chains.schedule import Schedule, kept_sweeps, next_check
 from irm.chains.workers import Pause, Pool, Workers, progress_bar
 from irm.errors import InputError
+from irm.remarks import remark
 
 MAX_CHAINS = 1024
 _SECONDS_TO_WIND_DOWN = 1.5
@@ -80,6 +81,7 @@ def run_chains(
             rounds.wind_down()
             if not any(chain.draws for chain in current):
                 raise
+            remark("Sampling has stopped. Summing up the draws so far.")
             run = Run(current, sampler.monitored, interrupted=True)
         finally:
             rounds.pause.stop.set()

@@ -152,9 +152,9 @@ def _mark(
         numbers.set_label_text("class" if side.domain == NODE else f"{plain(side.domain)} class")
     places, labelled = side.edges[:-1] + sizes / 2, [0]
     for k in range(1, len(sizes)):
-        if (places[k] - places[labelled[-1]]) * per_node >= _INCHES_PER_CLASS_NUMBER * (
-            1 + (k > 98) / 2
-        ):
+        # Side by side, numbers need room for their digits and a gap.
+        room = _INCHES_PER_CLASS_NUMBER * ((len(str(k + 1)) + 1) / 2 if across else 1)
+        if (places[k] - places[labelled[-1]]) * per_node >= room:
             labelled.append(k)
     numbers.set_ticks(places[labelled], [str(k + 1) for k in labelled], fontsize=8, color=colour(1))
     numbers.set_tick_params(length=0, pad=3)

@@ -115,7 +115,10 @@ def _relations(group: Group, domains: dict[str, pd.Index]) -> tuple[list[Relatio
     ]
     source = first.source
     if len(rows) > 1:
-        source = f"{counted(len(rows), 'network')}, {some((x.source for x in group.listings), 3)}"
+        sources = dict.fromkeys(listing.source for listing in group.listings)
+        source = counted(len(rows), "network") + (
+            f", {some(sources, 3)}" if len(sources) > 1 else ""
+        )
     forms = ", ".join(list(dict.fromkeys(listing.form for listing in group.listings))[:3])
     return relations, f"{source} ({'; '.join([forms, *list(dict.fromkeys(notes))[:12]])})"
 
