@@ -15,9 +15,7 @@ def fit(dataset: irm.datasets.Dataset, seed: int, workers: Workers) -> irm.Fit:
         dataset,
         cluster_relations=len(dataset.data.relations) > 1,
         seed=seed,
-        jobs=workers.jobs,
-        executor=workers.executor,
-        scheduler=workers.scheduler,
+        **vars(workers),
     )
     if result.run.interrupted:
         raise KeyboardInterrupt

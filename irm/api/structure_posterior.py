@@ -106,6 +106,11 @@ class StructurePosterior:
     def to_networkx(self) -> nx.DiGraph:
         """The summary graph with every variable. Nodes have "class" and edges "probability";
         under noisy-OR they also have a fitted "background" and "power"."""
+        return self._network.copy()
+
+    @cached_property
+    def _network(self) -> nx.DiGraph:
+        """Every export and picture starts from it, and fitting noisy-OR's powers takes time."""
         graph, names = nx.DiGraph(), self.variables
         for node, label in zip(names, self.classes["class"], strict=True):
             graph.add_node(node, **{"class": label})

@@ -44,6 +44,11 @@ class Layout:
     def nodes(self) -> int:
         return int(self.domains["stop_node"][-1])
 
+    @property
+    def sizes(self) -> list[int]:
+        """The number of nodes in each domain."""
+        return (self.domains["stop_node"] - self.domains["first_node"]).tolist()
+
 
 def lay_out(data: RelationalData, model: Model) -> Layout:
     terms = split_into_terms(data, model)

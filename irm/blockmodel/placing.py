@@ -24,8 +24,8 @@ def place(
 
     `layout` is of the extended data; `reference` and each draw hold the old nodes' classes.
     """
-    sizes = layout.domains["stop_node"] - layout.domains["first_node"]
-    new = [int(size) - len(old) for size, old in zip(sizes, reference, strict=True)]
+    sizes = layout.sizes
+    new = [size - len(old) for size, old in zip(sizes, reference, strict=True)]
     tallies = [np.zeros((count, old.max() + 2)) for count, old in zip(new, reference, strict=True)]
     partition = Partition(layout, np.zeros(layout.nodes))
     partition.state.domains["first_free"] = layout.domains["stop_node"] - new

@@ -34,13 +34,11 @@ class Walker:
         return _size(self.partition.layout, self.partition.blocks)
 
 
-def plan_effort(partition: Partition, restless: list[float]) -> NDArray[np.float64]:
+def plan_effort(partition: Partition, moved: list[int]) -> NDArray[np.float64]:
     """Class moves pay where nodes are unsure of their class, and cost little among few nodes."""
     rows = []
-    for d, (classes, unsure) in enumerate(zip(partition.counts, restless, strict=True)):
-        span = partition.nodes_of(d)
-        nodes = span.stop - span.start
-        need = min(1.0, max(100 * unsure, 50 / nodes))
+    for classes, nodes, unsure in zip(partition.counts, partition.layout.sizes, moved, strict=True):
+        need = min(1.0, max(100 * (unsure / nodes), 50 / nodes))
         # Every proposal walks a class's blocks, and a relation of three positions has many.
         need *= min(1.0, (150 * classes / partition.blocks) ** 0.8)
         singles = max(10, need * max(classes, min(nodes / 4, 50)))
@@ -101,9 +99,8 @@ class BlockSampler:
 
     def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> Walker:
         partition = find_start(self.layout, rng, pause)
-        sizes = self.layout.domains["stop_node"] - self.layout.domains["first_node"]
-        restless = (partition.gibbs_everywhere(rng, pause) / sizes).tolist()
-        return Walker(partition, plan_effort(partition, restless))
+        moved = partition.gibbs_everywhere(rng, pause)
+        return Walker(partition, plan_effort(partition, moved))
 
     def sweep(self, state: Walker, rng: np.random.Generator, pause: Callable[[], None]) -> None:
         sweep(state.partition, state.effort, rng, pause)

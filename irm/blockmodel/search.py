@@ -108,8 +108,9 @@ class _Search:
     def _can_split(self) -> bool:
         """With many positions, doubling the classes multiplies the blocks many times over."""
         layout = self.partition.layout
-        nodes = layout.domains["stop_node"] - layout.domains["first_node"]
-        return has_room(layout, np.minimum(nodes, 2 * np.array(self.partition.counts)), 1 / 3)
+        return has_room(
+            layout, np.minimum(layout.sizes, 2 * np.array(self.partition.counts)), 1 / 3
+        )
 
     def _bisect(self) -> None:
         if not self._can_split():

@@ -8,6 +8,8 @@ import click
 from irm.cli import options
 from irm.errors import InputError
 
+_RESULTS = ("edges.csv", "graph.csv", "classes.csv", "schema.toml")
+
 
 def assignments(texts: tuple[str, ...], option: str) -> dict[str, str]:
     """NAME=VALUE, as given several times."""
@@ -86,7 +88,7 @@ def command(observations: str, output: Path, no_report: bool, **settings: Any) -
         name: next(csv.reader([listed], skipinitialspace=True), [])
         for name, listed in assignments(settings["states"], "--states").items()
     }
-    check_writable(output, ("edges.csv", "graph.csv", "classes.csv", "schema.toml"))
+    check_writable(output, _RESULTS)
     posterior = learn_structure(observations, **settings)
     posterior.save(output, report=not no_report)
     click.echo(posterior)
@@ -95,8 +97,7 @@ def command(observations: str, output: Path, no_report: bool, **settings: Any) -
 
 def _spare_inputs(output: Path, inputs: list[str]) -> None:
     """A schema that its own update replaced would also count this system twice on a rerun."""
-    names = ("edges.csv", "graph.csv", "classes.csv", "schema.toml")
-    written = [(output / name).resolve() for name in names]
+    written = [(output / name).resolve() for name in _RESULTS]
     for source in map(Path, inputs):
         read = source / "schema.toml" if source.is_dir() else source
         if read.is_file() and read.resolve() in written:

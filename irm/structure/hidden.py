@@ -48,11 +48,11 @@ class Likelihood:
         for name in self.names:
             if name not in nodes:
                 raise InputError(f"The column {name!r} is not a node of the network.")
+        column_of = {nodes[name]: column for column, name in enumerate(self.names)}
         scores = np.zeros(len(self.codes))
         for group, rows in enumerate(self.groups):
             seen = np.flatnonzero(self.codes[rows[0]] != MISSING).tolist()
             columns = {nodes[self.names[column]]: column for column in seen}
-            column_of = {nodes[name]: column for column, name in enumerate(self.names)}
             for families in _independent_parts(network, set(columns)):
                 if (group, families) not in self.parts:
                     self.parts[group, families] = self._sum_out(families, rows, columns, column_of)

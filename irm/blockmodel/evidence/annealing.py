@@ -40,8 +40,9 @@ class Annealer:
 
     def __call__(self, forward: bool, rng: np.random.Generator, pause: Callable[[], None]) -> float:
         """One run's estimate of the log marginal likelihood."""
-        sizes = self.layout.domains["stop_node"] - self.layout.domains["first_node"]
-        effort = np.array([(min(nodes, 50), 1.0, 8.0, 2.0, 0.0, 0.0) for nodes in sizes])
+        effort = np.array(
+            [(min(nodes, 50), 1.0, 8.0, 2.0, 0.0, 0.0) for nodes in self.layout.sizes]
+        )
         heats = self._heats()
         if forward:
             partition = _from_prior(self.layout, rng)

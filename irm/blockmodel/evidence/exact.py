@@ -20,10 +20,6 @@ from irm.blockmodel.terms import Term
 MOST_PARTITIONS = 25_000
 
 
-def _sizes(layout: Layout) -> list[int]:
-    return (layout.domains["stop_node"] - layout.domains["first_node"]).tolist()
-
-
 def _partitions(nodes: int) -> list[tuple[int, ...]]:
     found: list[tuple[int, ...]] = [(0,)]
     for _ in range(nodes - 1):
@@ -32,12 +28,12 @@ def _partitions(nodes: int) -> list[tuple[int, ...]]:
 
 
 def is_enumerable(layout: Layout) -> bool:
-    sizes = _sizes(layout)
+    sizes = layout.sizes
     return max(sizes) <= 9 and math.prod(len(_partitions(n)) for n in sizes) <= MOST_PARTITIONS
 
 
 def exact_log_marginal(layout: Layout, pause: Callable[[], None]) -> float:
-    every = list(itertools.product(*map(_partitions, _sizes(layout))))
+    every = list(itertools.product(*map(_partitions, layout.sizes)))
     partition = Partition(layout, np.zeros(layout.nodes))
     blocks: list[list[Floats]] = [[] for _ in layout.terms]
     counts, logs = [], np.zeros(len(every))
