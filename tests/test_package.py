@@ -14,7 +14,7 @@ from irm.output import guard_formula, unguard_formula
 PACKAGE = Path(irm.__file__).parent
 LAYERS = [
     {"version", "errors", "remarks", "bundled", "noisy_or"},
-    {"jit", "output"},
+    {"compiled", "output"},
     {"tables", "chains"},
     {"relations"},
     {"blockmodel", "datasets"},
@@ -23,21 +23,57 @@ LAYERS = [
     {"plots"},
     {"report"},
     {"api"},
+    {"__init__"},
     {"cli"},
-    {"__init__", "__main__"},
+    {"__main__"},
 ]
+LEVEL = {name: number for number, names in enumerate(LAYERS) for name in names}
+
+
+def layers_imported(source):
+    """Wherever the import stands: in a function, or for types alone."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            modules = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, "imports are absolute"
+            modules = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            continue
+        for top, second, *_ in (f"{module}.__init__".split(".") for module in modules):
+            if top == "irm":
+                yield second if second in LEVEL else "__init__"
 
 
 def test_imports_flow_one_way():
-    level = {name: number for number, names in enumerate(LAYERS) for name in names}
     for path in PACKAGE.rglob("*.py"):
         own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        tree = ast.parse(path.read_bytes())
-        tree.body = [part for part in tree.body if not ast.unparse(part).startswith("if TYPE_CH")]
-        for node in ast.walk(tree):
-            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("irm."):
-                other = node.module.split(".")[1]
-                assert other == own or level[other] <= level[own], f"{path} imports {node.module}"
+        for other in layers_imported(path.read_bytes()):
+            assert LEVEL[other] <= LEVEL[own], f"{path} imports {other}"
+
+
+@pytest.mark.parametrize(
+    ("source", "layer"),
+    [
+        ("from irm import api", "api"),
+        ("from irm import fit", "__init__"),
+        ("import irm", "__init__"),
+        ("import irm.cli.fit", "cli"),
+        ("if TYPE_CHECKING:\n    from irm.api.read import read", "api"),
+    ],
+)
+def test_the_layering_test_sees_every_kind_of_import(source, layer):
+    assert list(layers_imported(source)) == [layer]
+
+
+def test_type_checkers_see_every_public_name():
+    typed = {
+        alias.name
+        for node in ast.walk(ast.parse((PACKAGE / "__init__.py").read_bytes()))
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+    }
+    assert typed >= set(irm.__all__)
 
 
 def test_every_folder_of_code_is_packaged():

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 import irm
-from irm.api.fitting import sample
+from irm.api.blockmodel.run import sample
 from irm.blockmodel.agreement import agreement, overlap
 from irm.blockmodel.heldout import hide_cells
 from irm.blockmodel.job import Job, Plan

@@ -13,7 +13,7 @@ from irm.errors import InputError
 from irm.output import check_writable
 from irm.remarks import remark
 from irm.report.finding import Finding
-from irm.report.findings import save_finding, save_skipped, write_index
+from irm.report.gallery import save_finding, save_skipped, write_index
 
 
 def reproduce(

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from irm.bundled import bundled
+from irm.contingency.input import read_contingencies
 from irm.contingency.measures import MEASURES, measure
 from irm.contingency.model import COUNT_NAMES, Model, cells_of, first_fault
 from irm.contingency.quadrature import StrengthPosterior, strength_posterior
 from irm.contingency.ratings import correlate
-from irm.contingency.reading import read_contingencies
 from irm.errors import InputError
 from irm.remarks import remark
 from irm.tables.table import Table, TableSource, read_table

@@ -1,8 +1,5 @@
 """A fit's data, settings and chains, and the one file that stores them."""
 
-import json
-import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -15,8 +12,7 @@ from numpy.typing import NDArray
 from irm.blockmodel.layout import Layout, lay_out
 from irm.blockmodel.terms import Model
 from irm.chains import Chain
-from irm.chains.storage import pack_chains, unpack_chains
-from irm.errors import InputError
+from irm.chains.archive import Archive, open_archive
 from irm.relations.data import RelationalData
 from irm.relations.packing import pack_data, unpack_data
 
@@ -52,45 +48,19 @@ class Stored:
     facts: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
 
-
-def write_stored(path: Path, stored: Stored, compress: bool = True) -> None:
-    job = stored.job
-    header = {"format": FORMAT_VERSION, "model": asdict(job.model), "plan": asdict(job.plan)}
-    arrays = {
-        "header": np.array(json.dumps({**header, "facts": stored.facts}, default=np.generic.item)),
-        **{f"result/{name}": array for name, array in stored.arrays.items()},
-        **pack_data(job.data),
-        **pack_chains(stored.chains),
-    }
-    # As `np.savez_compressed`, at a level that is several times quicker.
-    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-    with zipfile.ZipFile(path, "w", method, compresslevel=1) as archive:
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+    def to_archive(self) -> Archive:
+        job = self.job
+        header = {"format": FORMAT_VERSION, "model": asdict(job.model), "plan": asdict(job.plan)}
+        results = {f"result/{name}": array for name, array in self.arrays.items()}
+        return Archive({**header, "facts": self.facts}, results | pack_data(job.data), self.chains)
 
 
 def read_stored(path: Path) -> Stored:
-    try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            header = json.loads(str(arrays["header"]))
-            if header["format"] > FORMAT_VERSION:
-                raise InputError(f"{path} was written by a newer irm. Upgrade irm to open it.")
-            job = Job(unpack_data(arrays), Model(**header["model"]), Plan(**header["plan"]))
-            results = {key[7:]: arrays[key] for key in arrays if key.startswith("result/")}
-            return Stored(job, unpack_chains(arrays), header["facts"], results)
-    except InputError:
-        raise
-    except (
-        OSError,
-        EOFError,
-        KeyError,
-        TypeError,
-        ValueError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
-        raise InputError(f"{path} is damaged, or is not a saved fit.") from error
+    with open_archive(path, FORMAT_VERSION, "a saved fit") as archive:
+        header, arrays = archive.header, archive.arrays
+        job = Job(unpack_data(arrays), Model(**header["model"]), Plan(**header["plan"]))
+        results = {key[7:]: arrays[key] for key in arrays if key.startswith("result/")}
+        return Stored(job, archive.chains, header["facts"], results)
 
 
 def is_same_data(first: RelationalData, second: RelationalData) -> bool:

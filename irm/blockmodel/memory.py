@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.blockmodel.kernels.lanes import LANES
 from irm.blockmodel.kernels.split_merge import SPARE_CLASSES
 from irm.blockmodel.kernels.state import NORMAL, Integers, State, Work
 from irm.blockmodel.kernels.tables import FIXED_ROWS, Tables, row_width
 from irm.blockmodel.layout import Layout
+from irm.compiled.lanes import LANES
 from irm.errors import InputError
 
 MAX_BLOCKS = 2**24

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numba
 import numpy as np
 
-from irm.jit import compile_seconds
+from irm.compiled.jit import compile_seconds
 
 #: Numbers and numeric arrays, by name.
 Draw = dict[str, Any]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from irm.chains.driver import Run
-from irm.jit import compile_seconds
+from irm.compiled.jit import compile_seconds
 
 
 @dataclass

@@ -4,10 +4,12 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from irm.chains.acceptance import Tally
 from irm.chains.chain import Chain, Draw, Sampler, advance
 from irm.chains.diagnostics import Diagnostics
 from irm.chains.schedule import Schedule, kept_sweeps, next_check
@@ -41,6 +43,11 @@ class Run:
         sweeps = min(chain.sweeps for chain in self.chains if chain.draws)
         traces = {name: self.trace(name) for name in self.monitored}
         return Diagnostics.of(traces, sweeps, self.interrupted)
+
+    @property
+    def acceptance(self) -> dict[str, dict[str, Any]]:
+        """By move, over all chains and sweeps."""
+        return Tally(chain.snapshot or {} for chain in self.chains).rates()
 
     @property
     def cpu_seconds(self) -> dict[str, float]:

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from irm.cli import fitting, options
+from irm.cli import fit_options, options
 
 _WIDEST_TABLE = 12
 
 
 @click.command("compare")
-@fitting.folder
+@fit_options.folder
 @click.argument("labels")
 @click.option("--column", metavar="NAME", help="The column of LABELS to use.")
 @click.option("--domain", metavar="NAME", help="[the one that LABELS covers best]")
@@ -20,7 +20,7 @@ def command(
 ) -> None:
     """Compare the classes in FOLDER with known LABELS: a file, or a data set's name."""
     from irm import InputError, datasets
-    from irm.api.fitting import load
+    from irm.api.blockmodel.run import load
     from irm.output import json_text
 
     fit = load(folder)
@@ -32,6 +32,6 @@ def command(
     if as_json:
         click.echo(json_text(scores), nl=False)
         return
-    fitting.show_facts(scores.items())
+    fit_options.show_facts(scores.items())
     if scores["labels"] <= _WIDEST_TABLE:
         click.echo(f"\n{fit.crosstab(known, domain, column).to_string(max_rows=40)}")

@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from irm.cli import fitting, options
-from irm.cli.reading import reading
+from irm.cli import fit_options, options
+from irm.cli.input_options import reading
 
 
 @click.command("evidence")
-@fitting.data
-@fitting.priors
+@fit_options.data
+@fit_options.priors
 @click.option("--effort", default=1.0, show_default=True, help="More lowers the standard error.")
 @click.option(
     "--method",
@@ -23,11 +23,11 @@ from irm.cli.reading import reading
 @options.as_json
 def command(data: tuple[str, ...], as_json: bool, **chosen: Any) -> None:
     """Give the log Bayes factor for classes in DATA, against none."""
-    from irm.api.weighing import evidence
+    from irm.api.evidence import evidence
     from irm.output import json_text
 
-    result = evidence(list(data), **fitting.reading_keywords(chosen)).to_dict()
+    result = evidence(list(data), **fit_options.reading_keywords(chosen)).to_dict()
     if as_json:
         click.echo(json_text(result), nl=False)
     else:
-        fitting.show_facts(result.items())
+        fit_options.show_facts(result.items())

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from irm.cli import fitting
+from irm.cli import fit_options
 
 _PICTURES = (".png", ".pdf", ".svg")
 
 
 @click.command("export")
-@fitting.folder
+@fit_options.folder
 @click.argument("target", type=click.Path(dir_okay=False, path_type=Path))
 @click.option(
     "--relation",
@@ -31,7 +31,7 @@ def command(folder: Path, target: Path, relations: tuple[str, ...], picture: str
     TARGET's ending decides: .graphml (with the classes attached), .toml, .png, .pdf or .svg.
     """
     from irm import InputError
-    from irm.api.fitting import load
+    from irm.api.blockmodel.run import load
     from irm.output import replacing
 
     ending = target.suffix.lower()

@@ -5,28 +5,28 @@ from typing import Any
 
 import click
 
-from irm.cli import fitting, options
-from irm.cli.reading import reading
+from irm.cli import fit_options, options
+from irm.cli.input_options import reading
 
 
 @click.command("fit")
-@fitting.data
+@fit_options.data
 @options.output
 @click.option("--degree-corrected", is_flag=True, help="Let nodes of one class differ in degree.")
-@fitting.priors
+@fit_options.priors
 @reading
 @options.seed
 @options.chains
 @options.length
 @options.workers
-@fitting.checkpoints
+@fit_options.checkpoints
 @options.report
 def command(data: tuple[str, ...], output: Path, no_report: bool, **chosen: Any) -> None:
     """Find the classes in DATA, and the class graph between them.
 
     DATA is a file, a manifest, a data set's name, or several networks that share their classes.
     """
-    from irm.api.fitting import fit
+    from irm.api.blockmodel.run import fit
 
-    result = fit(list(data), checkpoint=output, **fitting.reading_keywords(chosen))
-    fitting.save_and_show(result, output, not no_report)
+    result = fit(list(data), checkpoint=output, **fit_options.reading_keywords(chosen))
+    fit_options.save_and_show(result, output, not no_report)

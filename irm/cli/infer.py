@@ -74,12 +74,12 @@ def command(
 
     Without TRIALS it describes the theory, and without THEORY it lists the built-in ones.
     """
-    from irm.api.infer import infer
-    from irm.api.theory import Theory
+    from irm.api.theories.run import infer
+    from irm.api.theories.theory import Theory
     from irm.output import check_writable, csv_text, json_text
     from irm.remarks import remark
     from irm.tables.files import read_text
-    from irm.theories.reading import theory_path
+    from irm.theories.parser import theory_path
 
     parameters = _assignments(settings, "--set")
     cast: dict[str, Any] = {

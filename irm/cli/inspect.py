@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from irm.cli import options
-from irm.cli.reading import read_input, reading
+from irm.cli.input_options import read_input, reading
 
 _SHOWN_NAMES = 5
 _SHOWN_RELATIONS = 12

@@ -75,7 +75,7 @@ def command(observations: str, output: Path, no_report: bool, **settings: Any) -
     """Learn a causal network from a table with one column for each variable."""
     import csv
 
-    from irm.api.learning import edge_pairs, learn_structure
+    from irm.api.structure.run import edge_pairs, learn_structure
     from irm.output import check_writable
     from irm.remarks import remark
 

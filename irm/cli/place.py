@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from irm.cli import fitting
+from irm.cli import fit_options
 
 
 @click.command("place")
-@fitting.folder
+@fit_options.folder
 @click.argument("links", type=click.Path(path_type=Path))
 @click.option("--relation", metavar="NAME", help="The relation, if LINKS has no column for it.")
 @click.option("--nodes", type=click.Path(path_type=Path), help="New nodes that have no links.")
@@ -22,7 +22,7 @@ from irm.cli import fitting
 @click.option("--seed", type=click.IntRange(min=0), help="[the fit's seed]")
 def command(folder: Path, links: Path, **chosen: Any) -> None:
     """Place the new nodes of LINKS among the classes of the fit in FOLDER."""
-    from irm.api.fitting import load
+    from irm.api.blockmodel.run import load
     from irm.output import csv_text
 
     click.echo(csv_text(load(folder).place(links, **chosen)), nl=False)

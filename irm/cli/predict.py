@@ -4,16 +4,16 @@ from pathlib import Path
 
 import click
 
-from irm.cli import fitting
+from irm.cli import fit_options
 
 
 @click.command("predict")
-@fitting.folder
+@fit_options.folder
 @click.argument("pairs", type=click.Path(path_type=Path))
 @click.option("--relation", metavar="NAME", help="The relation, if PAIRS has no column for it.")
 def command(folder: Path, pairs: Path, relation: str | None) -> None:
     """Print the rows of PAIRS with their link probabilities under the fit in FOLDER."""
-    from irm.api.fitting import load
+    from irm.api.blockmodel.run import load
     from irm.output import csv_text
 
     click.echo(csv_text(load(folder).predict(pairs, relation)), nl=False)

@@ -5,20 +5,20 @@ from typing import Any
 
 import click
 
-from irm.cli import fitting, options
+from irm.cli import fit_options, options
 
 
 @click.command("resume")
-@fitting.folder
+@fit_options.folder
 @options.length
 @options.workers
-@fitting.checkpoints
+@fit_options.checkpoints
 @options.report
 def command(folder: Path, no_report: bool, **chosen: Any) -> None:
     """Go on with the fit in FOLDER, whether it was finished, interrupted or killed.
 
     --draws and --max-sweeps count from where it stands.
     """
-    from irm.api.fitting import resume
+    from irm.api.blockmodel.run import resume
 
-    fitting.save_and_show(resume(folder, **chosen), folder, not no_report)
+    fit_options.save_and_show(resume(folder, **chosen), folder, not no_report)

@@ -153,7 +153,7 @@ def parse(schema: str, as_json: bool, **source: Any) -> None:
 @click.option("--schema", "schemas", multiple=True, help="A candidate [all the built-in ones].")
 def compare(graphs: tuple[str, ...], schemas: tuple[str, ...]) -> None:
     """The posterior of each schema given these graphs, as CSV."""
-    from irm.api.explaining import compare_schemas
+    from irm.api.structure.hidden import compare_schemas
     from irm.output import csv_text
     from irm.schemas.schema import Schema
 
@@ -175,7 +175,7 @@ def explain(schema: str, observations: str, top: int, **given: Any) -> None:
     """
     import networkx as nx
 
-    from irm.api.explaining import rank_changes
+    from irm.api.structure.hidden import rank_changes
     from irm.output import csv_text
 
     loaded, graph, classes = _load(schema, given["graph"], given["nodes"], given["classes"])
@@ -193,8 +193,8 @@ def explain(schema: str, observations: str, top: int, **given: Any) -> None:
 
 
 def _load(schema: str, graph: str, nodes: str | None, classes: str | None) -> tuple[Any, Any, Any]:
-    from irm.api.explaining import read_graph
-    from irm.api.inputs import read_labels
+    from irm.api.structure.hidden import read_graph
+    from irm.relations.queries.labels import read_labels
     from irm.schemas.schema import Schema
 
     loaded = Schema.load(schema)

@@ -4,16 +4,16 @@ from typing import Any
 
 import click
 
-from irm.cli import fitting, options
-from irm.cli.reading import reading
+from irm.cli import fit_options, options
+from irm.cli.input_options import reading
 
 
 @click.command("score")
-@fitting.data
+@fit_options.data
 @click.option("--degree-corrected/--plain", default=None, help="Score one model [both].")
 @click.option("--fraction", default=0.1, show_default=True, help="Share of cells hidden in a fold.")
 @click.option("--folds", type=click.IntRange(1, 1000), default=1, show_default=True)
-@fitting.priors
+@fit_options.priors
 @reading
 @options.seed
 @options.chains
@@ -22,10 +22,10 @@ from irm.cli.reading import reading
 @options.as_json
 def command(data: tuple[str, ...], as_json: bool, **chosen: Any) -> None:
     """Score each model on hidden cells of DATA, by log loss and AUC."""
-    from irm.api.scoring import score
+    from irm.api.blockmodel.heldout import score
     from irm.output import json_text
 
-    table = score(list(data), **fitting.reading_keywords(chosen))
+    table = score(list(data), **fit_options.reading_keywords(chosen))
     if as_json:
         click.echo(json_text(table.to_dict("records")), nl=False)
         return

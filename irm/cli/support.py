@@ -48,7 +48,7 @@ def command(
     counts in e_with_c, n_with_c, e_without_c and n_without_c, or in a, b, c and d.
     """
     from irm.api.support import causal_support, compare_ratings
-    from irm.contingency.reading import is_fraction, parse_fraction
+    from irm.contingency.input import is_fraction, parse_fraction
     from irm.output import csv_text, json_text, replacing
     from irm.remarks import remark
 

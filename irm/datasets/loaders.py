@@ -10,13 +10,13 @@ from irm.datasets.dataset import Dataset
 from irm.datasets.generator import planted
 from irm.datasets.registry import Entry, entries, fetch
 from irm.errors import InputError
-from irm.relations.arrays import matlab_variables
-from irm.relations.assemble import Group, assemble
 from irm.relations.data import RelationalData
-from irm.relations.graphs import file_names, graph_listing, read_graph_file
 from irm.relations.listing import LINK, Listing, name_array
-from irm.relations.matrices import Labels, matrix_listing
-from irm.relations.reading import Reading
+from irm.relations.options import Reading
+from irm.relations.readers.arrays import matlab_variables
+from irm.relations.readers.assemble import Group, assemble
+from irm.relations.readers.graphs import file_names, graph_listing, read_graph_file
+from irm.relations.readers.matrices import Labels, matrix_listing
 from irm.tables.files import read_bytes
 
 _NETWORKX = {

@@ -12,7 +12,7 @@ from irm.plots.matrix import draw_matrix, plot_matrices
 from irm.plots.style import colour, new_figure, plain, tidy
 from irm.plots.traces import plot_traces
 from irm.relations.summary import is_one_mode
-from irm.schemas.fitted import schema_of
+from irm.schemas.from_fit import schema_of
 
 KINDS = ("overview", "graph", "matrix", "traces", "counts")
 

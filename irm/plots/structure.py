@@ -1,6 +1,6 @@
 """Pictures of a learned causal network."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,13 +12,10 @@ from irm.plots.network import class_bands, draw_network, network_rows, outline
 from irm.plots.style import new_figure, plain
 from irm.plots.traces import plot_traces
 
-if TYPE_CHECKING:
-    from irm.api.structure_posterior import StructurePosterior
-
 MAX_LABELS = 100
 
 
-def plot_structure(posterior: "StructurePosterior", kind: str) -> Figure:
+def plot_structure(posterior: Any, kind: str) -> Figure:
     if kind == "network":
         return _network(posterior)
     if kind == "matrix":
@@ -32,7 +29,7 @@ def plot_structure(posterior: "StructurePosterior", kind: str) -> Figure:
     return plot_traces(posterior.run)
 
 
-def _network(posterior: "StructurePosterior") -> Figure:
+def _network(posterior: Any) -> Figure:
     graph, schema = posterior.to_networkx(), posterior.to_schema()
     labels = len(graph) <= MAX_LABELS
     rows = network_rows(graph, labels)
@@ -53,7 +50,7 @@ def _network(posterior: "StructurePosterior") -> Figure:
     return figure
 
 
-def _matrix(posterior: "StructurePosterior") -> Figure:
+def _matrix(posterior: Any) -> Figure:
     order = [node for band in class_bands(posterior.to_networkx()) for node in band]
     side = float(np.clip(2.5 + 0.11 * len(order), 3.6, 10))
     figure = new_figure(side + 0.9, side)

@@ -7,10 +7,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irm.errors import InputError
-from irm.relations.assemble import network_of
-from irm.relations.cells import ravel, unravel
 from irm.relations.data import Network, Relation, RelationalData
 from irm.relations.listing import LINK, RELATION
+from irm.relations.readers.assemble import network_of
+from irm.relations.readers.cells import ravel, unravel
 from irm.relations.summary import is_relation_domain
 
 

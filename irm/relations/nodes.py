@@ -1,4 +1,4 @@
-"""Lists of nodes, and tables of their labels."""
+"""Lists of nodes."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -9,21 +9,21 @@ import numpy as np
 import pandas as pd
 
 from irm.errors import InputError
-from irm.relations import headers
-from irm.relations.listing import Listing, Names, counted, first_repeat, name_array, some
-from irm.relations.lists import check_no_blanks
+from irm.relations.listing import Listing, Names, counted, name_array, some
+from irm.relations.readers import headers
+from irm.relations.readers.lists import check_no_blanks
 from irm.tables.grid import Grid, clean, grid_of_frame, text_of
-from irm.tables.layout import read_grid
+from irm.tables.margins import read_grid
 from irm.tables.numbers import is_number
 from irm.tables.table import header_key, without_row_numbers
 
-_LABEL = ("label", "class", "group", "community", "category", "cluster", "type")
+LABEL_TITLES = ("label", "class", "group", "community", "category", "cluster", "type")
 
 
 def read_nodes(source: Any, linked: Iterable[str] = ()) -> Names:
     """Names from a file, a DataFrame or a sequence. Known names help to find their column."""
     if isinstance(source, str | PathLike | pd.DataFrame):
-        _, body, column = _node_table(source, set(linked))
+        _, body, column = node_table(source, set(linked))
         check_no_blanks(body.columns([column]), "a node's name is blank.")
         return pd.unique(body.column(column))
     if not isinstance(source, Iterable):
@@ -32,7 +32,7 @@ def read_nodes(source: Any, linked: Iterable[str] = ()) -> Names:
     return pd.unique(name_array(clean(text_of(name)) for name in names))
 
 
-def _node_table(source: Any, linked: set[str]) -> tuple[list[str] | None, Grid, int]:
+def node_table(source: Any, linked: set[str]) -> tuple[list[str] | None, Grid, int]:
     """The header if there is one, the rows, and the column of names."""
     is_frame = isinstance(source, pd.DataFrame)
     if is_frame and source.index.dtype.kind not in "iu":
@@ -56,7 +56,9 @@ def _node_table(source: Any, linked: set[str]) -> tuple[list[str] | None, Grid, 
     if title not in linked or title in below:
         headed = (
             headed
-            or any(headers.is_column_noun(text) or header_key(text) in _LABEL for text in first)
+            or any(
+                headers.is_column_noun(text) or header_key(text) in LABEL_TITLES for text in first
+            )
             or (grid.width > 1 and max(overlaps) > 0 and not any(map(str.isdigit, "".join(first))))
             or (title == "x" and len(below) > 0 and max(map(len, below)) > 1)
             or (len(below) > 1 and not any(map(str.isdigit, title)) and all(map(is_number, below)))
@@ -112,36 +114,3 @@ def _extended(listing: Listing, domain: str, names: Names) -> Listing:
         note = f"{counted(int(unlisted.sum()), 'node')} NOT in the list of nodes"
         listing = listing.noting(f"{note}: {some(own[unlisted], 3)}")
     return listing
-
-
-def read_labels(source: Any, column: str | None = None, nodes: Iterable[str] = ()) -> pd.Series:
-    """Labels as text, by node name. Nodes with a blank or `NA` label are left out.
-
-    `source` is a file or DataFrame of nodes and labels, a Series or a mapping.
-    Giving the fitted `nodes` helps to tell a header from a first row.
-    """
-    if isinstance(source, Mapping | pd.Series):
-        source = pd.DataFrame(
-            list(source.items()), columns=["node", column or "label"], dtype=object
-        )
-    if not isinstance(source, str | PathLike | pd.DataFrame):
-        raise InputError("Labels must be a file, a DataFrame, a Series or a mapping from names.")
-    header, body, node = _node_table(source, set(nodes))
-    if body.width == 1 and not isinstance(source, pd.DataFrame):
-        header, body, node = _node_table(source, {t.partition(" ")[0] for t in body.column(0)})
-    others = [place for place in range(body.width) if place != node]
-    titles = ["" if place == node else title for place, title in enumerate(header or [])]
-    label = headers.find_column(titles, [header_key(column)] if column else _LABEL)
-    if label is None and (column or len(others) != 1):
-        raise InputError(
-            f"{body.name} needs a column of nodes and one named {column or 'label'!r}. "
-            f"Its columns: {some(header or body.row(0), 20)}."
-        )
-    body = body.columns([node, others[0] if label is None else label])
-    body = body.rows(~np.isin(body.column(1), ["", "NA"]))
-    check_no_blanks(body, "a node's name is blank.")
-    body = body.rows(~pd.DataFrame(body.codes).duplicated().to_numpy())
-    names = body.column(0)
-    if (repeat := first_repeat(names)) is not None:
-        raise InputError(f"{body.where(repeat)}: {names[repeat]!r} has another label above.")
-    return pd.Series(body.column(1), pd.Index(names, dtype=object, name="node"), object, "label")

@@ -7,8 +7,8 @@ from irm.plots.matrix import MOST_PIXELS, plot_matrices
 from irm.plots.traces import plot_traces
 from irm.report.fit_text import fit_facts
 from irm.report.page import Section, render_page
-from irm.schemas.fitted import schema_relations
-from irm.schemas.learned import ARC_RULE
+from irm.schemas.from_blocks import ARC_RULE
+from irm.schemas.from_fit import schema_relations
 from irm.schemas.schema import Schema
 
 _MEMBERS = 30

@@ -1,15 +1,12 @@
 """The report of `irm learn`."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 from irm.report.page import Section, render_page
-from irm.schemas.learned import ARC_RULE
-
-if TYPE_CHECKING:
-    from irm.api.structure_posterior import StructurePosterior
+from irm.schemas.from_blocks import ARC_RULE
 
 
-def structure_page(posterior: "StructurePosterior", fragment: bool = False) -> str:
+def structure_page(posterior: Any, fragment: bool = False) -> str:
     """The whole page or, for a notebook, its first section."""
     caveat = "An edge is a direct cause only if no common cause of its two ends is unrecorded."
     sections = [

@@ -8,7 +8,7 @@ import numpy as np
 
 from irm.output import write_text
 from irm.schemas.model import ClassGraph
-from irm.schemas.reading import built_in_schemas, read_schema
+from irm.schemas.parser import built_in_schemas, read_schema
 from irm.schemas.writing import to_toml
 
 if TYPE_CHECKING:

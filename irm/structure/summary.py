@@ -8,7 +8,7 @@ import pandas as pd
 
 from irm.blockmodel.consensus import consensus
 from irm.chains import Run
-from irm.schemas.learned import learn_schema, read_arcs
+from irm.schemas.from_blocks import learn_schema, read_arcs
 from irm.schemas.model import POSSIBLE, Counts, NodeClass
 from irm.schemas.schema import Schema
 from irm.structure.exact import Enumeration, log_likelihoods

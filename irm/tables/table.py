@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from irm.errors import InputError
 from irm.tables.grid import Grid, grid_of_frame
-from irm.tables.layout import read_grid
+from irm.tables.margins import read_grid
 
 TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 

@@ -33,7 +33,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnPlan:
     columns: list[Column] = field(default_factory=list)
     #: By type, the column that says which entity of it each row is about.
     subjects: dict[str, str] = field(default_factory=dict)
@@ -41,8 +41,8 @@ class Layout:
     roles: dict[str, str] = field(default_factory=dict)
 
 
-def read_layout(table: Table, theory: LogicalTheory, entities: Entities) -> Layout:
-    layout, strangers = Layout(), []
+def read_layout(table: Table, theory: LogicalTheory, entities: Entities) -> ColumnPlan:
+    layout, strangers = ColumnPlan(), []
     names = {header_key(alias): p for p in theory.causal.values() for alias in p.columns}
     names |= {header_key(name): predicate for name, predicate in theory.causal.items()}
     roles = {header_key(alias): role for role, aliases in _ROLES.items() for alias in aliases}
@@ -96,7 +96,7 @@ def _holds_truth(cells: Iterable[str]) -> bool:
     return all(cell.lower() in TRUTH or cell.lower() in UNKNOWN or not cell for cell in cells)
 
 
-def _takes(predicate: Predicate, name: str, layout: Layout, entities: Entities) -> bool:
+def _takes(predicate: Predicate, name: str, layout: ColumnPlan, entities: Entities) -> bool:
     """Whether this one name completes the predicate. Only a cause can bring a new entity."""
     unsaid = [k for k in predicate.types if not entities.implied(k) and k not in layout.subjects]
     if not unsaid:

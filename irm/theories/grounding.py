@@ -8,7 +8,7 @@ from itertools import product
 from irm.errors import InputError
 from irm.theories.entities import Entities
 from irm.theories.model import Atom, Law, LogicalTheory, Predicate
-from irm.theories.reading import split_negation
+from irm.theories.parser import split_negation
 
 MAX_GROUNDINGS = 500_000
 

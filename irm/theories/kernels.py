@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.jit import helper, kernel
+from irm.compiled.jit import helper, kernel
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]

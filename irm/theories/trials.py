@@ -9,7 +9,7 @@ import pandas as pd
 
 from irm.errors import InputError
 from irm.tables import Table, read_table
-from irm.theories.columns import TRUTH, UNKNOWN, Column, Layout, NameLists, read_layout
+from irm.theories.columns import TRUTH, UNKNOWN, Column, ColumnPlan, NameLists, read_layout
 from irm.theories.entities import Entities
 from irm.theories.model import Atom, LogicalTheory
 
@@ -120,7 +120,7 @@ def read_trials(
 
 class _RowReader:
     def __init__(
-        self, table: Table, layout: Layout, theory: LogicalTheory, entities: Entities
+        self, table: Table, layout: ColumnPlan, theory: LogicalTheory, entities: Entities
     ) -> None:
         self.layout, self.entities = layout, entities
         self.causes = {law.cause.predicate for law in theory.laws}

@@ -146,7 +146,7 @@ def test_a_failed_write_leaves_the_earlier_result(fit, tmp_path, monkeypatch):
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("irm.api.fitted.write_stored", full_disk)
+    monkeypatch.setattr("irm.chains.archive.Archive.write", full_disk)
     with pytest.raises(irm.InputError, match="No space left"):
         fit.save(tmp_path, report=False)
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
@@ -163,14 +163,6 @@ def test_damaged_and_newer_files_are_refused(fit, tmp_path):
     np.savez(path, **{**arrays, "header": json.dumps({**header, "format": 99})})
     with pytest.raises(irm.InputError, match="newer irm"):
         irm.load(tmp_path)
-
-
-def test_a_fit_saved_in_format_1_opens(request):
-    fit = irm.load(request.path.with_name("format1"))
-    assert fit.classes["node"].tolist() == list("adefbc")
-    assert fit.classes["class"].tolist() == [1, 2, 2, 2, 1, 1]
-    assert fit.predict([("a", "d")])["probability"][0] > 0.5
-    assert irm.resume(fit, draws=2).diagnostics.draws == 12
 
 
 def test_hubs_prompt_advice_and_scores_agree():

@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import gammaln
 
-from irm.blockmodel.kernels import scores, special, tables
+from irm.blockmodel.kernels import scores, tables
 from irm.blockmodel.kernels.counts import recount
 from irm.blockmodel.layout import lay_out
 from irm.blockmodel.partition import Partition
 from irm.blockmodel.terms import Model
+from irm.compiled import special
 from irm.relations.data import Relation
 from tests.blockmodel import plain
 from tests.blockmodel.cases import CORRECTED, PLAIN

@@ -10,8 +10,8 @@ import pytest
 
 import irm
 from irm import InputError
-from irm.api.inputs import read_labels
 from irm.datasets import registry
+from irm.relations.queries.labels import read_labels
 from irm.relations.summary import summarize
 
 GML = b"""graph [

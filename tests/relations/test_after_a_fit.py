@@ -7,7 +7,10 @@ import pytest
 
 import irm
 from irm import InputError
-from irm.api.inputs import pack_data, read_labels, read_new_nodes, read_pairs, unpack_data
+from irm.relations.packing import pack_data, unpack_data
+from irm.relations.queries.labels import read_labels
+from irm.relations.queries.newcomers import read_new_nodes
+from irm.relations.queries.pairs import read_pairs
 from irm.relations.summary import summarize
 
 LINKS = [("ann", "bob"), ("bob", "cy")]

@@ -10,7 +10,7 @@ import scipy.sparse
 
 import irm
 from irm import InputError
-from irm.api.inputs import to_networkx, write_graphml
+from irm.relations.export import to_networkx, write_graphml
 from irm.relations.summary import summarize
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import irm
-from irm.schemas.learned import learn_schema
+from irm.schemas.from_blocks import learn_schema
 
 AWKWARD = ["NA", "007", 'a"b', "<b>x</b>", "$a_1$", "=1+1", "東京", "back\\slash", "del\x7f", "😀"]
 

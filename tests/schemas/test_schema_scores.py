@@ -12,7 +12,7 @@ from scipy.special import logsumexp, zeta
 
 import irm
 from irm.schemas import assignments
-from irm.schemas.learned import learn_schema
+from irm.schemas.from_blocks import learn_schema
 
 SCHEMAS = {name: irm.Schema.load(name) for name in irm.Schema.built_in()}
 

@@ -12,7 +12,7 @@ import pytest
 from scipy.special import logsumexp, softmax
 
 import irm
-from irm.schemas.learned import learn_schema
+from irm.schemas.from_blocks import learn_schema
 from irm.structure import exact
 from irm.structure.kernels import entry
 from irm.structure.moves import Moves

@@ -7,7 +7,7 @@ import numpy as np
 from irm.blockmodel.kernels.columns import list_blocks
 from irm.blockmodel.kernels.likelihoods import sum_marginals
 from irm.blockmodel.kernels.state import EXPOSURE, State, Work
-from irm.jit import helper
+from irm.compiled.jit import helper
 
 
 @helper

@@ -1,7 +1,7 @@
 """Index arithmetic for terms of any arity. Columns count with the first position fastest."""
 
 from irm.blockmodel.kernels.state import EXPOSURE, NONE, Floats, Indices, Record, State, signed
-from irm.jit import helper, inlined
+from irm.compiled.jit import helper, inlined
 
 
 @helper

@@ -15,7 +15,7 @@ from irm.blockmodel.kernels.state import (
     Work,
     signed,
 )
-from irm.jit import helper, inlined, kernel
+from irm.compiled.jit import helper, inlined, kernel
 
 
 @helper

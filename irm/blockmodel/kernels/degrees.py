@@ -11,7 +11,7 @@ import numpy as np
 from irm.blockmodel.kernels.classes import journal_score, open_journal, scale_class, undo_journal
 from irm.blockmodel.kernels.likelihoods import draw_log_gamma
 from irm.blockmodel.kernels.state import EXPOSURE, SUM, Floats, State, Work, signed
-from irm.jit import inlined, kernel
+from irm.compiled.jit import inlined, kernel
 
 
 @inlined

@@ -7,13 +7,13 @@ import math
 
 import numpy as np
 
-from irm.blockmodel.kernels.lanes import LANES, larger, largest, load, spread, store, total
 from irm.blockmodel.kernels.likelihoods import draw_log_gamma
 from irm.blockmodel.kernels.scores import is_plain, score, score_plainly
-from irm.blockmodel.kernels.special import exp
 from irm.blockmodel.kernels.state import Floats, State, signed
 from irm.blockmodel.kernels.tables import LOG_SIZES, Tables, row_width, shift_background
-from irm.jit import inlined, kernel
+from irm.compiled.jit import inlined, kernel
+from irm.compiled.lanes import LANES, larger, largest, load, spread, store, total
+from irm.compiled.special import exp
 
 
 @inlined

@@ -13,7 +13,7 @@ import numpy as np
 from irm.blockmodel.kernels.counts import drop, joining_gain, lift
 from irm.blockmodel.kernels.state import NORMAL, Integers, State, Work, signed
 from irm.blockmodel.kernels.tables import LOG_SIZES, SCORES, Tables, add_rows, row_width
-from irm.jit import inlined, kernel
+from irm.compiled.jit import inlined, kernel
 
 #: A class whose guessed score is this far below the best is proposed a sixteenth as often.
 TAIL_SCALE = 6.0

@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 
 from irm.blockmodel.kernels.columns import list_blocks
-from irm.blockmodel.kernels.lanes import LANES
 from irm.blockmodel.kernels.likelihoods import sum_marginals
-from irm.blockmodel.kernels.special import LOG_TWO_PI
 from irm.blockmodel.kernels.state import (
     BERNOULLI,
     EXPOSURE,
@@ -23,7 +21,9 @@ from irm.blockmodel.kernels.state import (
     State,
     Work,
 )
-from irm.jit import helper, inlined, kernel
+from irm.compiled.jit import helper, inlined, kernel
+from irm.compiled.lanes import LANES
+from irm.compiled.special import LOG_TWO_PI
 
 CUT_OFF = 4.0
 # Below this, weights get so small that a class's total is lost in rounding.

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irm.blockmodel.kernels.state import Integers
-from irm.jit import kernel
+from irm.compiled.jit import kernel
 
 
 @kernel

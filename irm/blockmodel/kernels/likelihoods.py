@@ -4,8 +4,6 @@ import math
 
 import numpy as np
 
-from irm.blockmodel.kernels.lanes import LANES, Lanes, larger, load, spread, total
-from irm.blockmodel.kernels.special import LOG_TWO_PI, log, log_gamma_above, rising
 from irm.blockmodel.kernels.state import (
     BERNOULLI,
     EXPOSURE,
@@ -15,7 +13,9 @@ from irm.blockmodel.kernels.state import (
     Floats,
     Record,
 )
-from irm.jit import helper, inlined
+from irm.compiled.jit import helper, inlined
+from irm.compiled.lanes import LANES, Lanes, larger, load, spread, total
+from irm.compiled.special import LOG_TWO_PI, log, log_gamma_above, rising
 
 
 @inlined

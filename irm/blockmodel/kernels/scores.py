@@ -3,11 +3,11 @@
 import numpy as np
 
 from irm.blockmodel.kernels.columns import list_cells, list_exposure, weight_of
-from irm.blockmodel.kernels.lanes import LANES, larger, load, spread, store
-from irm.blockmodel.kernels.special import log
 from irm.blockmodel.kernels.state import NONE, NORMAL, SEVERAL, SUM, Floats, Record, State, signed
 from irm.blockmodel.kernels.tables import LOG_SIZES, SCORES, Tables, add_rows
-from irm.jit import helper, inlined
+from irm.compiled.jit import helper, inlined
+from irm.compiled.lanes import LANES, larger, load, spread, store
+from irm.compiled.special import log
 
 
 @helper

@@ -7,7 +7,7 @@ import numpy as np
 from irm.blockmodel.kernels.classes import remove_class
 from irm.blockmodel.kernels.counts import drop, joining_gain, lift
 from irm.blockmodel.kernels.state import Integers, State, Work, signed
-from irm.jit import kernel
+from irm.compiled.jit import kernel
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irm.blockmodel.kernels.state import NORMAL, SUM, Floats, Record, State
-from irm.jit import helper, kernel
+from irm.compiled.jit import helper, kernel
 
 Singles = NDArray[np.float32]
 

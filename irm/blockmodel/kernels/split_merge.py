@@ -19,7 +19,7 @@ from irm.blockmodel.kernels.classes import (
 from irm.blockmodel.kernels.counts import drop, joining_gain, lift
 from irm.blockmodel.kernels.likelihoods import draw_log_gamma
 from irm.blockmodel.kernels.state import State, Work, signed
-from irm.jit import helper, inlined, kernel
+from irm.compiled.jit import helper, inlined, kernel
 
 # Numbers that a proposal needs beyond the classes in use: a new class, and a waiting pool.
 SPARE_CLASSES = 2

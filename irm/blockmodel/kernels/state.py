@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.blockmodel.kernels.bundle import Bundle
+from irm.compiled.bundle import Bundle
 
 MAX_ARITY = 8
 

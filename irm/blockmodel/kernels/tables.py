@@ -9,9 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irm.blockmodel.kernels.bundle import Bundle
 from irm.blockmodel.kernels.columns import list_blocks, list_exposure, weight_of
-from irm.blockmodel.kernels.lanes import LANES, load, spread, store
 from irm.blockmodel.kernels.likelihoods import draw_parameters
 from irm.blockmodel.kernels.state import (
     NONE,
@@ -24,7 +22,9 @@ from irm.blockmodel.kernels.state import (
     Work,
     signed,
 )
-from irm.jit import helper, inlined, kernel
+from irm.compiled.bundle import Bundle
+from irm.compiled.jit import helper, inlined, kernel
+from irm.compiled.lanes import LANES, load, spread, store
 
 # The table's first rows. Each side's follow: a row per statistic and column; a row of its
 # own for degree correction; then for each layer the background's sum, and its parts by class.

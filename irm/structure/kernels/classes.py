@@ -4,18 +4,9 @@ import math
 
 import numpy as np
 
-from irm.jit import helper
-from irm.structure.kernels.arrays import (
-    Classes,
-    Floats,
-    Graph,
-    accept,
-    below,
-    choose,
-    exponentiate,
-    log_rising,
-    log_sum,
-)
+from irm.compiled.jit import helper
+from irm.compiled.random import accept, below, choose, exponentiate, log_gamma_draw, log_sum
+from irm.structure.kernels.arrays import Classes, Floats, Graph, log_rising
 
 
 @helper
@@ -226,12 +217,6 @@ def update_settings(
 
 
 @helper
-def _log_gamma_draw(shape: float, rng: np.random.Generator) -> float:
-    """In log space, since draws of a small shape underflow."""
-    return math.log(rng.standard_gamma(shape + 1.0)) + math.log(1.0 - rng.random()) / shape
-
-
-@helper
 def draw_blocks(graph: Graph, classes: Classes, rng: np.random.Generator) -> None:
     """Draw each block's link probability. Given those, the prior is a product over edges."""
     known, top = len(classes.size_prior), _recount(graph, classes)
@@ -245,8 +230,8 @@ def draw_blocks(graph: Graph, classes: Classes, rng: np.random.Generator) -> Non
                 link, gap = classes.settings[3] * (a == 0.0), classes.settings[3] * (b == 0.0)
             else:
                 links, pairs = classes.links[source, target], rows * (columns - (source == target))
-                link = _log_gamma_draw(a + links, rng)
-                gap = _log_gamma_draw(b + (pairs - links), rng)
+                link = log_gamma_draw(a + links, rng)
+                gap = log_gamma_draw(b + (pairs - links), rng)
                 both = log_sum(link, gap)
                 link, gap = link - both, gap - both
             classes.link[source, target], classes.gap[source, target] = link, gap

@@ -3,7 +3,7 @@ local score again, so these take a set of flags that says which moves to make.""
 
 import numpy as np
 
-from irm.jit import kernel
+from irm.compiled.jit import kernel
 from irm.structure.kernels.arrays import Classes, Families, Floats, Graph
 from irm.structure.kernels.classes import (
     draw_blocks,

@@ -4,14 +4,9 @@ import math
 
 import numpy as np
 
-from irm.jit import helper, inlined
-from irm.structure.kernels.arrays import (
-    IMPOSSIBLE,
-    Families,
-    Graph,
-    accept,
-    count_bits,
-)
+from irm.compiled.jit import helper, inlined
+from irm.compiled.random import accept
+from irm.structure.kernels.arrays import IMPOSSIBLE, Families, Graph, count_bits
 
 _FIXED_POINT = 2.0**26
 

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from irm.jit import helper
-from irm.structure.kernels.arrays import FREE, Classes, Families, Graph, accept, below
+from irm.compiled.jit import helper
+from irm.compiled.random import accept, below
+from irm.structure.kernels.arrays import FREE, Classes, Families, Graph
 from irm.structure.kernels.families import family_score, load_family
 
 _SWAPS = 6

@@ -5,17 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.jit import helper, kernel
-from irm.structure.kernels.arrays import (
-    FORBIDDEN,
-    IMPOSSIBLE,
-    REQUIRED,
-    Classes,
-    Families,
-    Graph,
-    accept,
-    below,
-)
+from irm.compiled.jit import helper, kernel
+from irm.compiled.random import accept, below
+from irm.structure.kernels.arrays import FORBIDDEN, IMPOSSIBLE, REQUIRED, Classes, Families, Graph
 from irm.structure.kernels.classes import membership, size_score
 from irm.structure.kernels.families import family_score, load_family
 from irm.structure.kernels.graphs import descends, toggle

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from irm.jit import helper, kernel
-from irm.structure.kernels.arrays import Families, Floats, Graph, Ints, choose, exponentiate
+from irm.compiled.jit import helper, kernel
+from irm.compiled.random import choose, exponentiate
+from irm.structure.kernels.arrays import Families, Floats, Graph, Ints
 
 
 @helper

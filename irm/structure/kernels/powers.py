@@ -8,8 +8,9 @@ import math
 
 import numpy as np
 
-from irm.jit import helper, kernel
-from irm.structure.kernels.arrays import Families, Floats, Graph, accept, below
+from irm.compiled.jit import helper, kernel
+from irm.compiled.random import accept, below
+from irm.structure.kernels.arrays import Families, Floats, Graph
 from irm.structure.kernels.families import fail_rows, load_family, noisy_or_fit
 
 _EDGE = 1e-12

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irm.jit import helper
+from irm.compiled.jit import helper
+from irm.compiled.random import below, choose, exponentiate
 from irm.structure.kernels.arrays import (
     FORBIDDEN,
     IMPOSSIBLE,
@@ -21,9 +22,6 @@ from irm.structure.kernels.arrays import (
     Floats,
     Graph,
     Ints,
-    below,
-    choose,
-    exponentiate,
 )
 from irm.structure.kernels.classes import membership, size_score
 from irm.structure.kernels.families import family_score

@@ -4,17 +4,9 @@ import math
 
 import numpy as np
 
-from irm.jit import helper
-from irm.structure.kernels.arrays import (
-    Classes,
-    Families,
-    Graph,
-    Ints,
-    accept,
-    choose,
-    exponentiate,
-    log_sum,
-)
+from irm.compiled.jit import helper
+from irm.compiled.random import accept, choose, exponentiate, log_sum
+from irm.structure.kernels.arrays import Classes, Families, Graph, Ints
 from irm.structure.kernels.classes import membership, size_score
 from irm.structure.kernels.families import family_score, load_family
 from irm.structure.kernels.graphs import descends, toggle

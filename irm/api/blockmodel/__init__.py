@@ -1,0 +1,1 @@
+"""Fitting a block model, and the fit that a user holds."""

@@ -1,0 +1,153 @@
+"""Fitting a block model, opening a saved fit, and going on with one."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from irm.api.blockmodel.result import FIT_FILE, RESULT_FILES, Fit
+from irm.api.read import read
+from irm.blockmodel.job import Job, Plan, Stored, is_same_data, read_stored
+from irm.blockmodel.posterior import represent
+from irm.blockmodel.sampler import BlockSampler
+from irm.blockmodel.terms import Model
+from irm.chains import Chain, Run, Workers, choose_seed, run_chains
+from irm.chains.archive import CHECKPOINT_FILE, checkpointer
+from irm.chains.clock import CpuClock
+from irm.errors import InputError
+from irm.output import check_writable, versions
+from irm.remarks import remark
+
+Folder = str | PathLike[str]
+
+
+def fit(
+    data: Any,
+    *,
+    seed: int | None = None,
+    degree_corrected: bool = False,
+    alpha: float | None = None,
+    beta: tuple[float, float] | None = None,
+    chains: int = 4,
+    draws: int | None = None,
+    max_sweeps: int | None = None,
+    jobs: int | None = None,
+    executor: Executor | None = None,
+    scheduler: str | None = None,
+    checkpoint: Folder | None = None,
+    checkpoint_seconds: float = 30.0,
+    **reading: Any,
+) -> Fit:
+    """Fit the infinite relational model. `data` and `reading` are as for `irm.read`.
+
+    `alpha` and `beta` fix what is otherwise inferred. Chains run until they agree or reach
+    `max_sweeps`, unless `draws` gives their length. Ctrl-C returns the draws so far.
+    With a `checkpoint` folder a long fit saves its progress there, and the same call, or
+    `irm.resume`, takes it up again.
+    """
+    model, clock = Model(degree_corrected, alpha, beta), CpuClock()
+    workers = Workers(jobs, executor, scheduler)
+    with clock.phase("read"):
+        data = read(data, **reading)
+    remark(data.description)
+    job = Job(data, model, Plan(choose_seed(seed), chains, draws, max_sweeps))
+    folder, earlier = None if checkpoint is None else Path(checkpoint), None
+    if folder is not None and (folder / CHECKPOINT_FILE).exists():
+        stored = read_stored(folder / CHECKPOINT_FILE)
+        plan = job.plan if seed is not None else replace(job.plan, seed=stored.job.plan.seed)
+        if (model, plan) != (stored.job.model, stored.job.plan) or not is_same_data(
+            data, stored.job.data
+        ):
+            raise InputError(
+                f"{folder} holds an unfinished fit with other data or settings. Finish it with "
+                f"`irm resume`, delete its {CHECKPOINT_FILE}, or choose another folder."
+            )
+        remark(f"Going on from {folder / CHECKPOINT_FILE}.")
+        job, earlier = Job(data, model, plan), stored.chains
+    return _finish(job, earlier, workers, clock, _checkpointer(job, folder, checkpoint_seconds))
+
+
+def load(folder: Folder) -> Fit:
+    """Open what `Fit.save` or `irm fit` wrote."""
+    path = Path(folder) if Path(folder).is_file() else Path(folder, FIT_FILE)
+    if not path.exists() and Path(folder, CHECKPOINT_FILE).exists():
+        raise InputError(f"The fit in {folder} is unfinished. Finish it with `irm resume`.")
+    if not path.exists():
+        raise InputError(f"{folder} holds no saved fit: there is no {FIT_FILE} there.")
+    stored = read_stored(path)
+    if not stored.facts:
+        raise InputError(f"{path} is an unfinished fit. Finish it with `irm resume`.")
+    run = Run(list(stored.chains), BlockSampler.monitored, stored.facts["interrupted"])
+    partition, confidence = stored.arrays["partition"], stored.arrays["confidence"]
+    clock = CpuClock(stored.facts["seconds"])
+    return Fit(stored.job, run, partition, confidence, clock, stored.facts["versions"])
+
+
+def resume(
+    source: Fit | Folder,
+    *,
+    draws: int | None = None,
+    max_sweeps: int | None = None,
+    jobs: int | None = None,
+    executor: Executor | None = None,
+    scheduler: str | None = None,
+    checkpoint_seconds: float = 30.0,
+) -> Fit:
+    """Go on with a fit or a folder: `draws` more draws a chain, or up to `max_sweeps` more sweeps.
+
+    With neither, a killed or interrupted fit runs to its planned end, and a finished one
+    runs on under the stopping rule. The result is not saved until you save it.
+    """
+    folder = None if isinstance(source, Fit) else Path(source)
+    if folder is not None and (folder / CHECKPOINT_FILE).exists():
+        stored = read_stored(folder / CHECKPOINT_FILE)
+        job, chains, unfinished, clock = stored.job, stored.chains, True, CpuClock()
+    else:
+        earlier = source if isinstance(source, Fit) else load(source)
+        job, chains, unfinished = earlier.job, earlier.run.chains, earlier.run.interrupted
+        clock = CpuClock(dict(earlier.clock.seconds))
+    if draws is not None or max_sweeps is not None or not unfinished:
+        done = max(0, *(chain.sweeps for chain in chains))
+        job = replace(job, plan=replace(job.plan, draws=draws, max_sweeps=max_sweeps, after=done))
+    save = _checkpointer(job, folder, checkpoint_seconds)
+    return _finish(job, chains, Workers(jobs, executor, scheduler), clock, save)
+
+
+def sample(
+    job: Job,
+    workers: Workers,
+    chains: Sequence[Chain] | None = None,
+    checkpoint: Callable[[Sequence[Chain]], None] | None = None,
+) -> Run:
+    sampler, plan = BlockSampler(job.layout), job.plan
+    schedule = sampler.schedule(plan.chains, plan.draws, plan.max_sweeps)
+    start = plan.chains if chains is None else chains
+    return run_chains(sampler, schedule, plan.seed, start, workers, checkpoint, plan.after)
+
+
+def _finish(
+    job: Job,
+    chains: Sequence[Chain] | None,
+    workers: Workers,
+    clock: CpuClock,
+    checkpoint: Callable[[Sequence[Chain]], None] | None,
+) -> Fit:
+    with clock.phase("compile"):
+        for library in ("arviz_stats.base", "scipy.optimize"):
+            import_module(library)
+    with clock.phase("fit", all_threads=False):
+        run = sample(job, workers, chains, checkpoint)
+    with clock.phase("fit"):
+        return Fit(job, run, *represent(job, run), clock, versions())
+
+
+def _checkpointer(
+    job: Job, folder: Path | None, seconds: float
+) -> Callable[[Sequence[Chain]], None] | None:
+    if folder is None:
+        return None
+    check_writable(folder, RESULT_FILES)
+    return checkpointer(folder, seconds, lambda chains: Stored(job, chains).to_archive())

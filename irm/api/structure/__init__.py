@@ -1,0 +1,1 @@
+"""Learning a causal network, and the posterior that a user holds."""

@@ -1,0 +1,1 @@
+"""Inference with logical theories, and its result."""

@@ -1,0 +1,303 @@
+"""The result of `irm.infer`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from irm.api.theories.theory import Theory
+from irm.errors import InputError
+from irm.output import csv_text, json_text, replacing_files, versions
+from irm.theories.averaging import Rivals, Row
+from irm.theories.exact import open_choices
+from irm.theories.model import Atom
+from irm.theories.posterior import LearnedParameter, Posterior
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from irm.chains import Run
+
+FORMAT = 1
+_ESTIMATE = ("probability", "standard_error")
+_TABLES = ("facts", "links", "theories", "parameters", "predictions", "history")
+
+
+def _kind(key: Any) -> str:
+    return "fact" if isinstance(key, Atom) else "link" if isinstance(key[0], Atom) else "question"
+
+
+def _text(key: Any) -> str:
+    return str(key) if isinstance(key, Atom) else f"{key[0]} -> {key[1]}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inference:
+    """Tables start with a `condition` column if the trials had one. Where the inference was
+    sampled, probabilities have a `standard_error` beside them."""
+
+    conditions: dict[str, Rivals]
+    models: dict[str, Theory]
+    settings: dict[str, Any]
+
+    @property
+    def _posteriors(self) -> list[Posterior]:
+        return [p for rivals in self.conditions.values() for p in rivals.posteriors.values()]
+
+    @property
+    def exact(self) -> bool:
+        return not any(posterior.sampled for posterior in self._posteriors)
+
+    def _table(
+        self, columns: Iterable[str], rows: Callable[[Rivals], Iterable[Row]]
+    ) -> pd.DataFrame:
+        listed = [
+            (condition, *row)
+            for condition, rivals in self.conditions.items()
+            if rivals.possible
+            for row in rows(rivals)
+        ]
+        unwanted = ["condition"] * ("" in self.conditions) + ["standard_error"] * self.exact
+        table = pd.DataFrame(listed, columns=["condition", *columns])
+        return table.drop(columns=unwanted, errors="ignore")
+
+    def _final(self, kind: str, labels: tuple[str, ...]) -> pd.DataFrame:
+        def rows(rivals: Rivals) -> Iterable[Row]:
+            for key, *estimate in rivals.statements(rivals.last):
+                if _kind(key) == kind:
+                    parts = [key] if kind == "fact" else key
+                    yield *(str(x) if isinstance(x, Atom) else x for x in parts), *estimate
+
+        return self._table([*labels, *_ESTIMATE], rows)
+
+    @cached_property
+    def facts(self) -> pd.DataFrame:
+        """statement, probability: each ground structural predicate, after all the trials."""
+        return self._final("fact", ("statement",))
+
+    @cached_property
+    def links(self) -> pd.DataFrame:
+        """cause, effect, probability: each link that the laws allow."""
+        return self._final("link", ("cause", "effect"))
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """trial, effect, probability: each outcome marked "?", given all the other trials."""
+        return self._final("question", ("trial", "effect"))
+
+    @cached_property
+    def theories(self) -> pd.DataFrame:
+        """theory, prior, log_evidence, probability."""
+
+        def rows(rivals: Rivals) -> Iterable[Row]:
+            parts = rivals.theories(rivals.last), rivals.prior, rivals.log_evidences(rivals.last)
+            return [(row[0], p, z, *row[1:]) for row, p, z in zip(*parts, strict=True)]
+
+        return self._table(["theory", "prior", "log_evidence", *_ESTIMATE], rows)
+
+    @staticmethod
+    def learned(rivals: Rivals, stop: int) -> list[tuple[str, str, LearnedParameter]]:
+        return [
+            (theory, name, parameter)
+            for theory, posterior in rivals.posteriors.items()
+            if stop in posterior.estimates
+            for name, parameter in posterior.learned(stop).items()
+        ]
+
+    @cached_property
+    def parameters(self) -> pd.DataFrame:
+        """theory, parameter, mean, low, high: each learned parameter, with its 95% interval."""
+
+        def rows(rivals: Rivals) -> Iterable[Row]:
+            for theory, name, found in self.learned(rivals, rivals.last):
+                yield theory, name, found.mean, found.quantile(0.025), found.quantile(0.975)
+
+        return self._table(["theory", "parameter", "mean", "low", "high"], rows)
+
+    @cached_property
+    def history(self) -> pd.DataFrame:
+        """trial, observed, kind, statement, probability, from the prior (trial 0) on.
+
+        The kinds are fact, link, theory, and parameter (whose posterior mean is given).
+        Without `by_trial`, only the last trial is there.
+        """
+        several = len(self.models) > 1
+
+        def rows(rivals: Rivals) -> Iterable[Row]:
+            for stop in rivals.stops:
+                when = stop, rivals.observed[stop]
+                for key, *estimate in rivals.statements(stop):
+                    if _kind(key) != "question":
+                        yield *when, _kind(key), _text(key), *estimate
+                if several:
+                    yield from ((*when, "theory", *row) for row in rivals.theories(stop))
+                for theory, name, found in self.learned(rivals, stop):
+                    yield (
+                        *when,
+                        "parameter",
+                        f"{name} in {theory}" if several else name,
+                        found.mean,
+                        None,
+                    )
+
+        return self._table(["trial", "observed", "kind", "statement", *_ESTIMATE], rows)
+
+    def probability(
+        self, statement: str, trial: int | None = None, condition: str | None = None
+    ) -> float:
+        """Of a fact, a link ("Contact(a, detector) -> Active(detector)") or a theory's name,
+        after all the trials or after so many."""
+        if (condition or "") not in self.conditions:
+            raise InputError(f"The conditions are {[c for c in self.conditions if c]}: name one.")
+        rivals = self.conditions[condition or ""]
+        stop = rivals.last if trial is None else trial
+        if stop not in rivals.stops:
+            hint = " ".join(rivals.refutations) if not rivals.possible else "Use by_trial=True."
+            beyond = f"There are {rivals.last} trials." if not 0 <= stop <= rivals.last else hint
+            raise InputError(f"There is no posterior after trial {stop}. {beyond}")
+        wanted = self._spelling(statement)
+        answers = [(_text(key), value) for key, value, _ in rivals.statements(stop)]
+        for text, value, *_ in (*answers, *rivals.theories(stop)):
+            if self._spelling(text) == wanted:
+                return float(value)
+        examples = ", ".join(text for text, _ in answers[:3])
+        raise InputError(f"{statement!r} is not a fact, link or theory here, such as {examples}.")
+
+    def _spelling(self, statement: str) -> list[Any]:
+        """The same for any spacing and letter case, and either order of a symmetric pair."""
+        model = next(iter(self.models.values()))
+        predicates = {name.casefold(): p for name, p in (model.structural | model.causal).items()}
+        parts: list[Any] = []
+        for text in statement.casefold().replace("→", "->").split("->"):
+            atom = Atom.parse(text)
+            known = predicates.get(atom.predicate) if atom else None
+            parts.append(known.atom(atom.arguments) if known and atom else text.strip())
+        return parts
+
+    __getitem__ = probability
+
+    @property
+    def refutations(self) -> list[str]:
+        """A statement for each theory that some trial made impossible."""
+        return [
+            f"{condition}: {text}" if condition else text
+            for condition, rivals in self.conditions.items()
+            for text in rivals.refutations
+        ]
+
+    @property
+    def run(self) -> "Run | None":
+        """Of the sampled runs, one that did not converge, or else the first."""
+        runs = [run for posterior in self._posteriors for run in posterior.runs.values()]
+        return min(runs, key=lambda run: run.diagnostics.converged, default=None)
+
+    @property
+    def converged(self) -> bool:
+        return self.run is None or self.run.diagnostics.converged
+
+    @property
+    def method(self) -> str:
+        """How the posterior was computed, in words."""
+        if self.run is not None:
+            return f"Sampled with seed {self.settings['seed']}. {self.run.diagnostics.statement}"
+        count = 2 ** max(open_choices(posterior.space) for posterior in self._posteriors)
+        some = "up to " * (len(self._posteriors) > 1)
+        return f"Exact, over {some}{count:,} {'hypotheses' if count > 1 else 'hypothesis'}."
+
+    @cached_property
+    def shown(self) -> pd.DataFrame:
+        """The rows of `history` worth showing: no fact that a theory settles, and links only
+        where they say more than the facts do."""
+        open_facts = {str(fact) for p in self._posteriors for fact in p.grounding.facts}
+        kinds = ["theory", "parameter"]
+        ways = [clauses for p in self._posteriors for clauses in p.space.clauses]
+        if not open_facts or any(len(clauses) > 1 or clauses[0][0] > 1 for clauses in ways):
+            kinds.append("link")
+        rows = self.history
+        return rows[rows["kind"].isin(kinds) | rows["statement"].isin(open_facts)]
+
+    def plot(self) -> "Figure":
+        """Each belief, trial by trial or at the end, and each learned parameter's posterior."""
+        from irm.plots.inference import plot_inference
+
+        several = len(self.models) > 1
+        learned = {
+            " ".join(
+                filter(None, [name, f"in {theory}" * several, condition and f"({condition})"])
+            ): p
+            for condition, rivals in self.conditions.items()
+            for theory, name, p in self.learned(rivals, rivals.last)
+        }
+        return plot_inference(self.shown, learned)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "settings": {
+                "parameters": {n: t.settings for n, t in self.models.items()},
+                **self.settings,
+            },
+            "seed": self.settings.get("seed"),
+            "versions": versions(),
+            "exact": self.exact,
+            "converged": self.converged,
+            "diagnostics": self.run and self.run.diagnostics.to_dict(),
+            "refutations": self.refutations,
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.summary | {name: getattr(self, name).to_dict("records") for name in _TABLES}
+
+    def save(self, folder: str | PathLike[str], report: bool = True) -> None:
+        """Each table that has rows as CSV, summary.json and report.html."""
+        tables = {f"{name}.csv": getattr(self, name) for name in _TABLES}
+        files = {name: csv_text(table) for name, table in tables.items() if len(table)}
+        files["summary.json"] = json_text(self.summary)
+        if report:
+            files["report.html"] = self._page(fragment=False)
+        with replacing_files(Path(folder), stale=(*tables, "report.html")) as draft:
+            for name, text in files.items():
+                (draft / name).write_text(text, encoding="utf-8", newline="")
+
+    def _page(self, fragment: bool) -> str:
+        from irm.plots.traces import plot_traces
+        from irm.report.page import Section, render_page
+
+        warnings = self.refutations + [self.method] * (not self.converged)
+        notes = self._heading()
+        sections = [Section("Beliefs", notes, [self.plot()], warning=" ".join(warnings))]
+        for name in _TABLES[: 1 if fragment else -1]:
+            if len(table := getattr(self, name)):
+                sections.append(Section(name.capitalize(), tables=[table]))
+        if self.run is not None and not fragment:
+            sections.append(Section("Chains", [self.method], [plot_traces(self.run)]))
+        return render_page(f"Inference with {' and '.join(self.models)}", sections, fragment)
+
+    def _heading(self) -> list[str]:
+        return [
+            f"Theory {name}: {', '.join(f'{k} = {v}' for k, v in theory.settings.items())}"
+            for name, theory in self.models.items()
+        ] + [self.method]
+
+    def _repr_html_(self) -> str:
+        return self._page(fragment=True)
+
+    def to_text(self, links: bool = False, by_trial: bool = False) -> str:
+        """For a terminal. The options add all the links, and the history however long."""
+        from irm.report.inference import beliefs_text
+
+        rows = self.shown
+        if links:
+            rows = self.history[
+                (self.history["kind"] == "link") | self.history.index.isin(rows.index)
+            ]
+        body = beliefs_text(rows, self.parameters, self.predictions, links, by_trial)
+        return "\n".join([*self._heading(), *self.refutations, "", body])
+
+    def __repr__(self) -> str:
+        return self.to_text()

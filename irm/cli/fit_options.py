@@ -1,0 +1,53 @@
+"""What the commands on block models share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from irm.cli.options import together
+
+if TYPE_CHECKING:
+    from irm.api.blockmodel.result import Fit
+
+data = click.argument("data", nargs=-1, required=True)
+folder = click.argument("folder", type=click.Path(path_type=Path))
+priors = together(
+    click.option("--alpha", type=float, metavar="A", help="Fix the concentration [inferred]."),
+    click.option(
+        "--beta", type=(float, float), metavar="A B", help="Fix the Beta prior [inferred]."
+    ),
+)
+checkpoints = click.option(
+    "--checkpoint-seconds",
+    type=click.FloatRange(min=0),
+    default=30.0,
+    show_default=True,
+    help="How often a long fit saves its progress.",
+)
+
+
+def reading_keywords(chosen: dict[str, Any]) -> dict[str, Any]:
+    """The options as the Python interface takes them."""
+    return {**chosen, "nodes": list(chosen["nodes"]) or None}
+
+
+def save_and_show(fit: "Fit", output: Path, report: bool) -> None:
+    from irm.remarks import remark
+
+    fit.save(output, report)
+    click.echo(fit)
+    remark(
+        f"Wrote {output / 'report.html'} and the tables beside it."
+        if report
+        else f"Wrote {output}."
+    )
+    if fit.run.interrupted:
+        remark(f"`irm resume {output}` goes on from here.")
+
+
+def show_facts(facts: Iterable[tuple[str, Any]]) -> None:
+    rows = [(name, f"{value:.4f}" if isinstance(value, float) else value) for name, value in facts]
+    width = max(len(name) for name, _ in rows)
+    click.echo("\n".join(f"{name:{width}}  {value}" for name, value in rows))

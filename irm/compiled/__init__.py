@@ -1,0 +1,1 @@
+"""What every sampler's compiled code shares."""

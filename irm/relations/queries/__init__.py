@@ -1,0 +1,1 @@
+"""Input that asks about data already fitted: pairs, newcomers and labels."""

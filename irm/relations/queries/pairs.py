@@ -1,0 +1,191 @@
+"""Rows that ask about cells of data that has been fitted."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from irm.errors import InputError
+from irm.relations.data import RelationalData
+from irm.relations.listing import LINK, RELATION, some
+from irm.relations.readers import headers
+from irm.relations.readers.lists import domain_columns
+from irm.relations.readers.sources import frame_of_rows
+from irm.relations.summary import is_relation_domain
+from irm.tables.grid import Grid, clean, grid_of_frame
+from irm.tables.margins import read_grid
+from irm.tables.table import without_row_numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    #: The rows in their order, as text, with every column that the user gave.
+    frame: pd.DataFrame
+    #: Each row's place in `data.relations`.
+    relations: NDArray[np.int32]
+    #: Each row's node numbers, in the order given, padded with -1 to the greatest arity.
+    cells: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A relation as the user names it. A clustered one is a node of its last domain."""
+
+    place: int
+    domains: tuple[str, ...]
+    kind: int | None = None
+
+
+def relation_choices(data: RelationalData) -> dict[str, Choice]:
+    choices = {}
+    for place, relation in enumerate(data.relations):
+        if len(relation.domains) > 1 and is_relation_domain(relation.domains[-1]):
+            for kind, name in enumerate(data.domains[relation.domains[-1]]):
+                choices[name] = Choice(place, relation.domains[:-1], kind)
+        else:
+            choices[relation.name] = Choice(place, relation.domains)
+    return choices
+
+
+def find_names(nodes: pd.Index, names: NDArray[np.object_]) -> NDArray[np.intp]:
+    """Each name's number, or -1. A table cannot keep the padding that a graph's names may have."""
+    numbers = nodes.get_indexer(names)
+    if (numbers < 0).any():
+        tidy = {clean(node): number for number, node in enumerate(nodes)}
+        numbers[numbers < 0] = [tidy.get(name, -1) for name in names[numbers < 0]]
+    return numbers
+
+
+def read_pairs(source: Any, data: RelationalData, relation: str | None = None) -> Pairs:
+    """Rows of node names from a file, a DataFrame or a list of tuples.
+
+    With several relations, a `relation` column or the argument says which each row asks about.
+    """
+    choices = relation_choices(data)
+    if relation is not None and relation not in choices:
+        raise InputError(f"There is no relation {relation!r}, only {some(choices, 10)}.")
+    header, body = _rows(source, data, choices)
+    kind_column = _relation_column(header, body, choices, relation)
+    free = [column for column in range(body.width) if column != kind_column]
+    widest = max(len(each.domains) for each in data.relations)
+    cells = np.full((len(body), widest), -1, np.int32)
+    places = np.zeros(len(body), np.int32)
+    lookups = {domain: find_names(nodes, body.texts) for domain, nodes in data.domains.items()}
+    for name, rows in _rows_by_relation(body, kind_column, choices, relation).items():
+        choice = choices[name]
+        places[rows] = choice.place
+        for position, column in enumerate(_node_columns(header, body, free, choice.domains)):
+            domain = choice.domains[position]
+            cells[rows, position] = numbers = lookups[domain][body.codes[rows, column]]
+            if (numbers < 0).any():
+                raise _unknown(body, rows[(numbers < 0).argmax()], column, data, domain)
+        if choice.kind is not None:
+            cells[rows, len(choice.domains)] = choice.kind
+    if header is None:
+        titles = iter(["source", "target"] if len(free) > 1 else ["node"])
+        header = [
+            RELATION if c == kind_column else next(titles, f"column {c + 1}")
+            for c in range(body.width)
+        ]
+    return Pairs(pd.DataFrame(body.texts[body.codes], columns=header, dtype=object), places, cells)
+
+
+def _rows(
+    source: Any, data: RelationalData, choices: dict[str, Choice]
+) -> tuple[list[str] | None, Grid]:
+    arity = min(len(choice.domains) for choice in choices.values())
+    if isinstance(source, str | PathLike):
+        grid = read_grid(source, spaces=arity > 1)
+        first = grid.row(0)
+        known = sum(text in nodes for text in first for nodes in data.domains.values())
+        titled = all(map(headers.is_column_noun, first[:arity])) or headers.numbered_ends(first)
+        named = headers.named_ends(first) or domain_columns(
+            first, next(iter(choices.values())).domains
+        )
+        if first[0] and not named and (known or not (titled or _is_unlike_nodes(grid))):
+            return None, grid
+    elif isinstance(source, pd.DataFrame):
+        grid = grid_of_frame(source)
+        if list(source.columns) == list(range(grid.width)):
+            return None, grid.rows(slice(1, None))
+    else:
+        try:
+            rows = [(row,) if np.isscalar(row) else tuple(row) for row in source]
+        except TypeError as error:
+            raise InputError("Pairs must be a file, a DataFrame or a list of tuples.") from error
+        if isinstance(source, tuple) and all(map(np.isscalar, source)):
+            rows = [source]
+        frame = frame_of_rows(rows) if rows else pd.DataFrame(columns=range(arity))
+        return None, grid_of_frame(frame, "the list").rows(slice(1, None))
+    grid = without_row_numbers(grid)
+    return grid.row(0), grid.rows(slice(1, None))
+
+
+def _is_unlike_nodes(grid: Grid) -> bool:
+    """Whether a first row of unknown names is a header, and not a row with mistakes."""
+    return (
+        len(grid) > 1
+        and not any(map(str.isdigit, "".join(grid.row(0))))
+        and all(any(map(str.isdigit, text)) for text in grid.row(1)[:2])
+    )
+
+
+def _relation_column(
+    header: list[str] | None, body: Grid, choices: dict[str, Choice], relation: str | None
+) -> int | None:
+    column = headers.find_column(header or [], headers.RELATION)
+    if column is not None:
+        return column
+    if relation is not None or not len(body) or body.width < 2:
+        return None
+    fitting = [c for c in range(1, body.width) if body.row(0)[c] in choices]
+    spare = body.width > min(len(choice.domains) for choice in choices.values())
+    return fitting[-1] if fitting and spare else None
+
+
+def _rows_by_relation(
+    body: Grid, column: int | None, choices: dict[str, Choice], relation: str | None
+) -> dict[str, NDArray[np.intp]]:
+    if not len(body):
+        return {}
+    # Once relations are pooled, a column of kinds says nothing.
+    if column is None or list(choices) == [LINK]:
+        if relation is None and len(choices) > 1:
+            raise InputError(
+                f"{body.name} needs a column 'relation', to choose from {some(choices)}."
+            )
+        return {relation or next(iter(choices)): np.arange(len(body))}
+    groups = pd.Series(body.codes[:, column]).groupby(body.codes[:, column], sort=False).indices
+    named = {body.texts[code]: rows for code, rows in groups.items()}
+    for name, rows in named.items():
+        if name not in choices or relation not in (None, name):
+            known = some([relation] if relation else choices, 10)
+            raise InputError(f"{body.where(rows[0])}: the relation {name!r} is not among {known}.")
+    return named
+
+
+def _node_columns(
+    header: list[str] | None, body: Grid, free: list[int], domains: tuple[str, ...]
+) -> list[int]:
+    ends = headers.named_ends(header or [])
+    named = domain_columns(header or [], domains)
+    if named is None and ends:
+        named = [*ends, *(column for column in free if column not in ends)]
+    columns = (named or free)[: len(domains)]
+    if len(columns) < len(domains):
+        raise InputError(f"{body.name} needs a column for each of {some(domains)}.")
+    return columns
+
+
+def _unknown(body: Grid, row: int, column: int, data: RelationalData, domain: str) -> InputError:
+    name, nodes = body.row(row)[column], data.domains[domain]
+    if not name:
+        return InputError(f"{body.where(row)}: a node's name is blank.")
+    close = get_close_matches(name, nodes[:20_000], 1, 0.75)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    among = f" among the {domain!r} nodes" if len(data.domains) > 1 else ""
+    return InputError(f"{body.where(row)}: the fit has no node {name!r}{among}.{hint}")

@@ -1,0 +1,1 @@
+"""One module for each format, and those that put their listings together."""

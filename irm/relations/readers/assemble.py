@@ -1,0 +1,248 @@
+"""Put listings together as checked relational data."""
+
+import unicodedata
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from irm.errors import InputError
+from irm.relations.data import Network, Relation, RelationalData, Unlisted
+from irm.relations.listing import MAX_RELATIONS, Listing, Names, check_node_count, counted, some
+from irm.relations.options import Reading
+from irm.relations.readers import cells as cell_rules
+from irm.relations.readers.cells import Cells, Keys, Values
+from irm.relations.summary import size_text
+
+Evidence = Literal["directed", "undirected", "mixed", "symmetric", "one way", "none"]
+_MOST_TYPED_NODES = 100_000
+_ONE_WAY = "taken as DIRECTED, though no pair is linked both ways: add --undirected if it is not"
+
+
+@dataclass(frozen=True)
+class Group:
+    """Networks of one relation, or of the relations in a `relation` column."""
+
+    name: str
+    listings: list[Listing]
+    reading: Reading
+    #: Whether a lone list speaks of every node in its domains, not only of those that it names.
+    whole_domains: bool = True
+
+
+@dataclass(frozen=True)
+class _Rows:
+    listing: Listing
+    keys: Keys
+    values: Values | None
+    cells: Cells
+
+
+def assemble(groups: list[Group], known: dict[str, Names] | None = None) -> RelationalData:
+    """`known` nodes keep their numbers, and the others follow in the order of the listings."""
+    parts = {domain: [names] for domain, names in (known or {}).items()}
+    for group in groups:
+        for listing in group.listings:
+            for domain in dict.fromkeys(listing.domains):
+                parts.setdefault(domain, []).append(listing.nodes[domain])
+    domains = {
+        domain: pd.Index(
+            names[0] if len(names) == 1 else pd.unique(np.concatenate(names)), dtype=object
+        )
+        for domain, names in parts.items()
+    }
+    sources = [listing.source for group in groups for listing in group.listings]
+    for nodes in domains.values():
+        check_node_count(len(nodes), sources[0])
+        if not len(nodes):
+            raise InputError(f"{sources[0]} has no links, and so no nodes. List them with --nodes.")
+    relations: list[Relation] = []
+    accounts = []
+    for group in groups:
+        built, account = _relations(group, domains)
+        taken = {relation.name for relation in relations}
+        for relation in built:
+            name = f"{group.name}: {relation.name}" if relation.name in taken else relation.name
+            relations.append(replace(relation, name=name))
+        accounts.append(account)
+    data = RelationalData(domains, tuple(relations))
+    description = f"Read {size_text(data)} from {'; and from '.join(accounts)}."
+    description += "".join(_near_twins(nodes) for nodes in domains.values())
+    return replace(data, description=" ".join(description.splitlines()))
+
+
+def _loosely(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
+def _near_twins(nodes: pd.Index) -> str:
+    """Names are exact, so point out a likely slip in typed data."""
+    names = nodes.tolist() if len(nodes) <= _MOST_TYPED_NODES else []
+    spelling = {_loosely(name): name for name in names}
+    if len(spelling) == len(names):
+        return ""
+    twin = next(name for name in names if spelling[_loosely(name)] != name)
+    return f" Note that {twin!r} and {spelling[_loosely(twin)]!r} are two nodes."
+
+
+def _relations(group: Group, domains: dict[str, pd.Index]) -> tuple[list[Relation], str]:
+    reading, first = group.reading, group.listings[0]
+    kinds = list(dict.fromkeys(n for x in group.listings for n in x.kind_names or [group.name]))
+    if len(kinds) > MAX_RELATIONS:
+        raise InputError(
+            f"{first.source} has {len(kinds):,} relations; the limit is {MAX_RELATIONS:,}."
+        )
+    rows = [_rows(listing, group, kinds, domains) for listing in group.listings]
+    directed, direction = _direction(rows, reading) if first.one_mode else (True, "")
+    networks, notes = [], [direction] if direction else []
+    for part in rows:
+        listing, cells = part.listing, part.cells
+        if first.one_mode and directed and listing.directed is False:
+            cells = _rows(listing.mirrored(), group, kinds, domains).cells
+        elif not directed:
+            cells = cell_rules.undirected_cells(listing, part.keys, part.values, cells, reading)
+        unlisted = cell_rules.unlisted_cells(listing, cells, directed, reading)
+        whole = len(rows) == 1 and not listing.is_matrix and group.whole_domains
+        present = {} if whole else _present(listing, domains)
+        networks.append(_networks(cells, unlisted, present))
+        notes += [*listing.notes, *_value_notes(part, unlisted, reading)]
+    likelihood = reading.likelihood or "bernoulli"
+    relations = [
+        Relation(kind, first.domains, tuple(each[place] for each in networks), likelihood, directed)
+        for place, kind in enumerate(kinds)
+    ]
+    source = first.source
+    if len(rows) > 1:
+        sources = dict.fromkeys(listing.source for listing in group.listings)
+        source = counted(len(rows), "network") + (
+            f", {some(sources, 3)}" if len(sources) > 1 else ""
+        )
+    forms = ", ".join(list(dict.fromkeys(listing.form for listing in group.listings))[:3])
+    return relations, f"{source} ({'; '.join([forms, *list(dict.fromkeys(notes))[:12]])})"
+
+
+def _numbers(names: Names, domain: pd.Index) -> NDArray[np.intp] | None:
+    """The names' numbers in the domain, or None if they are its first ones in order."""
+    return None if np.array_equal(names, domain.values[: len(names)]) else domain.get_indexer(names)
+
+
+def _rows(listing: Listing, group: Group, kinds: list[str], domains: dict[str, pd.Index]) -> _Rows:
+    numbers = {name: _numbers(nodes, domains[name]) for name, nodes in listing.nodes.items()}
+    columns = []
+    for position, domain in enumerate(listing.domains):
+        number, column = numbers[domain], listing.cells[:, position]
+        columns.append(column if number is None else number[column])
+    shape = (len(kinds), *(len(domains[domain]) for domain in listing.domains))
+    if len(kinds) == 1:
+        keys = cell_rules.ravel(columns, shape[1:])
+    else:
+        places = pd.Index(kinds).get_indexer(listing.kind_names or [group.name])
+        kind = places[np.zeros(len(listing.cells), int) if listing.kinds is None else listing.kinds]
+        keys = cell_rules.ravel([kind, *columns], shape)
+    values = cell_rules.model_values(listing, group.reading)
+    cells = cell_rules.distinct_cells(listing, keys, values, shape, group.reading)
+    return _Rows(listing, keys, values, cells)
+
+
+def _evidence(part: _Rows, reading: Reading) -> Evidence:
+    listing, cells = part.listing, part.cells
+    if listing.directed is not None:
+        return "directed" if listing.directed else "undirected"
+    zeros_matter = (
+        "missing" in (listing.unlisted, reading.unlisted) or reading.likelihood == "normal"
+    )
+    has_zeros = cells.values is not None and bool((cells.values == 0).any())
+    if (has_zeros or zeros_matter) and not listing.is_matrix:
+        enough = 0.8 if len(cells.keys) > 20 else 1
+        if (
+            not cells.has_reciprocated_pair()
+            and cell_rules.coverage(listing, cells, False) >= enough
+        ):
+            return "symmetric" if len(cells.keys) > 1 else "one way"  # it fills one triangle
+        zeros_matter |= not reading.unlisted and cell_rules.coverage(listing, cells, True) > 0.5
+    compared = cells if zeros_matter else cells.without_zeros()
+    if not compared.flips().any():
+        return "none"
+    if compared.is_symmetric():
+        return "symmetric"
+    return "mixed" if listing.zeros_stated or cells.has_reciprocated_pair() else "one way"
+
+
+def _direction(rows: list[_Rows], reading: Reading) -> tuple[bool, str]:
+    """One decision for all the networks, and the words for it."""
+    if reading.directed is not None:
+        return bool(reading.directed), "directed" if reading.directed else "undirected"
+    found = {_evidence(part, reading) for part in rows}
+    if found & {"directed", "mixed"}:
+        return True, "directed"
+    if "undirected" in found:
+        return False, "undirected"
+    if found - {"none"} == {"symmetric"}:
+        return False, "undirected, as no pair differs by direction"
+    if found - {"none"} == {"one way"}:
+        return True, _ONE_WAY
+    return True, "directed"
+
+
+def _present(listing: Listing, domains: dict[str, pd.Index]) -> dict[str, NDArray[np.bool_]]:
+    return {
+        domain: np.asarray(domains[domain].isin(names))
+        for domain, names in listing.nodes.items()
+        if len(names) < len(domains[domain])
+    }
+
+
+def _networks(
+    cells: Cells, unlisted: Unlisted, present: dict[str, NDArray[np.bool_]]
+) -> list[Network]:
+    """One for each relation."""
+    size = int(np.prod(cells.shape[1:]))
+    bounds = np.searchsorted(cells.keys, np.arange(cells.shape[0] + 1) * size)
+    networks = []
+    for kind, (start, stop) in enumerate(zip(bounds[:-1], bounds[1:], strict=True)):
+        found = cell_rules.unravel(cells.keys[start:stop] - kind * size, cells.shape[1:])
+        values = None if cells.values is None else cells.values[start:stop]
+        networks.append(network_of(found, values, unlisted, present))
+    return networks
+
+
+def network_of(
+    cells: NDArray[np.int32],
+    values: Values | None,
+    unlisted: Unlisted,
+    present: dict[str, NDArray[np.bool_]],
+) -> Network:
+    """From distinct cells whose values may be 0 or NaN."""
+    missing = cells[:0].copy()
+    if values is not None:
+        keep = ~np.isnan(values)
+        if unlisted == "zero":
+            missing = cells[~keep]
+            keep &= values != 0
+        cells, values = cells[keep], values[keep]
+        values = None if (values == 1).all() else values
+    return Network(cells, values, missing, unlisted, present)
+
+
+def _value_notes(part: _Rows, unlisted: Unlisted, reading: Reading) -> list[str]:
+    notes, values = [], part.listing.values
+    if reading.threshold is not None:
+        notes.append(f"values above {reading.threshold:g} are links")
+    elif reading.likelihood in ("poisson", "normal"):
+        notes.append("counts" if reading.likelihood == "poisson" else "real values")
+    elif values is not None and ((values > 0) & (values != 1)).any():
+        notes.append("any positive weight is a link")
+    if (
+        values is not None
+        and not part.listing.is_matrix
+        and (blanks := int(np.isnan(values).sum()))
+    ):
+        notes.append(f"{counted(blanks, 'row')} without a value, so unobserved")
+    if repeats := len(part.keys) - len(part.cells.keys):
+        fate = "added up" if reading.likelihood == "poisson" else "merged"
+        notes.append(f"{counted(repeats, 'repeat')} {fate}")
+    if not part.listing.is_matrix or part.listing.form == "sparse matrix":
+        notes.append(f"unlisted pairs are {'unobserved' if unlisted == 'missing' else 'non-links'}")
+    return notes

@@ -1,0 +1,229 @@
+"""From a listing's rows to distinct, checked cells."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.errors import InputError
+from irm.relations.data import Unlisted
+from irm.relations.listing import Listing
+from irm.relations.options import Reading
+from irm.relations.readers.matrices import no_zeros_error
+
+Keys = NDArray[np.int64]
+Values = NDArray[np.float64]
+_BLOCK = 2**14
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Distinct cells, as sorted flat indices into `shape`: the relation, then each position."""
+
+    keys: Keys
+    #: NaN is unobserved. None when all are 1.
+    values: Values | None
+    shape: tuple[int, ...]
+
+    def flips(self) -> Keys:
+        """What to add to a key to exchange its first two positions: positive for a < b."""
+        size, step = self.shape[1], math.prod(self.shape[3:])
+        flips = np.empty_like(self.keys)
+        for block in _blocks(len(flips)):
+            first, second = _divmod(self.keys[block] // step, size)
+            flips[block] = (second - _divmod(first, size)[1]) * ((size - 1) * step)
+        return flips
+
+    def only(self, which: NDArray[np.bool_]) -> "Cells":
+        return Cells(
+            self.keys[which], None if self.values is None else self.values[which], self.shape
+        )
+
+    def without_zeros(self) -> "Cells":
+        return self if self.values is None else self.only(self.values != 0)
+
+    def is_symmetric(self) -> bool:
+        flips = self.flips()
+        if np.count_nonzero(flips > 0) != np.count_nonzero(flips < 0):
+            return False
+        flips += self.keys
+        if self.values is None:
+            flips.sort()
+            return np.array_equal(flips, self.keys)
+        order = np.argsort(flips)
+        return np.array_equal(flips[order], self.keys) and np.array_equal(
+            self.values[order], self.values, equal_nan=True
+        )
+
+    def has_reciprocated_pair(self) -> bool:
+        pairs = np.minimum(self.flips(), 0)
+        pairs += self.keys
+        pairs.sort()
+        return bool((pairs[1:] == pairs[:-1]).any())
+
+
+def _blocks(length: int) -> list[slice]:
+    """Temporary arrays of this size stay in the cache."""
+    return [slice(start, start + _BLOCK) for start in range(0, length, _BLOCK)]
+
+
+def _divmod(keys: Keys, size: int) -> tuple[Keys, Keys]:
+    """numpy vectorises division by a constant, but not `divmod`."""
+    quotient = keys // size
+    remainder = quotient * -size
+    remainder += keys
+    return quotient, remainder
+
+
+def unravel(keys: Keys, shape: tuple[int, ...]) -> NDArray[np.int32]:
+    cells = np.empty((len(keys), len(shape)), np.int32)
+    for block in _blocks(len(keys)):
+        rest = keys[block]
+        for position in range(len(shape) - 1, 0, -1):
+            rest, cells[block, position] = _divmod(rest, shape[position])
+        cells[block, 0] = rest
+    return cells
+
+
+def ravel(columns: list[NDArray[Any]], shape: tuple[int, ...]) -> Keys:
+    if math.prod(shape) >= 2**63:
+        raise InputError(f"A relation of shape {shape} has more than the limit of 2^63 cells.")
+    keys = columns[0].astype(np.int64)
+    for column, size in zip(columns[1:], shape[1:], strict=True):
+        keys *= size
+        keys += column
+    return keys
+
+
+def model_values(listing: Listing, reading: Reading) -> Values | None:
+    """The values that the likelihood sees."""
+    values, likelihood = listing.values, reading.likelihood or "bernoulli"
+    if values is None:
+        if likelihood == "normal" or reading.threshold is not None:
+            needs = "the normal likelihood" if likelihood == "normal" else "a threshold"
+            raise InputError(f"{listing.source} has no values, which {needs} needs.")
+        return None
+
+    def refuse(bad: NDArray[np.bool_], cause: str) -> None:
+        if bad.any():
+            row = int(bad.argmax())
+            cell = f"{listing.cell_text(row)} has the value {values[row]:g}"
+            raise InputError(f"{listing.where(row)}: {cell}{cause}")
+
+    refuse(np.isinf(values), ", which is not finite.")
+    if likelihood == "normal":
+        return values
+    offer = "Use --likelihood normal for real values, or --threshold T to make links."
+    if reading.threshold is None:
+        refuse(values < 0, f", which is negative. {offer}")
+    if likelihood == "poisson":
+        refuse(values > np.floor(values), f", which is not a count. {offer}")
+        return values
+    links = values > (reading.threshold or 0)
+    return None if links.all() else np.where(np.isnan(values), np.nan, links)
+
+
+def distinct_cells(
+    listing: Listing, keys: Keys, values: Values | None, shape: tuple[int, ...], reading: Reading
+) -> Cells:
+    """Merge repeated rows: counts add up, and other values must agree. A value outweighs NA."""
+    poisson = reading.likelihood == "poisson"
+    if (keys[1:] > keys[:-1]).all():
+        return Cells(keys, values, shape)
+    order = None if values is None else np.argsort(keys)
+    ordered = np.sort(keys) if order is None else keys[order]
+    is_first = np.concatenate([[True], ordered[1:] != ordered[:-1]])
+    if values is None:
+        counts = (
+            np.diff(np.flatnonzero(is_first), append=len(keys)).astype(float) if poisson else None
+        )
+        return Cells(ordered[is_first], counts, shape)
+    starts, sorted_values = np.flatnonzero(is_first), values[order]
+    merged = np.fmax.reduceat(sorted_values, starts)
+    if poisson and not listing.is_matrix:
+        merged = np.add.reduceat(np.nan_to_num(sorted_values), starts) + 0 * merged
+    elif reading.threshold is None:
+        differs = np.fmin.reduceat(sorted_values, starts) < merged
+        if differs.any():
+            raise _conflict(
+                listing, np.flatnonzero(keys == ordered[starts[differs.argmax()]]), values
+            )
+    return Cells(ordered[starts], merged, shape)
+
+
+def _conflict(listing: Listing, rows: NDArray[np.intp], values: Values) -> InputError:
+    first, second = sorted(rows[[np.nanargmin(values[rows]), np.nanargmax(values[rows])]])
+    given = values if listing.values is None else listing.values
+    earlier = listing.where(first).removeprefix(listing.source).lstrip(", ")
+    reversed_pair = listing.cell_text(first) != listing.cell_text(second)
+    return InputError(
+        f"{listing.where(second)}: {listing.cell_text(second)} is {given[second]:g}, but "
+        f"{listing.cell_text(first)} is {given[first]:g}{' at ' + earlier if earlier else ''}. "
+        + ("An undirected pair has one value." if reversed_pair else "A pair has one value.")
+    )
+
+
+def undirected_cells(
+    listing: Listing, keys: Keys, values: Values | None, cells: Cells, reading: Reading
+) -> Cells:
+    """Each pair once. `keys` and `values` are the rows that `cells` were merged from."""
+    if listing.directed is not False and cells.is_symmetric():
+        return cells.only(cells.flips() >= 0)
+    if listing.zeros_stated:
+        _check_mirror_zeros(listing, keys, values, cells)
+    folded = keys + np.minimum(replace(cells, keys=keys).flips(), 0)
+    return distinct_cells(listing, folded, values, cells.shape, reading)
+
+
+def _check_mirror_zeros(listing: Listing, keys: Keys, values: Values | None, cells: Cells) -> None:
+    """A matrix with links on both sides of its diagonal may not have a 0 opposite a link."""
+    flips = replace(cells, keys=keys).flips()
+    linked = np.ones(len(keys), bool) if values is None else np.nan_to_num(values) != 0
+    if not ((flips[linked] > 0).any() and (flips[linked] < 0).any()):
+        return
+    lone = linked & ~np.isin(keys + flips, keys)
+    if lone.any():
+        row = int(lone.argmax())
+        raise InputError(
+            f"{listing.where(row)}: {listing.cell_text(row)} is a link, but the cell opposite "
+            "is 0. An undirected pair has one value."
+        )
+
+
+def coverage(listing: Listing, cells: Cells, directed: bool) -> float:
+    """The share of its possible pairs that a list mentions, self-pairs aside."""
+    sizes = [len(listing.nodes[domain]) for domain in listing.domains]
+    possible: float = math.prod(sizes) * max(len(listing.kind_names), 1)
+    listed = len(cells.keys)
+    if listing.one_mode and possible:
+        possible *= (sizes[0] - 1) / sizes[0] / (1 if directed else 2)
+        listed = int(np.count_nonzero(cells.flips()))
+    return listed / possible if possible else 1.0
+
+
+def unlisted_cells(listing: Listing, cells: Cells, directed: bool, reading: Reading) -> Unlisted:
+    """What the cells that a listing leaves out are."""
+    stated = listing.unlisted or reading.unlisted
+    if stated or listing.values is None or not len(listing.values):
+        return stated or "zero"
+    if reading.likelihood == "normal":
+        return "missing"
+    if cells.values is None or not (cells.values == 0).any():
+        weighted = reading.likelihood != "poisson" and np.ptp(listing.values) > 0
+        sizeable = weighted and reading.threshold is None and len(cells.keys) > 40
+        if sizeable and coverage(listing, cells, directed) == 1:
+            raise no_zeros_error(listing.source)
+        return "zero"
+    share = coverage(listing, cells, directed)
+    if share > 0.5:
+        return "missing"
+    known = listing.values[~np.isnan(listing.values)]
+    if np.isin(known, (0, 1)).all():
+        raise InputError(
+            f"{listing.source} lists 0s and 1s for only {share:.0%} of its pairs, so the column "
+            "may be a sign or a sample. Add --unlisted missing if other pairs were not observed, "
+            "--unlisted zero if they are non-links, or --value-column none if every row is a link."
+        )
+    return "zero"

@@ -1,0 +1,143 @@
+"""Read one network or several, each with its own list of nodes."""
+
+import os
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from irm.errors import InputError
+from irm.relations.combine import listed_cells
+from irm.relations.data import Network, Relation, RelationalData
+from irm.relations.listing import LINK, NODE, Listing, counted
+from irm.relations.nodes import with_nodes
+from irm.relations.options import Reading
+from irm.relations.readers.assemble import Group, assemble
+from irm.relations.readers.sources import is_rows, listing_of
+from irm.relations.summary import held_masks, size_text
+from irm.tables.files import split_part
+
+
+def read_networks(source: Any, reading: Reading, nodes: Any = None) -> RelationalData:
+    """Networks over the same domains are observations of one relation."""
+    groups: dict[tuple[str, ...], list[Listing]] = {}
+    for listing in _with_shared_domains(network_listings(source, reading, nodes)):
+        groups.setdefault(listing.domains, []).append(listing)
+    return assemble(
+        [
+            Group("_".join(domains) if place else LINK, listings, reading)
+            for place, (domains, listings) in enumerate(groups.items())
+        ]
+    )
+
+
+def network_listings(source: Any, reading: Reading, nodes: Any) -> list[Listing]:
+    if isinstance(source, list | tuple) and not source:
+        raise InputError("The list of networks is empty.")
+    several = isinstance(source, list | tuple) and not is_rows(source)
+    listings: list[Listing] = []
+    for each in source if several else [source]:
+        if isinstance(each, RelationalData):
+            listings += _listings_of_data(each)
+        else:
+            listings.append(listing_of(each, reading))
+    return _with_node_lists(listings, nodes)
+
+
+def _with_node_lists(listings: list[Listing], nodes: Any) -> list[Listing]:
+    if nodes is None:
+        return listings
+    per_network = isinstance(nodes, list | tuple) and len(nodes) > 0 and all(map(_is_list, nodes))
+    lists = list(nodes) if per_network else [nodes]
+    if len(lists) == 1:
+        lists *= len(listings)
+    elif len(listings) == 1 and len(lists) == len(listings[0].nodes):
+        lists = [dict(zip(dict.fromkeys(listings[0].domains), lists, strict=True))]
+    if len(lists) != len(listings):
+        raise InputError(
+            f"There are {len(lists)} lists of nodes for {counted(len(listings), 'network')}. "
+            "Give one for all, or one for each."
+        )
+    return [
+        x if names is None else with_nodes(x, names)
+        for x, names in zip(listings, lists, strict=True)
+    ]
+
+
+def _is_list(item: Any) -> bool:
+    """Whether an item of `nodes` is itself a list of nodes, rather than a name."""
+    if isinstance(item, str):
+        return os.path.isfile(split_part(item)[0]) or item.lower().endswith(
+            (".csv", ".txt", ".tsv")
+        )
+    return item is None or isinstance(item, PathLike) or not np.isscalar(item)
+
+
+def _with_shared_domains(listings: list[Listing]) -> list[Listing]:
+    """A table of features about a network's nodes is over that network's domain."""
+    if len({listing.domains for listing in listings}) == 1:
+        return listings
+    known: dict[str, set[str]] = {}
+    shared = list(listings)
+    for place in sorted(range(len(listings)), key=lambda place: NODE not in listings[place].nodes):
+        listing = listings[place]
+        new_name = {domain: domain for domain in listing.domains}
+        for domain in new_name:
+            names = set(listing.nodes[domain])
+            for other, others in known.items():
+                alike = 2 * len(names & others) > min(len(names), len(others))
+                if domain not in known and alike and other not in new_name.values():
+                    new_name[domain] = other
+                    break
+        shared[place] = listing.in_domains(tuple(new_name[domain] for domain in listing.domains))
+        for domain, nodes in shared[place].nodes.items():
+            known.setdefault(domain, set()).update(nodes)
+    return shared
+
+
+def _listings_of_data(data: RelationalData) -> list[Listing]:
+    if len(data.relations) > 1:
+        raise InputError("Data with several relations cannot be one of a list of networks.")
+    return [_listing(data, data.relations[0], network) for network in data.relations[0].networks]
+
+
+def _listing(data: RelationalData, relation: Relation, network: Network) -> Listing:
+    cells, values = listed_cells(network)
+    masks = held_masks(data, relation, network)
+    for position, mask in enumerate(masks):
+        cells[:, position] = (np.cumsum(mask) - 1)[cells[:, position]]
+    nodes = {
+        d: data.domains[d].to_numpy(object)[mask]
+        for d, mask in zip(relation.domains, masks, strict=True)
+    }
+    listing = Listing("the data", "read before", relation.domains, nodes, cells, values)
+    directed = relation.directed if listing.one_mode else None
+    return replace(listing, directed=directed, unlisted=network.unlisted)
+
+
+def read_again(data: RelationalData, reading: Reading, nodes: Any, name: str) -> RelationalData:
+    """Data that is already checked, under other options."""
+    if replace(reading, directed=None, unlisted=None, likelihood=None, threshold=None) != Reading():
+        raise InputError(
+            f"{name} is already laid out: the options for columns and modes do not apply."
+        )
+    groups = []
+    for relation in data.relations:
+        listings = [_listing(data, relation, network) for network in relation.networks]
+        listings = [
+            replace(x, source=name, form=relation.name, unlisted=reading.unlisted or x.unlisted)
+            for x in listings
+        ]
+        likelihood = reading.likelihood or (
+            relation.likelihood if reading.threshold is None else None
+        )
+        own = replace(reading, likelihood=likelihood)
+        groups.append(
+            Group(relation.name, _with_node_lists(listings, nodes), own, whole_domains=False)
+        )
+    known = {domain: names.to_numpy(object) for domain, names in data.domains.items()}
+    again = assemble(groups, known)
+    if len(groups) > 3:
+        again = replace(again, description=f"Read {size_text(again)} from {name}.")
+    return again

@@ -1,0 +1,108 @@
+"""Hand each kind of source to its reader."""
+
+import re
+import sys
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from irm.errors import InputError
+from irm.relations.listing import Listing
+from irm.relations.options import Reading
+from irm.relations.readers import arrays
+from irm.relations.readers.graphs import graph_file_listing, graph_listing
+from irm.relations.readers.matrices import Labels, sparse_listing
+from irm.relations.readers.pajek import pajek_listing
+from irm.relations.readers.tabular import frame_listing, grid_listing
+from irm.relations.summary import is_relation_domain
+from irm.tables.files import read_bytes, split_part, suffix_of
+from irm.tables.margins import grid_of_bytes
+
+# What networkx's write_edgelist puts after each pair.
+_ATTRIBUTES = re.compile(rb"[ ,\t]\{('.*)?\}\r?$", re.MULTILINE)
+
+
+def listing_of(source: Any, reading: Reading) -> Listing:
+    listing = _read(source, reading)
+    if reading.domains:
+        if any(map(is_relation_domain, reading.domains[:-1] or reading.domains)):
+            raise InputError("A domain named 'relation' can only come last, after the nodes'.")
+        listing = listing.in_domains(reading.domains)
+    else:
+        # That name is kept for clustered relations.
+        free = (
+            f"{domain}s" if is_relation_domain(domain) else domain for domain in listing.domains
+        )
+        listing = listing.in_domains(tuple(free))
+    return listing if listing.one_mode else replace(listing, directed=None)
+
+
+def is_rows(source: Any) -> bool:
+    """Whether a list holds rows of plain values, rather than networks."""
+    return all(
+        isinstance(row, tuple | list) and len(row) > 0 and np.isscalar(row[0]) for row in source[:9]
+    )
+
+
+def frame_of_rows(rows: Any) -> pd.DataFrame:
+    for place, row in enumerate(rows):
+        if not isinstance(row, tuple | list) or len(row) != len(rows[0]):
+            raise InputError(f"The list, row {place}: {row!r} is not like the first, {rows[0]!r}.")
+    return pd.DataFrame(list(rows), dtype=object)
+
+
+def _read(source: Any, reading: Reading) -> Listing:
+    if isinstance(source, str | PathLike):
+        return _read_file(source, reading)
+    if isinstance(source, pd.Series):
+        source = source.rename("value").reset_index()
+    if isinstance(source, pd.DataFrame):
+        return frame_listing(source, reading)
+    if isinstance(source, np.ndarray):
+        return arrays.ndarray_listing("the array", source, Labels(), reading)
+    if isinstance(source, list | tuple) and source and is_rows(source):
+        frame = frame_of_rows(source)
+        if isinstance(source[0], tuple):
+            reading = replace(reading, layout=reading.layout or "list")
+        return frame_listing(frame.infer_objects(), reading, "the list")
+    # Whoever holds such an object has imported its library already.
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(source):
+        return sparse_listing("the sparse matrix", source, Labels(), reading)
+    if "networkx" in sys.modules and isinstance(source, sys.modules["networkx"].Graph):
+        return graph_listing(source, reading)
+    raise InputError(
+        f"Cannot read a {type(source).__name__} as a network. Give a path, a DataFrame, an array, "
+        "a sparse matrix, a networkx graph or a list of pairs."
+    )
+
+
+def _read_file(source: str | PathLike[str], reading: Reading) -> Listing:
+    path, part = split_part(source)
+    suffix = suffix_of(path)
+    if suffix in arrays.SUFFIXES:
+        return arrays.array_file_listing(path, part, reading)
+    if suffix in (".gml", ".graphml", ".gexf", ".xml"):
+        return graph_file_listing(path, reading)
+    if suffix in (".net", ".paj", ".pajek"):
+        return pajek_listing(path, reading)
+    if suffix in (".json", ".pkl", ".pickle", ".parquet", ".rds", ".rdata", ".dot", ".gv", ".dl"):
+        raise InputError(f"{path}: {suffix} files are not read. Save it as CSV or GraphML.")
+    return grid_listing(grid_of_bytes(_plain_rows(path), str(source), part), reading)
+
+
+def _plain_rows(path: Path) -> bytes:
+    content = read_bytes(path)
+    first = content[:1000].partition(b"\n")[0]
+    if not _ATTRIBUTES.search(first) or content.startswith(b"PK\x03\x04"):
+        return content
+    weighted = b"'weight': " in content
+
+    def weight(attributes: re.Match[bytes]) -> bytes:
+        found = re.search(rb"'weight': (?:np\.\w+\()?([^,})]+)", attributes[0])
+        return attributes[0][:1] + (found[1] if found else b"1") if weighted else b""
+
+    return _ATTRIBUTES.sub(weight, content)

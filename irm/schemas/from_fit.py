@@ -1,0 +1,70 @@
+"""The schema of a fitted block model: from one relation, or from several pooled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from irm.blockmodel.blocks import BlockTables
+from irm.blockmodel.layout import lay_out
+from irm.blockmodel.posterior import BlockPosterior
+from irm.blockmodel.terms import Model
+from irm.errors import InputError
+from irm.relations.combine import pool_relations
+from irm.relations.data import Relation, RelationalData
+from irm.relations.listing import some
+from irm.relations.unclustering import unclustered
+from irm.schemas.from_blocks import learn_schema
+from irm.schemas.schema import Schema
+
+
+def schema_relations(data: RelationalData) -> dict[str, Relation]:
+    """Those that a schema can be made of: links or counts between two nodes."""
+    return {
+        relation.name: relation
+        for relation in unclustered(data)
+        if len(relation.domains) == 2 and relation.likelihood != "normal"
+    }
+
+
+def schema_of(
+    posterior: BlockPosterior, relations: str | Sequence[str] | None, name: str
+) -> Schema:
+    """By default, pool all the relations over the same domains as the first."""
+    chosen = _choose(schema_relations(posterior.data), relations)
+    first, data = chosen[0], posterior.data
+    if len(data.relations) == 1 and data.relations[0] is first:
+        tables = posterior.tables
+    else:
+        links = tuple(replace(relation, likelihood="bernoulli") for relation in chosen)
+        data = pool_relations(RelationalData({d: data.domains[d] for d in first.domains}, links))
+        classes = np.concatenate([posterior.labels[domain] for domain in data.domains])
+        model = Model(alpha=posterior.job.model.alpha, beta=posterior.job.model.beta)
+        tables = BlockTables(data, model, lay_out(data, model), classes)
+    members, self_links = posterior.classes, tables.table(self_links=True)
+    return learn_schema(
+        name,
+        members[members["domain"].isin(first.domains)].sort_values(
+            "domain", key=lambda domains: domains != first.domains[0], kind="stable"
+        ),
+        tables.table(self_links=False),
+        tables.beta(0),
+        tables.alpha(first.domains[0]),
+        data.relations[0].directed,
+        self_links.rename(columns={"source_class": "class"}) if len(self_links) else None,
+    )
+
+
+def _choose(known: dict[str, Relation], names: str | Sequence[str] | None) -> list[Relation]:
+    if not known:
+        raise InputError("A schema needs a relation of links or counts between pairs of nodes.")
+    if not names:
+        first = next(iter(known.values()))
+        return [relation for relation in known.values() if relation.domains == first.domains]
+    names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
+    for name in names:
+        if name not in known:
+            raise InputError(f"No schema can be made of {name!r}; choose from {some(known, 10)}.")
+    if len({known[name].domains for name in names}) > 1:
+        raise InputError("Only relations over the same domains can be pooled into a schema.")
+    return [known[name] for name in names]
