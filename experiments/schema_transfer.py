@@ -9,6 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from scipy import stats
 
 import irm
 from irm.chains import Workers
@@ -19,6 +20,7 @@ SIZES = {"B": 10, "D": 10, "S": 20}
 BACKGROUNDS = {"B": 0.2, "D": 0.05, "S": 0.05}
 PRIORS = ("uniform", "sparse", "blocks", "ordered")
 SCHEMAS = ("knows all", "knows half", "knows none", "wrong")
+HARMLESS = 0.1
 LABELS = {
     "blocks": "classes inferred",
     "ordered": "ordered classes",
@@ -98,16 +100,7 @@ def run(
         if size in rows
     ]
     by_world = errors.assign(world=groups.cumcount()).pivot_table("errors", "world", "prior")
-    harm = by_world["knows none"] - by_world["blocks"]
-    spread = harm.sem() if worlds > 1 else 0.0
-    claims.append(
-        irm.Claim(
-            "A schema that knows none of the variables does no harm beyond two standard errors "
-            f"({harm.mean():+.1f} errors a network against inferred classes; standard error "
-            f"{spread:.1f}).",
-            bool(harm.mean() <= 2 * spread),
-        )
-    )
+    claims.append(no_harm(by_world["knows none"], by_world["blocks"]))
     notes = [
         "Each world has 10 behaviors, 10 diseases and 20 symptoms, with links between adjacent "
         "layers at probability 0.25, noisy-OR powers from 0.5 to 0.9, and base rates of 0.2 for "
@@ -120,6 +113,18 @@ def run(
         "default is 4 of up to 200.",
     ]
     return irm.Finding("Carrying a schema to a new system", table, draw(table), claims, notes)
+
+
+def no_harm(errors: pd.Series, baseline: pd.Series) -> irm.Claim:
+    """The cost's upper bound is held to a fixed margin, so noise counts against the claim."""
+    cost = (errors - baseline) / baseline.mean()
+    bound = cost.mean() + stats.t.ppf(0.95, len(cost) - 1) * cost.sem()
+    measured = f"at most {bound:+.0%}" if len(cost) > 1 else "one world gives no bound"
+    return irm.Claim(
+        "A schema that knows none of the variables does no harm: with 95% confidence it adds at "
+        f"most {HARMLESS:.0%} to the errors of inferred classes ({cost.mean():+.0%}; {measured}).",
+        bool(bound <= HARMLESS),
+    )
 
 
 def priors_for(truth: nx.DiGraph, rng: np.random.Generator, workers: Workers) -> dict[str, Any]:
