@@ -15,7 +15,9 @@ from irm.blockmodel.job import Job
 from irm.chains import Diagnostics, Run
 from irm.errors import InputError
 from irm.relations.data import RelationalData
+from irm.relations.identity import id_index
 from irm.relations.summary import is_one_mode, summarize
+from irm.tables.grid import text_of
 
 MOST_COASSIGNED = 10_000
 #: Degrees' coefficient of variation, beyond that of chance, at which hubs distort the classes.
@@ -66,6 +68,13 @@ class BlockPosterior:
     @cached_property
     def classes(self) -> pd.DataFrame:
         """`domain, node, class, probability`. In each domain class 1 is the largest."""
+        ids = np.concatenate([own.to_numpy(object) for own in self.data.ids.values()])
+        texts = pd.api.types.infer_dtype(ids) == "string"
+        return self.classes_by_name.assign(node=ids if texts else id_index(ids))
+
+    @cached_property
+    def classes_by_name(self) -> pd.DataFrame:
+        """`classes` with each node as text, as files and pictures show it."""
         domains = self.data.domains
         sizes = [len(nodes) for nodes in domains.values()]
         return pd.DataFrame(
@@ -113,7 +122,9 @@ class BlockPosterior:
         """The probability that two nodes share a class, for these nodes or a whole domain."""
         domain = self.domain_named(domain)
         known = self.data.domains[domain]
-        names = known if nodes is None else pd.Index([str(node) for node in nodes], dtype=object)
+        names = (
+            known if nodes is None else pd.Index([text_of(node) for node in nodes], dtype=object)
+        )
         if len(names) > MOST_COASSIGNED:
             raise InputError(f"Co-assignment takes up to {MOST_COASSIGNED:,} nodes. Name some.")
         rows = known.get_indexer(names)
@@ -123,12 +134,13 @@ class BlockPosterior:
         together = np.zeros((len(rows), len(rows)), np.uint32)
         for draw in draws:
             together += draw[rows][:, None] == draw[rows]
-        return pd.DataFrame(together / len(draws), names, names)
+        ids = self.data.ids[domain][rows]
+        return pd.DataFrame(together / len(draws), ids, ids)
 
     def members(self, most: int = 8) -> pd.DataFrame:
         """A row for each class: its size, its members' mean probability, and the surest of them."""
         rows = []
-        ordered = self.classes.sort_values("probability", ascending=False, kind="stable")
+        ordered = self.classes_by_name.sort_values("probability", ascending=False, kind="stable")
         for (domain, number), part in ordered.groupby(["domain", "class"]):
             names = ", ".join(part["node"][:most]) + (", …" if len(part) > most else "")
             rows.append((domain, number, len(part), part["probability"].mean(), names))

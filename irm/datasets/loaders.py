@@ -48,6 +48,8 @@ def _dataset(entry: Entry, listings: dict[str, Listing], labels: Iterable[Any] |
     data = replace(data, description=f"{data.description} Credit: {entry.credit}.")
     nodes = next(iter(data.domains.values())).rename("node")
     series = None if labels is None else pd.Series(list(map(str, labels)), nodes, object, "label")
+    if series is not None and not data.attributes:
+        data = replace(data, attributes={next(iter(data.domains)): series.to_frame()})
     return Dataset(entry.name, data, series, entry.credit, entry.description)
 
 

@@ -87,7 +87,8 @@ def cluster_relations(data: RelationalData) -> RelationalData:
                 networks=_stacked(family, domain),
             )
         )
-    return RelationalData(domains, tuple(relations), _with_note(data, "Relations are clustered."))
+    description = _with_note(data, "Relations are clustered.")
+    return replace(data, domains=domains, relations=tuple(relations), description=description)
 
 
 def _stacked(family: list[Relation], domain: str) -> tuple[Network, ...]:
@@ -129,7 +130,8 @@ def pool_relations(data: RelationalData) -> RelationalData:
             for layers in zip(*(relation.networks for relation in family), strict=True)
         )
         relations.append(replace(first, name=_free_name(family, taken), networks=networks))
-    return RelationalData(data.domains, tuple(relations), _with_note(data, "Relations are pooled."))
+    description = _with_note(data, "Relations are pooled.")
+    return replace(data, relations=tuple(relations), description=description)
 
 
 def _pooled(layers: tuple[Network, ...], shape: tuple[int, ...], counts: bool) -> Network:

@@ -1,7 +1,7 @@
 """Checked relational data: the form that every reader produces and every model takes."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -52,3 +52,15 @@ class RelationalData:
     relations: tuple[Relation, ...]
     #: One line that says how the input was read.
     description: str = ""
+    #: By domain name, if it has any: a row for each node, in order and indexed by name. A cell
+    #: is a text, a number, a truth value or a gap. No model sees them.
+    attributes: dict[str, pd.DataFrame] = field(default_factory=dict)
+    #: By domain name, the nodes' ids as they came, in order. From a file they are the names.
+    ids: dict[str, pd.Index] = field(default_factory=dict)
+    #: What else a graph held, to be given back: its own attributes under "graph", nodes' compound
+    #: ones by name under "nodes", and `(name, name, attributes)` under "links".
+    extras: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        ids = {domain: self.ids.get(domain, names) for domain, names in self.domains.items()}
+        object.__setattr__(self, "ids", ids)

@@ -1,7 +1,9 @@
 """Relational data as a networkx graph or a GraphML file."""
 
 import re
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from irm.output import replacing
 from irm.relations.combine import both_ways
 from irm.relations.data import Relation, RelationalData
 from irm.relations.summary import is_one_mode, is_relation_domain
+from irm.tables.grid import text_of
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -20,19 +23,21 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 def to_networkx(data: RelationalData, node_attributes: pd.DataFrame | None = None) -> Any:
     """The links as a graph: directed if any relation is, and a multigraph if a pair can repeat.
 
-    `node_attributes` has the columns `domain` and `node`; its others become node attributes.
+    `node_attributes` has the columns `domain` and `node`; its others become node attributes,
+    and one of the same name that the data has is kept as `given_NAME`.
     Links carry `relation`, `network` and `weight` where there is more than one of each.
     A unary relation becomes a node attribute. Unobserved cells are not marked.
     """
     import networkx as nx
 
     domains = [domain for domain in data.domains if not is_relation_domain(domain)]
-    names = [name for domain in domains for name in data.domains[domain]]
-    distinct = len(set(names)) == len(names)
+    ids = [node for domain in domains for node in data.ids[domain]]
+    distinct = len(set(ids)) == len(ids)
     keys = {
-        d: np.array([n if distinct else f"{d}:{n}" for n in data.domains[d]], object)
+        d: data.ids[d].tolist() if distinct else [f"{d}:{name}" for name in data.domains[d]]
         for d in domains
     }
+    by_name = {d: dict(zip(data.domains[d], keys[d], strict=True)) for d in domains}
     binary = [relation for relation in data.relations if len(_node_domains(relation)) == 2]
     directed = any(relation.directed and is_one_mode(relation) for relation in binary)
     several = len(binary) > 1 or any(len(relation.domains) > 2 for relation in binary)
@@ -42,18 +47,40 @@ def to_networkx(data: RelationalData, node_attributes: pd.DataFrame | None = Non
     for side, domain in enumerate(domains):
         marks: dict[str, Any] = {"domain": domain} if len(domains) > 1 else {}
         graph.add_nodes_from(keys[domain], **marks, **({"bipartite": side} if two_mode else {}))
+        if domain in data.attributes:
+            for key, row in zip(
+                keys[domain], data.attributes[domain].to_dict("records"), strict=True
+            ):
+                graph.nodes[key].update({k: v for k, v in row.items() if not pd.isna(v)})
     for relation in data.relations:
         for ends, attributes, kind in _links(data, relation, keys, directed):
             if len(ends) == 1:
                 graph.nodes[ends[0]][kind] = attributes.get("weight", 1.0)
             else:
                 graph.add_edge(*ends, **attributes, **({"relation": kind} if several else {}))
+    _restore(graph, data.extras, ChainMap(*by_name.values()))
     if node_attributes is not None:
         for row in node_attributes.to_dict("records"):
             domain, node = row.pop("domain", domains[0]), row.pop("node")
             if domain in keys:
-                graph.nodes[node if distinct else f"{domain}:{node}"].update(row)
+                own = graph.nodes[by_name[domain][node]]
+                own.update({f"given_{key}": own[key] for key in row if key in own}, **row)
     return graph
+
+
+def _restore(graph: Any, extras: dict[str, Any], key_of: Mapping[str, Any]) -> None:
+    """Give back what the source graph held. What was fitted has the say, as with summed counts."""
+    graph.graph.update(extras.get("graph", {}))
+    for name, attributes in extras.get("nodes", {}).items():
+        graph.nodes[key_of[name]].update(attributes)
+    for source, target, attributes in extras.get("links", ()):
+        found = graph.get_edge_data(key_of[source], key_of[target])
+        if found is not None:
+            for link in found.values() if graph.is_multigraph() else [found]:
+                if "relation" not in link or link["relation"] == text_of(
+                    attributes.get("relation")
+                ):
+                    link.update(attributes | link)
 
 
 def _node_domains(relation: Relation) -> list[str]:
@@ -82,13 +109,23 @@ def _links(
                 yield ends, attributes, kinds[cell[-1]] if kinds else relation.name
 
 
+def _for_xml(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, int | float) else _NOT_XML.sub("\ufffd", str(value))
+
+
 def write_graphml(
     path: Path, data: RelationalData, node_attributes: pd.DataFrame | None = None
 ) -> None:
     """Write `to_networkx`'s graph. The file changes only once all of it is written."""
     import networkx as nx
 
-    graph = to_networkx(data, node_attributes)
+    graph = to_networkx(replace(data, ids={}), node_attributes)
+    graph.graph.clear()
+    for *_, own in (*graph.nodes(data=True), *graph.edges(data=True)):
+        plain = {str(key): _for_xml(value) for key, value in own.items() if value is not None}
+        own.clear()
+        own.update(plain)
     for node in graph:
         if _NOT_XML.search(node):
             raise InputError(f"GraphML cannot hold the control character in the name {node!r}.")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,11 @@ class Listing:
     numbered: bool = False
     locate: Callable[[int], str] | None = None
     notes: tuple[str, ...] = ()
+    #: By domain, each indexed by name. The earlier of two has the say.
+    ids: tuple[tuple[str, pd.Series], ...] = ()
+    attributes: tuple[tuple[str, pd.DataFrame], ...] = ()
+    #: As in `RelationalData`.
+    extras: dict[str, Any] = field(default_factory=dict)
 
     @property
     def one_mode(self) -> bool:
@@ -89,12 +94,18 @@ class Listing:
                 f"{self.source} was read as a {self.form} with {len(self.domains)} positions, "
                 f"but its domains are {', '.join(domains)}."
             )
-        renamed = set(zip(self.domains, domains, strict=True))
+        renamed = dict.fromkeys(zip(self.domains, domains, strict=True))
+        moved = replace(
+            self,
+            domains=domains,
+            ids=tuple((b, x) for d, x in self.ids for a, b in renamed if a == d),
+            attributes=tuple((b, x) for d, x in self.attributes for a, b in renamed if a == d),
+        )
         if len(renamed) == len(set(domains)) == len(self.nodes):
-            return replace(self, domains=domains, nodes={b: self.nodes[a] for a, b in renamed})
+            return replace(moved, nodes={b: self.nodes[a] for a, b in renamed})
         columns = [self.nodes[old][self.cells[:, p]] for p, old in enumerate(self.domains)]
         nodes, cells = number_names(domains, columns)
-        return replace(self, domains=domains, nodes=nodes, cells=cells)
+        return replace(moved, nodes=nodes, cells=cells)
 
 
 def name_array(names: Iterable[str]) -> Names:

@@ -1,7 +1,9 @@
 """Lists of nodes."""
 
+import contextlib
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from irm.errors import InputError
+from irm.relations.identity import ids_by_name, typed
 from irm.relations.listing import Listing, Names, counted, name_array, some
 from irm.relations.readers import headers
 from irm.relations.readers.lists import check_no_blanks
@@ -20,16 +23,55 @@ from irm.tables.table import header_key, without_row_numbers
 LABEL_TITLES = ("label", "class", "group", "community", "category", "cluster", "type")
 
 
-def read_nodes(source: Any, linked: Iterable[str] = ()) -> Names:
-    """Names from a file, a DataFrame or a sequence. Known names help to find their column."""
+@dataclass(frozen=True, eq=False)
+class Roster:
+    names: Names
+    #: Both indexed by name.
+    ids: pd.Series | None = None
+    attributes: pd.DataFrame | None = None
+
+
+def described(listing: Listing, domain: str, roster: Roster) -> Listing:
+    if roster.ids is not None:
+        listing = replace(listing, ids=(*listing.ids, (domain, roster.ids)))
+    if roster.attributes is not None:
+        listing = replace(listing, attributes=((domain, roster.attributes), *listing.attributes))
+    return listing
+
+
+def read_nodes(source: Any, linked: Iterable[str] = ()) -> Roster:
+    """Nodes from a file, a DataFrame or a sequence. Known names help to find their column."""
     if isinstance(source, str | PathLike | pd.DataFrame):
-        _, body, column = node_table(source, set(linked))
+        header, body, column = node_table(source, set(linked))
         check_no_blanks(body.columns([column]), "a node's name is blank.")
-        return pd.unique(body.column(column))
+        body = body.rows(~pd.Index(body.codes[:, column]).duplicated())
+        attributes = {
+            (header and header[other]) or f"column {other + 1}": _attribute(body.columns([other]))
+            for other in range(body.width)
+            if other != column
+        }
+        names = body.column(column)
+        table = pd.DataFrame(attributes, range(len(body))).set_axis(pd.Index(names, dtype=object))
+        return Roster(names, body.originals[column] if body.originals else None, table)
     if not isinstance(source, Iterable):
         raise InputError(f"nodes must be a file or a list of names, not {source!r}.")
-    names = sorted(source, key=text_of) if isinstance(source, set | frozenset) else source
-    return pd.unique(name_array(clean(text_of(name)) for name in names))
+    ids = sorted(source, key=text_of) if isinstance(source, set | frozenset) else source
+    by_name = {clean(text_of(node)): node for node in ids}
+    return Roster(name_array(by_name), ids_by_name(list(by_name), by_name.values()))
+
+
+def _attribute(column: Grid) -> pd.Series:
+    """Numbers if all are, but a code such as 007 is text."""
+    texts = column.column(0)
+    if column.originals:
+        return typed(map(column.originals[0].to_dict().get, texts))
+    if not any(re.match(r"0\d|\d{16}", text) for text in column.texts[column.used()]):
+        with contextlib.suppress(InputError):
+            numbers = column.numbers()[:, 0]
+            if not np.isnan(numbers).all():
+                whole = not (np.nan_to_num(numbers) % 1).any()
+                return typed(int(n) if whole and n == n else n for n in numbers.tolist())
+    return typed(text or None for text in texts)
 
 
 def node_table(source: Any, linked: set[str]) -> tuple[list[str] | None, Grid, int]:
@@ -74,10 +116,10 @@ def with_nodes(listing: Listing, source: Any) -> Listing:
                 raise InputError(
                     f"{listing.source} has no domain {domain!r}, only {some(listing.nodes)}."
                 )
-            listing = _extended(listing, domain, read_nodes(names, listing.nodes[domain]))
+            listing = extended(listing, domain, read_nodes(names, listing.nodes[domain]))
         return listing
-    names = read_nodes(source, np.concatenate(list(listing.nodes.values())))
-    listed = set(names)
+    roster = read_nodes(source, np.concatenate(list(listing.nodes.values())))
+    listed = set(roster.names)
     shared = {d: len(listed.intersection(listing.nodes[d])) for d in listing.domains}
     if sum(count > len(listing.nodes[d]) / 2 for d, count in shared.items()) > 1:
         # One list for both modes: an unlinked node cannot be given to either.
@@ -87,18 +129,22 @@ def with_nodes(listing: Listing, source: Any) -> Listing:
                 f"{listing.source} has several domains, and {some(sorted(unlinked))} could be in "
                 "any. List each domain's nodes in a manifest."
             )
+        for domain in shared:
+            listing = described(listing, domain, roster)
         return listing
-    return _extended(listing, max(shared, key=shared.__getitem__), names)
+    return extended(listing, max(shared, key=shared.__getitem__), roster)
 
 
-def _extended(listing: Listing, domain: str, names: Names) -> Listing:
-    own = listing.nodes[domain]
+def extended(listing: Listing, domain: str, roster: Roster) -> Listing:
+    own, names = listing.nodes[domain], roster.names
+    listing = described(listing, domain, roster)
     number = pd.Index(names, dtype=object).get_indexer(own)
     unlisted = number < 0
     if listing.numbered and unlisted.any():
         if len(names) != len(own):
             raise InputError(f"{listing.source} has {len(own):,} rows, but {len(names):,} names.")
-        return replace(listing, nodes=listing.nodes | {domain: names})
+        ids = tuple(x for x in listing.ids if x[0] != domain or x[1] is roster.ids)
+        return replace(listing, nodes=listing.nodes | {domain: names}, ids=ids)
     number[unlisted] = len(names) + np.arange(unlisted.sum())
     cells = listing.cells.copy()
     for position in np.flatnonzero(np.array(listing.domains) == domain):

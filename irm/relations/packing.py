@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from irm.errors import InputError
 from irm.relations.data import Network, Relation, RelationalData
+from irm.relations.identity import id_index, typed
+from irm.relations.plain_values import decoded, encoded
 
 FORMAT_VERSION = 1
 
@@ -22,6 +24,16 @@ def pack_data(data: RelationalData) -> dict[str, NDArray[Any]]:
         "version": FORMAT_VERSION,
         "description": data.description,
         "domains": {domain: nodes.tolist() for domain, nodes in data.domains.items()},
+        "ids": {
+            domain: _listed(ids)
+            for domain, ids in data.ids.items()
+            if not ids.equals(data.domains[domain])
+        },
+        "attributes": {
+            domain: {key: _listed(column) for key, column in table.items()}
+            for domain, table in data.attributes.items()
+        },
+        "extras": encoded(data.extras),
         "relations": [
             {
                 "name": relation.name,
@@ -47,6 +59,11 @@ def pack_data(data: RelationalData) -> dict[str, NDArray[Any]]:
     return arrays
 
 
+def _listed(values: pd.Index | pd.Series) -> Any:
+    plain = isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf"
+    return values.tolist() if plain else encoded(values.tolist())
+
+
 def unpack_data(arrays: Mapping[str, NDArray[Any]]) -> RelationalData:
     try:
         outline = json.loads(arrays["data_outline"].tobytes())
@@ -68,7 +85,15 @@ def unpack_data(arrays: Mapping[str, NDArray[Any]]) -> RelationalData:
         )
         for relation in relations:
             _check_bounds(relation, domains)
-        return RelationalData(domains, relations, outline["description"])
+        ids = {name: id_index(decoded(own)) for name, own in outline.get("ids", {}).items()}
+        attributes = {
+            name: pd.DataFrame({k: typed(decoded(v)) for k, v in own.items()}).set_axis(
+                domains[name]
+            )
+            for name, own in outline.get("attributes", {}).items()
+        }
+        extras = decoded(outline.get("extras")) or {}
+        return RelationalData(domains, relations, outline["description"], attributes, ids, extras)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError) as error:

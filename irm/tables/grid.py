@@ -34,6 +34,8 @@ class Grid:
     comments: tuple[str, ...] = ()
     #: What was left out, for the user to know.
     notes: tuple[str, ...] = ()
+    #: From a DataFrame: each column's distinct values, indexed by their text.
+    originals: tuple[pd.Series, ...] = ()
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -56,7 +58,9 @@ class Grid:
         return replace(self, codes=self.codes[which], lines=self.lines[which])
 
     def columns(self, which: slice | list[int] | NDArray[Any]) -> "Grid":
-        return replace(self, codes=self.codes[:, which])
+        kept = np.arange(self.width)[which] if self.originals else ()
+        originals = tuple(self.originals[column] for column in kept)
+        return replace(self, codes=self.codes[:, which], originals=originals)
 
     def noting(self, note: str) -> "Grid":
         return replace(self, notes=(*self.notes, note))
@@ -87,6 +91,8 @@ def text_of(value: Any) -> str:
         return ""
     if isinstance(value, float | np.floating):
         return "" if value != value else str(int(value) if value.is_integer() else value)
+    if type(value) is tuple:  # numpy's numbers would show their type
+        return str(tuple(item.item() if isinstance(item, np.generic) else item for item in value))
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
@@ -114,6 +120,7 @@ def grid_of_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Grid:
     texts = [text_of(label) for label in frame.columns]
     codes = np.empty((len(frame) + 1, frame.shape[1]), np.int32)
     codes[0] = np.arange(len(texts))
+    originals = []
     for position, (label, column) in enumerate(frame.items()):
         try:
             local, distinct = pd.factorize(np.asarray(column.array))
@@ -122,6 +129,14 @@ def grid_of_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Grid:
         # A missing value's code is -1, which lands on this blank.
         texts.append("")
         codes[1:, position] = local + len(texts)
-        texts += map(str if distinct.dtype.kind in "iuM" else text_of, distinct.tolist())
+        if distinct.dtype.kind in "mM":
+            distinct = pd.Index(distinct).to_numpy(object)
+        texts += map(str if distinct.dtype.kind in "iu" else text_of, distinct.tolist())
+        originals.append((len(texts) - len(distinct), distinct))
     merged, distinct = vocabulary(map(clean, texts))
-    return Grid(name, merged[codes], distinct, np.arange(-1, len(frame)), unit="row")
+    by_text = []
+    for start, values in originals:
+        own, first = np.unique(merged[start : start + len(values)], return_index=True)
+        by_text.append(pd.Series(values[first], pd.Index(distinct[own], object), values.dtype))
+    lines = np.arange(-1, len(frame))
+    return Grid(name, merged[codes], distinct, lines, unit="row", originals=tuple(by_text))

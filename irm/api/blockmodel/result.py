@@ -99,7 +99,7 @@ class Fit(BlockPosterior):
                     "outside": share[:, -1],
                 }
             )
-            for (domain, nodes), share in zip(data.domains.items(), shares, strict=True)
+            for (domain, nodes), share in zip(data.ids.items(), shares, strict=True)
             if len(share)
         ]
         return pd.concat(parts, ignore_index=True)
@@ -131,11 +131,11 @@ class Fit(BlockPosterior):
         return schema_of(self, relation, name)
 
     def to_networkx(self) -> Any:
-        """The network, with `class` and `probability` on each node."""
-        return to_networkx(self.data, self.classes)
+        """The network with its ids and attributes, and each node's `class` and `probability`."""
+        return to_networkx(self.data, self.classes_by_name)
 
     def to_graphml(self, path: str | PathLike[str]) -> None:
-        write_graphml(Path(path), self.data, self.classes)
+        write_graphml(Path(path), self.data, self.classes_by_name)
 
     def plot(self, kind: str = "overview", relations: Sequence[str] | None = None) -> "Figure":
         """One of overview, graph, matrix, traces and counts."""
@@ -148,7 +148,7 @@ class Fit(BlockPosterior):
         with replacing_files(Path(folder), stale=RESULT_FILES) as draft:
             with self.clock.phase("write"):
                 schema = self._default_schema()
-                write_csv(draft / "classes.csv", self.classes)
+                write_csv(draft / "classes.csv", self.classes_by_name)
                 write_csv(draft / "links.csv", self.links)
                 if len(self.self_links):
                     write_csv(draft / "self_links.csv", self.self_links)

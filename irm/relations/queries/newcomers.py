@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from irm.errors import InputError
 from irm.relations.combine import listed_cells
 from irm.relations.data import Network, Relation, RelationalData, Unlisted
+from irm.relations.identity import id_index
 from irm.relations.listing import LINK, Listing, counted, some
 from irm.relations.nodes import with_nodes
 from irm.relations.options import Reading
@@ -77,7 +78,11 @@ def read_new_nodes(
     description = (
         f"Read {counted(added, 'new node')} from {read.description.partition(' from ')[2]}"
     )
-    return RelationalData(read.domains, relations, description)
+    ids = {
+        domain: id_index([*data.ids[domain], *read.ids[domain][len(names) :]])
+        for domain, names in old.items()
+    }
+    return RelationalData(read.domains, relations, description, ids=ids)
 
 
 def _best_fitting(

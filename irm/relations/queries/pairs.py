@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from irm.errors import InputError
 from irm.relations.data import RelationalData
+from irm.relations.identity import id_index
 from irm.relations.listing import LINK, RELATION, some
 from irm.relations.readers import headers
 from irm.relations.readers.lists import domain_columns
@@ -23,7 +24,7 @@ from irm.tables.table import without_row_numbers
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    #: The rows in their order, as text, with every column that the user gave.
+    #: The rows in their order, with every column that the user gave: nodes by id, the rest as text.
     frame: pd.DataFrame
     #: Each row's place in `data.relations`.
     relations: NDArray[np.int32]
@@ -75,6 +76,7 @@ def read_pairs(source: Any, data: RelationalData, relation: str | None = None) -
     cells = np.full((len(body), widest), -1, np.int32)
     places = np.zeros(len(body), np.int32)
     lookups = {domain: find_names(nodes, body.texts) for domain, nodes in data.domains.items()}
+    given = body.texts[body.codes]
     for name, rows in _rows_by_relation(body, kind_column, choices, relation).items():
         choice = choices[name]
         places[rows] = choice.place
@@ -83,6 +85,7 @@ def read_pairs(source: Any, data: RelationalData, relation: str | None = None) -
             cells[rows, position] = numbers = lookups[domain][body.codes[rows, column]]
             if (numbers < 0).any():
                 raise _unknown(body, rows[(numbers < 0).argmax()], column, data, domain)
+            given[rows, column] = data.ids[domain][numbers].to_numpy(object)
         if choice.kind is not None:
             cells[rows, len(choice.domains)] = choice.kind
     if header is None:
@@ -91,7 +94,8 @@ def read_pairs(source: Any, data: RelationalData, relation: str | None = None) -
             RELATION if c == kind_column else next(titles, f"column {c + 1}")
             for c in range(body.width)
         ]
-    return Pairs(pd.DataFrame(body.texts[body.codes], columns=header, dtype=object), places, cells)
+    frame = pd.DataFrame(dict(enumerate(map(id_index, given.T))))
+    return Pairs(frame.set_axis(header, axis=1), places, cells)
 
 
 def _rows(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from irm.errors import InputError
 from irm.relations.data import Network, Relation, RelationalData, Unlisted
+from irm.relations.identity import attributes_in_order, ids_in_order
 from irm.relations.listing import MAX_RELATIONS, Listing, Names, check_node_count, counted, some
 from irm.relations.options import Reading
 from irm.relations.readers import cells as cell_rules
@@ -67,7 +68,16 @@ def assemble(groups: list[Group], known: dict[str, Names] | None = None) -> Rela
             name = f"{group.name}: {relation.name}" if relation.name in taken else relation.name
             relations.append(replace(relation, name=name))
         accounts.append(account)
-    data = RelationalData(domains, tuple(relations))
+    listings = [listing for group in groups for listing in group.listings]
+    ids, attributes = {}, {}
+    for domain, nodes in domains.items():
+        if given := [own for x in listings for name, own in x.ids if name == domain]:
+            ids[domain] = ids_in_order(given, nodes)
+        tables = [own for x in listings for name, own in x.attributes if name == domain]
+        if tables := [table for table in tables if table.size]:
+            attributes[domain] = attributes_in_order(tables, nodes)
+    extras = listings[0].extras if len(listings) == 1 else {}
+    data = RelationalData(domains, tuple(relations), "", attributes, ids, extras)
     description = f"Read {size_text(data)} from {'; and from '.join(accounts)}."
     description += "".join(_near_twins(nodes) for nodes in domains.values())
     return replace(data, description=" ".join(description.splitlines()))

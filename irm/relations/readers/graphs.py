@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from irm.errors import InputError
+from irm.relations.identity import attributes_by_name, ids_by_name
 from irm.relations.listing import LINK, NODE, Listing, first_repeat, name_array, number_names
 from irm.relations.options import Reading
 from irm.tables.files import read_bytes, read_text, suffix_of
@@ -32,7 +33,21 @@ def graph_listing(
     edges = list(graph.edges(data=True))
     cells = np.array([(number[a], number[b]) for a, b, _ in edges], np.int32).reshape(-1, 2)
     listing = Listing(source, "graph", (NODE, NODE), {NODE: nodes}, cells)
-    listing = replace(listing, directed=graph.is_directed())
+    records = [data for _, data in graph.nodes(data=True)]
+    table = attributes_by_name(nodes, records)
+    plain = set(table)
+    compound = ({k: v for k, v in record.items() if k not in plain} for record in records)
+    listing = replace(
+        listing,
+        directed=graph.is_directed(),
+        ids=((NODE, ids_by_name(nodes, graph)),) if names is None else (),
+        attributes=((NODE, table),),
+        extras={
+            "graph": dict(graph.graph),
+            "nodes": {name: own for name, own in zip(nodes, compound, strict=True) if own},
+            "links": [(nodes[number[a]], nodes[number[b]], dict(x)) for a, b, x in edges if x],
+        },
+    )
     attributes = {key for _, _, data in edges for key in data}
     if (reading.value_column or "").lower() != "none":
         key = _attribute(source, attributes, reading.value_column, ("weight", "value"))
@@ -67,7 +82,19 @@ def split_modes(listing: Listing, second: Any, domains: tuple[str, ...]) -> List
     cells = np.where(sides[:, :1], listing.cells[:, ::-1], listing.cells)
     names = listing.nodes[NODE]
     nodes = {domains[0]: names[~second], domains[1]: names[second]}
-    return replace(listing, domains=domains, nodes=nodes, cells=number[cells], directed=None)
+    return replace(
+        listing,
+        domains=domains,
+        nodes=nodes,
+        cells=number[cells],
+        directed=None,
+        ids=tuple((domain, own) for _, own in listing.ids for domain in domains),
+        attributes=tuple(
+            (domain, own.drop(columns=["bipartite", "domain"], errors="ignore"))
+            for _, own in listing.attributes
+            for domain in domains
+        ),
+    )
 
 
 def _attribute(source: str, present: set[Any], chosen: str | None, usual: tuple[str, ...]) -> Any:

@@ -41,6 +41,7 @@ def list_listing(header: list[str] | None, body: Grid, reading: Reading) -> List
     form = "edge list" if len(domains) == 2 else "list"
     located = replace(body, codes=body.codes[:0].copy())  # keeps the lines, frees the cells
     listing = Listing(body.name, form, domains, nodes, cells, locate=located.where)
+    listing = replace(listing, ids=tuple(zip(domains, names.originals, strict=False)))
     notes = list(body.notes)
     if header is None:
         notes.append("no header")

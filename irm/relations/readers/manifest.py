@@ -7,8 +7,8 @@ from typing import Any
 
 from irm.errors import InputError
 from irm.relations.data import RelationalData
-from irm.relations.listing import Listing, Names, some
-from irm.relations.nodes import read_nodes, with_nodes
+from irm.relations.listing import Listing, some
+from irm.relations.nodes import Roster, described, extended, read_nodes
 from irm.relations.options import Reading
 from irm.relations.readers.assemble import Group, assemble
 from irm.relations.readers.networks import network_listings
@@ -43,7 +43,7 @@ def read_manifest(
     if not isinstance(rosters, Mapping):
         raise InputError(f"{name}, domains: give each domain a file or a list of its nodes.")
     listings = [listing for group in groups for listing in group.listings]
-    known, strays = {}, []
+    known, strays, listed = {}, [], {}
     for domain, source in rosters.items():
         place = f"{name}, domains.{domain}"
         linked = [listing for listing in listings if domain in listing.nodes]
@@ -54,10 +54,11 @@ def read_manifest(
             source = table.get("file", table.get("nodes", []))
         names = [listing.nodes[domain] for listing in linked if not listing.numbered]
         named = [name for part in names for name in part]
-        known[domain] = read_nodes(_located(source, folder), named)
+        listed[domain] = read_nodes(_located(source, folder), named)
+        known[domain] = listed[domain].names
         strays += sorted(set(named) - set(known[domain])) if len(known[domain]) else []
     groups = [
-        replace(group, listings=[_named(x, known) for x in group.listings]) for group in groups
+        replace(group, listings=[_named(x, listed) for x in group.listings]) for group in groups
     ]
     data = assemble(groups, known)
     if strays:
@@ -66,11 +67,13 @@ def read_manifest(
     return data
 
 
-def _named(listing: Listing, known: dict[str, Names]) -> Listing:
+def _named(listing: Listing, listed: dict[str, Roster]) -> Listing:
     """An array's rows take the names of the domain's listed nodes."""
-    if not listing.numbered:
-        return listing
-    return with_nodes(listing, {d: known[d] for d in listing.nodes if len(known.get(d, ()))})
+    for domain, roster in listed.items():
+        if domain in listing.nodes and len(roster.names):
+            join = extended if listing.numbered else described
+            listing = join(listing, domain, roster)
+    return listing
 
 
 def _table(content: Any, allowed: tuple[str, ...], place: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 from irm.errors import InputError
 from irm.relations.combine import listed_cells
 from irm.relations.data import Network, Relation, RelationalData
+from irm.relations.identity import ids_by_name
 from irm.relations.listing import LINK, NODE, Listing, counted
 from irm.relations.nodes import with_nodes
 from irm.relations.options import Reading
@@ -17,6 +18,7 @@ from irm.relations.readers.assemble import Group, assemble
 from irm.relations.readers.sources import is_rows, listing_of
 from irm.relations.summary import held_masks, size_text
 from irm.tables.files import split_part
+from irm.tables.grid import text_of
 
 
 def read_networks(source: Any, reading: Reading, nodes: Any = None) -> RelationalData:
@@ -49,6 +51,9 @@ def _with_node_lists(listings: list[Listing], nodes: Any) -> list[Listing]:
     if nodes is None:
         return listings
     per_network = isinstance(nodes, list | tuple) and len(nodes) > 0 and all(map(_is_list, nodes))
+    if per_network and isinstance(nodes[0], tuple):  # a tuple may be one node's id
+        named = [text_of(node) for node in nodes]
+        per_network = not any(np.isin(own, named).any() for own in listings[0].nodes.values())
     lists = list(nodes) if per_network else [nodes]
     if len(lists) == 1:
         lists *= len(listings)
@@ -111,7 +116,12 @@ def _listing(data: RelationalData, relation: Relation, network: Network) -> List
         d: data.domains[d].to_numpy(object)[mask]
         for d, mask in zip(relation.domains, masks, strict=True)
     }
-    listing = Listing("the data", "read before", relation.domains, nodes, cells, values)
+    listing = replace(
+        Listing("the data", "read before", relation.domains, nodes, cells, values),
+        ids=tuple((d, ids_by_name(data.domains[d], data.ids[d].to_numpy())) for d in nodes),
+        attributes=tuple(data.attributes.items()),
+        extras=data.extras,
+    )
     directed = relation.directed if listing.one_mode else None
     return replace(listing, directed=directed, unlisted=network.unlisted)
 

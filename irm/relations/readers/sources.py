@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Hashable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from irm.errors import InputError
+from irm.relations.identity import ids_by_name
 from irm.relations.listing import Listing
 from irm.relations.options import Reading
 from irm.relations.readers import arrays
@@ -20,6 +22,7 @@ from irm.relations.readers.pajek import pajek_listing
 from irm.relations.readers.tabular import frame_listing, grid_listing
 from irm.relations.summary import is_relation_domain
 from irm.tables.files import read_bytes, split_part, suffix_of
+from irm.tables.grid import clean, text_of
 from irm.tables.margins import grid_of_bytes
 
 # What networkx's write_edgelist puts after each pair.
@@ -28,6 +31,8 @@ _ATTRIBUTES = re.compile(rb"[ ,\t]\{('.*)?\}\r?$", re.MULTILINE)
 
 def listing_of(source: Any, reading: Reading) -> Listing:
     listing = _read(source, reading)
+    if listing.is_matrix and not isinstance(source, str | PathLike):
+        listing = _with_axis_ids(listing, source)
     if reading.domains:
         if any(map(is_relation_domain, reading.domains[:-1] or reading.domains)):
             raise InputError("A domain named 'relation' can only come last, after the nodes'.")
@@ -41,10 +46,30 @@ def listing_of(source: Any, reading: Reading) -> Listing:
     return listing if listing.one_mode else replace(listing, directed=None)
 
 
+def _with_axis_ids(listing: Listing, source: Any) -> Listing:
+    if listing.numbered:
+        ids = [(d, ids_by_name(own, np.arange(len(own)))) for d, own in listing.nodes.items()]
+        return replace(listing, ids=tuple(ids))
+    if not isinstance(source, pd.DataFrame):
+        return listing
+    # The rows are named by the index or else by the first column.
+    axes = zip((0, 0, 1), (source.iloc[:, 0], source.index, source.columns), strict=True)
+    ids = []
+    for position, labels in axes:
+        domain, names = listing.domains[position], [clean(text_of(label)) for label in labels]
+        if len(set(names)) == len(names) and (position or set(names) <= set(listing.nodes[domain])):
+            ids.append((domain, ids_by_name(names, labels)))
+    return replace(listing, ids=tuple(ids))
+
+
 def is_rows(source: Any) -> bool:
     """Whether a list holds rows of plain values, rather than networks."""
     return all(
-        isinstance(row, tuple | list) and len(row) > 0 and np.isscalar(row[0]) for row in source[:9]
+        isinstance(row, tuple | list)
+        and len(row) > 0
+        and isinstance(row[0], Hashable)
+        and not (isinstance(row, list) and isinstance(row[0], tuple))
+        for row in source[:9]
     )
 
 
