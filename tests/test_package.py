@@ -13,7 +13,7 @@ from irm.output import guard_formula, unguard_formula
 
 PACKAGE = Path(irm.__file__).parent
 LAYERS = [
-    {"version", "errors", "remarks", "bundled", "noisy_or"},
+    {"version", "errors", "remarks", "bundled", "noisy_or", "information"},
     {"compiled", "output"},
     {"tables", "chains"},
     {"relations"},

@@ -16,6 +16,7 @@ _COMMANDS = (
     "fit",
     "predict",
     "place",
+    "next",
     "resume",
     "score",
     "compare",

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from irm.api.blockmodel.next_tests import next_tests
 from irm.blockmodel import placing
 from irm.blockmodel.agreement import agreement
 from irm.blockmodel.consensus import spaced
@@ -75,6 +76,13 @@ class Fit(BlockPosterior):
             added["mean"] = mean
         taken = {name: f"given_{name}" for name in added}
         return asked.frame.rename(columns=taken).assign(**added)
+
+    def next_tests(self, pairs: Any = None, relation: str | None = None) -> pd.DataFrame:
+        """The untested pairs, or `pairs`, by what an outcome would tell about the classes.
+
+        `bits` is the expected information. The best test comes first.
+        """
+        return next_tests(self, pairs, relation)
 
     def place(
         self, links: Any, relation: str | None = None, *, seed: int | None = None, **reading: Any

@@ -1,0 +1,24 @@
+"""The expected information of a test with two outcomes."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import entr
+
+Floats = NDArray[np.float64]
+
+
+def entropy(probability: Floats) -> Floats:
+    """In nats."""
+    probability = np.clip(probability, 0.0, 1.0)
+    return np.asarray(entr(probability) + entr(1 - probability))
+
+
+def rank_tests(tests: pd.DataFrame, probability: Floats, mean_entropy: Floats) -> pd.DataFrame:
+    """The doubt about each outcome, less what would remain if the hypothesis were known.
+
+    `probability` and `mean_entropy` are means over the hypotheses. Ties keep their order.
+    """
+    bits = np.maximum(entropy(probability) - mean_entropy, 0.0) / np.log(2)
+    order = np.argsort(-bits.round(12), kind="stable")
+    return tests.assign(probability=probability, bits=bits).iloc[order].reset_index(drop=True)
