@@ -13,16 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaln, gammaln, logsumexp, softmax
 
-from irm import noisy_or
 from irm.errors import InputError
 from irm.structure.kernels.arrays import FORBIDDEN, IMPOSSIBLE, REQUIRED, Floats, Ints
 from irm.structure.observations import MISSING
 from irm.structure.priors import GraphPrior, doublings
-from irm.structure.problem import MAX_TABLE, NOISY_OR_SHAPES, Problem
+from irm.structure.problem import Problem
 
-MAX_VARIABLES, MAX_NOISY_OR_VARIABLES, MAX_NOISY_OR_ROWS = 5, 4, 100
+MAX_VARIABLES = 5
 MAX_ASSIGNMENTS = 2000
-_QUADRATURE_POINTS = 40
 Graphs = NDArray[np.bool_]
 
 
@@ -38,21 +36,17 @@ class Enumeration:
         return softmax(self.log_joint)
 
 
-def check_size(variables: int, rows: int, noisy: bool) -> None:
+def check_size(variables: int) -> None:
     if variables > MAX_VARIABLES:
         raise InputError(
             f"Exact inference takes at most {MAX_VARIABLES} variables, and there are {variables}. "
             "Leave out --exact to sample instead."
         )
-    if noisy and (variables > MAX_NOISY_OR_VARIABLES or rows > MAX_NOISY_OR_ROWS):
-        raise InputError(
-            f"Exact inference under noisy-OR takes at most {MAX_NOISY_OR_VARIABLES} variables and "
-            f"{MAX_NOISY_OR_ROWS} rows. Leave out --exact to sample instead."
-        )
 
 
 def enumerate_posterior(problem: Problem) -> Enumeration:
-    check_size(problem.nodes, len(problem.observations.codes), problem.noisy_or)
+    check_size(problem.nodes)
+    problem.likelihood.check_exact()
     if (problem.observations.codes == MISSING).any():
         raise InputError(
             "Exact inference needs complete rows. Leave out --exact to sample instead."
@@ -126,50 +120,15 @@ def _log_prior(prior: GraphPrior, labels: Ints, graphs: Graphs) -> Floats:
 
 def log_likelihoods(problem: Problem, graphs: Graphs) -> Floats:
     """log P(data | graph), with all parameters and their hyperparameters integrated out."""
-    total: Floats = np.zeros(1)
-    for child in range(problem.nodes):
-        families, which = np.unique(graphs[:, :, child], axis=0, return_inverse=True)
-        scores = [_family(problem, child, np.flatnonzero(family)) for family in families]
-        total = total + np.array(scores)[which.ravel()]
+    total = by_hyperparameters(problem, graphs)
     return logsumexp(total, axis=1) - np.log(total.shape[1])
 
 
-def _family(problem: Problem, child: int, parents: Ints) -> Floats:
-    """One score for each setting of the hyperparameters."""
-    observations, sizes = problem.observations, problem.observations.sizes
-    sample_sizes, cells = doublings(problem.sample_sizes), sizes[child] * sizes[parents].prod()
-    if cells > MAX_TABLE:
-        return np.full(len(sample_sizes), IMPOSSIBLE)
-    counts = observations.counts(child, parents)
-    if problem.noisy_or:
-        return _noisy_or_family(counts)
-    share = sample_sizes[:, None] / cells
-    in_cells = gammaln(share + counts.ravel()) - gammaln(share)
-    share = share * sizes[child]
-    in_rows = gammaln(share + counts.sum(axis=1)) - gammaln(share)
-    return in_cells.sum(axis=1) - in_rows.sum(axis=1)
-
-
-def _noisy_or_family(counts: Ints) -> Floats:
-    """Gauss-Legendre. The integrand is a polynomial, so up to 47 rows this is exact."""
-    parents, grids = len(counts).bit_length() - 1, [doublings(b) for b in NOISY_OR_SHAPES]
-    likelihood, rules = np.zeros(1), []
-    for a_values, b_values in [grids[:2], *[grids[2:]] * parents]:
-        degree = counts.sum() + a_values[-1] + b_values[-1] - 2
-        points, weights = np.polynomial.legendre.leggauss(
-            min(_QUADRATURE_POINTS, int(degree) // 2 + 1)
-        )
-        x, (a, b) = (points[:, None] + 1) / 2, np.array(list(product(a_values, b_values))).T
-        density = np.exp((a - 1) * np.log(x) + (b - 1) * np.log1p(-x) - betaln(a, b))
-        rules.append((noisy_or.log_failure(x[:, 0]), density * weights[:, None] / 2))
-    background, *powers = np.meshgrid(*(rule[0] for rule in rules), indexing="ij", sparse=True)
-    for causes, (absent, present) in zip(product((0, 1), repeat=parents), counts, strict=True):
-        silent = background + sum(power for power, on in zip(powers, causes, strict=True) if on)
-        likelihood = likelihood + noisy_or.log_likelihood(silent, present, absent)
-    top, settings = likelihood.max(), len(grids[2]) * len(grids[3])
-    mass = np.tensordot(rules[0][1], np.exp(likelihood - top), (0, 0))[..., None] * np.ones(
-        settings
-    )
-    for _, weights in rules[1:]:
-        mass = (mass * weights).sum(axis=-2)
-    return top + np.log(mass.ravel())
+def by_hyperparameters(problem: Problem, graphs: Graphs) -> Floats:
+    """The same by graph and by row of the likelihood's `grid`."""
+    total: Floats = np.zeros(1)
+    for child in range(problem.nodes):
+        families, which = np.unique(graphs[:, :, child], axis=0, return_inverse=True)
+        scores = [problem.likelihood.exact_family(child, np.flatnonzero(f)) for f in families]
+        total = total + np.array(scores)[which.ravel()]
+    return total

@@ -1,22 +1,17 @@
 """One round of every move, in chunks that let a run be interrupted."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from irm.structure.kernels import entry, jumps, missing, powers
-from irm.structure.observations import MISSING
+from irm.structure.kernels import entry, jumps
+from irm.structure.likelihoods.base import Pause as Pause
 from irm.structure.problem import Problem
-from irm.structure.state import State, random_keys
-
-Pause = Callable[[], None]
+from irm.structure.state import State
 
 
 class Moves:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         codes = problem.observations.codes
-        self.gaps = [np.flatnonzero(column == MISSING) for column in codes.T]
         # Children for each kernel call, so that a call takes about 0.1 s or less.
         self.step = max(1, 50_000_000 // ((problem.nodes + 200) * (len(codes) + 200)))
         self.graph_moves, self.class_moves = (
@@ -38,20 +33,18 @@ class Moves:
         problem, graph, data, classes = self.problem, state.graph, state.data, state.classes
         if problem.prior.kind != "uniform":
             entry.move_classes(entry.BLOCKS, graph, classes, problem.prior.bounds, rng)
-        if problem.noisy_or:
-            powers.open_powers(graph, data, state.backgrounds, problem.likely_powers, rng)
-        try:
+        counts = np.zeros((len(entry.GRAPH_MOVES), 2), np.int64)
+        with problem.likelihood.scoring(graph, data, rng):
             for start in range(0, problem.nodes, self.step):
                 pause()
                 span = start, min(start + self.step, problem.nodes)
                 entry.move_graph(
-                    self.graph_moves, graph, data, classes, state.pool, heat, span, rng
+                    self.graph_moves, graph, data, classes, state.pool, heat, span, counts, rng
                 )
             if problem.prior.kind == "written":
                 jumps.jump(graph, data, classes, heat, rng)
-        finally:
-            if problem.noisy_or:
-                powers.close_powers(graph, data, state.backgrounds)
+        for name, (proposed, accepted) in zip(entry.GRAPH_MOVES, counts.tolist(), strict=True):
+            state.tally.add(name, proposed, accepted)
 
     def move_classes(self, state: State, rng: np.random.Generator) -> None:
         prior, graph, classes = self.problem.prior, state.graph, state.classes
@@ -61,15 +54,6 @@ class Moves:
             )
 
     def move_parameters(self, state: State, rng: np.random.Generator, pause: Pause) -> None:
-        graph, data, backgrounds = state.graph, state.data, state.backgrounds
-        for node, rows in enumerate(self.gaps):
-            if len(rows):
-                pause()
-                missing.impute(graph, data, backgrounds, node, rows, rng)
-                data.tags[:, node] = random_keys(rng, (2,))  # its cached scores are stale
-        if self.problem.noisy_or:
-            state.log_likelihood = powers.update_powers(graph, data, backgrounds, rng)
-        else:
-            state.log_likelihood = entry.move_graph(
-                entry.SAMPLE_SIZE, graph, data, state.classes, state.pool, 1.0, (0, 0), rng
-            )
+        likelihood = self.problem.likelihood
+        likelihood.impute(state.graph, state.data, rng, pause)
+        state.log_likelihood = likelihood.update(state.graph, state.data, rng, state.tally)

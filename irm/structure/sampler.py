@@ -34,8 +34,7 @@ class StructureSampler:
     @cached_property
     def cache(self) -> Ints:
         """Local scores, shared by the chains of one process. It never changes a result."""
-        bits = 0 if self.problem.noisy_or else min(22, 12 + self.problem.nodes // 2)
-        return np.zeros((1 << bits, 2), np.int64)
+        return self.problem.likelihood.new_cache()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "cache"}
@@ -59,7 +58,7 @@ class StructureSampler:
             "graphs": state.graphs.copy(),
             "of": state.classes.of.astype(np.int16),
             "settings": state.classes.settings[:3].copy(),
-            "shapes": state.data.shapes.copy(),
+            **self.problem.likelihood.record(state.graph, state.data),
         }
 
     def snapshot(self, state: State) -> Draw:

@@ -12,10 +12,9 @@ from irm.chains import Draw
 from irm.errors import InputError
 from irm.structure.kernels.arrays import IMPOSSIBLE, REQUIRED, Ints
 from irm.structure.moves import Moves, Pause
-from irm.structure.observations import MISSING
 from irm.structure.priors import doublings, plain_prior
 from irm.structure.problem import Problem
-from irm.structure.state import State, random_keys, snapshot_of, state_of
+from irm.structure.state import State, snapshot_of, state_of
 
 ROUNDS = 60
 _ATTEMPTS = 4
@@ -48,24 +47,8 @@ def find_start(problem: Problem, cache: Ints, rng: np.random.Generator, pause: P
 
 def blank(problem: Problem, rng: np.random.Generator) -> Draw:
     """A snapshot with only the required edges."""
-    observations = problem.observations
-    gaps = observations.codes == MISSING
-    filled = np.zeros(gaps.shape, np.int8)
-    # Chains share the keys of complete columns, and so share those columns' cached scores.
-    tags = random_keys(np.random.default_rng(0), (2, problem.nodes))
-    for node in np.flatnonzero(gaps.any(axis=0)):
-        shares = observations.frequencies[node]
-        filled[:, node] = rng.choice(len(shares), len(filled), p=shares)
-        tags[:, node] = random_keys(rng, (2,))
-    sizes = doublings(problem.sample_sizes)
-    return random_classes(problem, rng) | {
-        "edge": problem.rule == REQUIRED,
-        "shapes": np.array([1.0, 2, 2, 1] if problem.noisy_or else [sizes[len(sizes) // 3]]),
-        "tags": tags,
-        "powers": 0.5,
-        "backgrounds": np.array([shares[-1] for shares in observations.frequencies]),
-        "filled": filled[gaps],
-    }
+    data = problem.likelihood.blank(rng)
+    return random_classes(problem, rng) | data | {"edge": problem.rule == REQUIRED}
 
 
 def random_classes(problem: Problem, rng: np.random.Generator) -> Draw:

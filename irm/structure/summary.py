@@ -11,9 +11,9 @@ from irm.chains import Run
 from irm.schemas.from_blocks import learn_schema, read_arcs
 from irm.schemas.model import POSSIBLE, Counts, NodeClass
 from irm.schemas.schema import Schema
-from irm.structure.exact import Enumeration, log_likelihoods
+from irm.structure.exact import Enumeration, by_hyperparameters
 from irm.structure.kernels.arrays import Floats, Ints
-from irm.structure.priors import WRITTEN_WEIGHT, doublings
+from irm.structure.priors import WRITTEN_WEIGHT
 from irm.structure.problem import Problem
 
 _EXACT_DRAWS = 2000
@@ -27,8 +27,8 @@ class Beliefs:
     labels: Ints
     #: alpha and the two Beta shapes.
     settings: Floats
-    #: Of the Dirichlet prior; None under noisy-OR.
-    sample_size: float | None
+    #: The likelihood's typical hyperparameters.
+    shapes: Floats
     #: The number of edges on which two chains differ by more than one half.
     disputed: int = 0
 
@@ -51,7 +51,7 @@ def beliefs_of_run(problem: Problem, run: Run) -> Beliefs:
         np.average(shares, axis=0, weights=weights),
         labels.astype(np.int64),
         np.median(settings, axis=0),
-        None if problem.noisy_or else float(np.median(shapes)),
+        np.median(shapes, axis=0),
         int((np.ptp(shares, axis=0) > 0.5).sum()),
     )
 
@@ -62,13 +62,9 @@ def beliefs_of_enumeration(problem: Problem, found: Enumeration) -> Beliefs:
     quantiles = (np.arange(_EXACT_DRAWS) + 0.5) / _EXACT_DRAWS
     labels = found.assignments[np.searchsorted(joint.sum(axis=1).cumsum(), quantiles)]
     best = found.graphs[[joint.sum(axis=0).argmax()]]
-
-    def fit(size: float) -> float:
-        return log_likelihoods(replace(problem, sample_sizes=(size, size)), best)[0]
-
-    size = None if problem.noisy_or else float(max(doublings(problem.sample_sizes), key=fit))
+    shapes = problem.likelihood.grid[by_hyperparameters(problem, best).argmax()]
     edges = np.minimum(np.tensordot(joint.sum(axis=0), found.graphs, 1), 1)
-    return Beliefs(edges, labels, np.sqrt(problem.prior.bounds.prod(axis=1)), size)
+    return Beliefs(edges, labels, np.sqrt(problem.prior.bounds.prod(axis=1)), shapes)
 
 
 def summary_edges(probability: Floats) -> list[tuple[int, int]]:

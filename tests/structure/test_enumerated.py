@@ -15,10 +15,12 @@ import irm
 from irm.schemas.from_blocks import learn_schema
 from irm.structure import exact
 from irm.structure.kernels import entry
+from irm.structure.likelihoods.choice import choose_likelihood
+from irm.structure.likelihoods.table import TableLikelihood
 from irm.structure.moves import Moves
 from irm.structure.observations import MISSING, read_observations
 from irm.structure.priors import edge_rules, plain_prior, schema_prior
-from irm.structure.problem import NOISY_OR_SHAPES, Problem
+from irm.structure.problem import Problem
 from irm.structure.sampler import StructureSampler
 
 ROUNDS, BATCHES, MAX_Z = 3200, 40, 4.5
@@ -54,7 +56,8 @@ def problem_of(prior="blocks", noisy=False, rows=ROWS, gaps=False, rules=((), ()
     else:
         graph_prior = plain_prior(prior, 4, *options.pop("fixed", ()))
     rule = edge_rules(NAMES, *rules, 3)
-    return Problem(observations(noisy, rows, gaps), graph_prior, rule, noisy, **options)
+    likelihood = choose_likelihood(observations(noisy, rows, gaps), "noisy-or" if noisy else None)
+    return Problem(likelihood, graph_prior, rule, **options)
 
 
 def graph_features(graphs):
@@ -75,7 +78,8 @@ def expectations(problem):
     for values in product(*(range(problem.observations.sizes[node]) for _, node in gaps)):
         filled = codes.copy()
         filled[codes == MISSING] = values
-        complete = replace(problem, observations=replace(problem.observations, codes=filled))
+        rows = replace(problem.observations, codes=filled)
+        complete = replace(problem, likelihood=replace(problem.likelihood, observations=rows))
         found = exact.enumerate_posterior(complete)
         joints.append(found.log_joint)
     joint = softmax(logsumexp(joints, axis=0))
@@ -96,7 +100,7 @@ class SomeMoves(Moves):
         super().move_graph(state, rng, pause, heat)
         arrays = state.graph, state.data, state.classes, state.pool
         for _ in range(3):
-            entry.move_graph(self.move, *arrays, self.heat, (0, 4), rng)
+            entry.move_graph(self.move, *arrays, self.heat, (0, 4), np.zeros((8, 2), int), rng)
 
 
 def walk(problem, moves, rounds):
@@ -143,6 +147,19 @@ def test_an_inverted_likelihood_ratio_fails(name):
     assert worst_z(problem, SomeMoves(problem, name, heat=-1.0)) > MAX_Z
 
 
+class WrongHastings(SomeMoves):
+    """The swap draws from `nearest` but takes its way back from `rank`, here turned round."""
+
+    def round(self, state, rng, pause):
+        state.graph.rank[:] = np.abs(2 - np.argsort(state.graph.nearest, axis=1))
+        super().round(state, rng, pause)
+
+
+def test_a_wrong_hastings_term_fails():
+    problem = problem_of(rows=ROWS * 3, fixed=(1.7, (0.4, 0.6)))
+    assert worst_z(problem, WrongHastings(problem, "SWAP")) > MAX_Z
+
+
 @pytest.mark.parametrize("prior", ["blocks", "ordered"])
 @pytest.mark.parametrize("name", ["GIBBS", "SPLIT_MERGE"])
 def test_each_class_move(prior, name):
@@ -153,7 +170,7 @@ def test_each_class_move(prior, name):
 
 
 def test_reversal_with_parents_held_outside_its_pool(monkeypatch):
-    monkeypatch.setattr("irm.structure.state._POOL_FOR_TABLES", 1)
+    monkeypatch.setattr(TableLikelihood, "pool_size", 1)
     problem = problem_of(fixed=(1.7, (2, 1)))
     assert worst_z(problem, SomeMoves(problem, "REVERSE")) < MAX_Z
 
@@ -180,9 +197,8 @@ def test_no_data_gives_the_prior(noisy):
 def test_no_data_leaves_the_likelihoods_hyperparameters_uniform(noisy):
     problem = problem_of("uniform", noisy, rows=[])
     shapes = np.array([s.data.shapes.copy() for s in walk(problem, Moves(problem), ROUNDS)])
-    bounds = NOISY_OR_SHAPES if noisy else np.array([problem.sample_sizes])
-    steps = np.log2(bounds[:, 1] / bounds[:, 0])
-    assert z_scores(shapes == bounds[:, 1], 1 / (steps + 1)).max() < MAX_Z
+    grid = problem.likelihood.grid
+    assert z_scores(shapes == grid[-1], (grid == grid[-1]).mean(axis=0)).max() < MAX_Z
 
 
 def test_counts_kept_by_the_moves_equal_a_recount():

@@ -181,6 +181,7 @@ def test_exports_keep_every_variable_and_state(tmp_path, likelihood):
     assert '"a\\"b \\\\";' in (tmp_path / "network.dot").read_text()
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert set(summary["states"][names[0]]) == {"None", "(0, 1]"}
+    assert 0 < summary["moves"]["edge"]["acceptance"] < 1
     assert set(summary["cpu_seconds"]) == {"read", "compile", "fit", "write"}
     if present is None:
         assert "<b>x</b>" not in (tmp_path / "report.html").read_text()

@@ -117,7 +117,7 @@ class StructurePosterior:
         for source, target in self.graph.itertuples(index=False):
             probability = self.beliefs.edges[names.index(source), names.index(target)]
             graph.add_edge(source, target, probability=float(probability))
-        for child, node in enumerate(names if self.problem.noisy_or else ()):
+        for child, node in enumerate(names if self.problem.likelihood.name == "noisy-or" else ()):
             parents = [names.index(parent) for parent in graph.pred[node]]
             fitted = export.fit_noisy_or(self.problem.observations, child, parents).tolist()
             graph.nodes[node]["background"] = fitted[0]
@@ -131,7 +131,10 @@ class StructurePosterior:
 
     def to_bif(self, path: str | PathLike[str] | None = None) -> str:
         """The summary graph with fitted tables. It is also written to `path`, if one is given."""
-        data, size = self.problem.observations, self.beliefs.sample_size
+        data, size = (
+            self.problem.observations,
+            self.problem.likelihood.sample_size(self.beliefs.shapes),
+        )
         return _offered(export.to_bif(self.to_networkx(), data, size), path)
 
     def plot(self, kind: str = "network") -> "Figure":
@@ -157,9 +160,10 @@ class StructurePosterior:
             "edges": len(self.graph),
             "expected_edges": self.beliefs.edges.sum(),
             "classes": self.classes["class"].nunique(),
-            "sample_size": self.beliefs.sample_size,
+            "sample_size": self.problem.likelihood.sample_size(self.beliefs.shapes),
             "converged": self.converged,
             "diagnostics": usual | verdict | {"disputed_edges": self.beliefs.disputed},
+            "moves": {} if self.run is None else self.run.acceptance,
             "versions": versions(),
             "cpu_seconds": seconds,
         }

@@ -19,9 +19,10 @@ from irm.remarks import remark
 from irm.structure import summary
 from irm.structure.exact import check_size, enumerate_posterior
 from irm.structure.kernels.arrays import FORBIDDEN, FREE
+from irm.structure.likelihoods.choice import LIKELIHOODS, choose_likelihood
 from irm.structure.observations import Observations, read_observations
 from irm.structure.priors import edge_rules, plain_prior, schema_prior
-from irm.structure.problem import LIKELIHOODS, MAX_PARENTS, SAMPLE_SIZES, Problem
+from irm.structure.problem import MAX_PARENTS, Problem
 from irm.structure.sampler import StructureSampler
 from irm.tables import read_table
 
@@ -69,8 +70,6 @@ def learn_structure(
         raise InputError("A schema is itself the prior: leave out prior, alpha and beta.")
     if schema is None and classes is not None:
         raise InputError("Variables can be assigned to classes only in a schema.")
-    if sample_size is not None and (noisy or not 1e-3 <= sample_size <= 1e6):
-        raise InputError("sample_size is for the likelihood table, and lies from 0.001 to 1e6.")
     if not 1 <= max_parents <= 64:
         raise InputError(f"max_parents must lie from 1 to 64, not {max_parents}.")
     workers = Workers(jobs, executor, scheduler)
@@ -86,7 +85,7 @@ def learn_structure(
         )
         remark(data.description)
         if exact:
-            check_size(len(data.names), len(data.codes), noisy)
+            check_size(len(data.names))
         given = None if schema is None else as_schema(schema)
         assigned = None if classes is None else read_labels(classes, nodes=data.names).to_dict()
         if given is None:
@@ -97,8 +96,8 @@ def learn_structure(
         rule = edge_rules(data.names, required, forbidden, max_parents)
         if graph_prior.kind != "written":
             _isolate_constants(data, rule)
-        sizes = SAMPLE_SIZES if sample_size is None else (float(sample_size), float(sample_size))
-        problem = Problem(data, graph_prior, rule, noisy, max_parents, sizes)
+        model = choose_likelihood(data, likelihood, sample_size)
+        problem = Problem(model, graph_prior, rule, max_parents)
 
     settings: dict[str, Any] = {
         "prior": "schema" if given else graph_prior.kind,

@@ -1,12 +1,14 @@
 """The arrays that the kernels work on, and the little arithmetic that they share."""
 
 import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
+from irm.compiled.bundle import Bundle
 from irm.compiled.jit import helper
 
 Ints = NDArray[np.int64]
@@ -17,7 +19,8 @@ IMPOSSIBLE = -1e9
 FREE, FORBIDDEN, REQUIRED = 0, 1, 2
 
 
-class Graph(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Graph(Bundle):
     """An acyclic graph. Matrices are indexed by source and then target."""
 
     edge: NDArray[np.bool_]
@@ -35,38 +38,14 @@ class Graph(NamedTuple):
     queue: Ints
 
 
-class Families(NamedTuple):
-    """What scoring a variable against a set of parents needs."""
+@dataclass(frozen=True, eq=False)
+class Families(Bundle):
+    """One chain's view of the data. Each likelihood adds the arrays that its score needs."""
 
-    noisy_or: bool
-    max_cells: int
-    #: By variable and row, padded to whole words: the state, and 1 where nobody intervened.
-    codes: NDArray[np.int8]
-    unset: NDArray[np.int8]
-    #: The same as bits: one set for each state of each variable; variable j's start at `first[j]`.
-    masks: Ints
-    first: Ints
-    natural: Ints
-    #: Tables: the sample size. Noisy-OR: the Beta shapes of backgrounds, then of powers.
-    shapes: Floats
-    #: The least and greatest value of each shape.
-    bounds: Floats
-    #: Random keys that name a variable's column as a parent (row 0) and as a child (row 1).
-    tags: Ints
-    cache: Ints
-    #: Noisy-OR, by child and parent: each power, and its log prior over its proposal density.
-    powers: Floats
-    bonus: Floats
-    #: Noisy-OR, by child: the mean probability of being absent, which graph moves hold fixed.
-    silence: Floats
-    #: Scratch: the parents to score, and the walk over their states with what it counts.
+    #: Scratch: the parents to score.
     family: Ints
-    stack: Ints
-    cursor: Ints
-    counts: Ints
-    #: Noisy-OR's scratch, by row: the chance that all causes fail, and that of what was seen.
-    failing: Floats
-    chances: Floats
+    #: The hyperparameters.
+    shapes: Floats
 
 
 class Classes(NamedTuple):

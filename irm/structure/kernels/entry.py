@@ -4,19 +4,20 @@ local score again, so these take a set of flags that says which moves to make.""
 import numpy as np
 
 from irm.compiled.jit import kernel
-from irm.structure.kernels.arrays import Classes, Families, Floats, Graph
+from irm.structure.kernels.arrays import Classes, Families, Floats, Graph, Ints
 from irm.structure.kernels.classes import (
     draw_blocks,
     split_or_merge,
     update_classes,
     update_settings,
 )
-from irm.structure.kernels.families import update_sample_size
 from irm.structure.kernels.graphs import swap_parents, update_edges
 from irm.structure.kernels.reversal import Pool, reverse_edges
 from irm.structure.kernels.turning import turn_node
 
-EDGES, SWAP, REVERSE, TURN, SAMPLE_SIZE = 1, 2, 4, 8, 16
+#: The flag of each graph move is 1 << its place here.
+GRAPH_MOVES = ("edge", "swap_parent", "reverse", "turn")
+EDGES, SWAP, REVERSE, TURN = 1, 2, 4, 8
 GIBBS, SPLIT_MERGE, SETTINGS, BLOCKS = 1, 2, 4, 8
 
 
@@ -29,22 +30,22 @@ def move_graph(
     pool: Pool,
     heat: float,
     span: tuple[int, int],
+    counts: Ints,
     rng: np.random.Generator,
-) -> float:
+) -> None:
     """Moves for the variables in `span`. `heat` is the power of the likelihood.
 
-    With SAMPLE_SIZE it returns the log likelihood.
+    Each move adds to its row of `counts` how often it proposed a change, and how often it made one.
     """
     for node in range(span[0], span[1]):
         if moves & EDGES:
-            update_edges(graph, data, classes, heat, node, rng)
+            update_edges(graph, data, classes, heat, node, counts[0], rng)
         if moves & SWAP:
-            swap_parents(graph, data, classes, heat, node, rng)
+            swap_parents(graph, data, classes, heat, node, counts[1], rng)
         if moves & REVERSE:
-            reverse_edges(graph, data, classes, pool, heat, node, rng)
+            reverse_edges(graph, data, classes, pool, heat, node, counts[2], rng)
         if moves & TURN:
-            turn_node(graph, data, classes, heat, node, rng)
-    return update_sample_size(data, graph, rng) if moves & SAMPLE_SIZE else 0.0
+            turn_node(graph, data, classes, heat, node, counts[3], rng)
 
 
 @kernel

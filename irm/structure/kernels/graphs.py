@@ -6,7 +6,7 @@ import numpy as np
 
 from irm.compiled.jit import helper
 from irm.compiled.random import accept, below
-from irm.structure.kernels.arrays import FREE, Classes, Families, Graph
+from irm.structure.kernels.arrays import FREE, Classes, Families, Graph, Ints
 from irm.structure.kernels.families import family_score, load_family
 
 _SWAPS = 6
@@ -61,6 +61,7 @@ def update_edges(
     classes: Classes,
     heat: float,
     child: int,
+    counts: Ints,
     rng: np.random.Generator,
 ) -> None:
     """Gibbs on edges into the child.
@@ -79,6 +80,7 @@ def update_edges(
         full = graph.degree[child] == graph.parents.shape[1]
         if not present and (rng.random() >= visit or odds < -1e8 or full):
             continue
+        counts[0] += 1
         count = load_family(data, graph, child, source)
         data.family[count] = source
         score = family_score(data, child, count + (not present))
@@ -89,6 +91,7 @@ def update_edges(
         if present or not descends(graph, source, child, child):
             toggle(graph, source, child)
             current = score
+            counts[1] += 1
 
 
 @helper
@@ -98,6 +101,7 @@ def swap_parents(
     classes: Classes,
     heat: float,
     child: int,
+    counts: Ints,
     rng: np.random.Generator,
 ) -> None:
     """Metropolis-Hastings that puts an associated variable in the place of a parent."""
@@ -111,6 +115,7 @@ def swap_parents(
         new = graph.nearest[child, rank]
         if graph.edge[new, child] or graph.rule[new, child] or graph.rule[old, child]:
             continue
+        counts[0] += 1
         count = load_family(data, graph, child, old)
         data.family[count] = new
         score = family_score(data, child, count + 1)
@@ -121,3 +126,4 @@ def swap_parents(
             toggle(graph, old, child)
             toggle(graph, new, child)
             current = score
+            counts[1] += 1

@@ -219,6 +219,7 @@ def reverse_edges(
     pool: Pool,
     heat: float,
     one: int,
+    counts: Ints,
     rng: np.random.Generator,
 ) -> None:
     """The move on a random half of the adjacent pairs whose later variable is this one."""
@@ -235,4 +236,7 @@ def reverse_edges(
         exponentiate(pool.cases, cases)
         case = choose(pool.cases, cases, rng)
         _weigh_case(classes, pool, free, case)
+        forward = graph.edge[one, other]
         _apply_case(graph, classes, pool, free, case, rng)
+        counts[0] += 1
+        counts[1] += graph.edge[one, other] != forward

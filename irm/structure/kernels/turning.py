@@ -53,6 +53,7 @@ def turn_node(
     classes: Classes,
     heat: float,
     node: int,
+    counts: Ints,
     rng: np.random.Generator,
 ) -> None:
     """Propose a class and directions from their prior given the skeleton, and accept by the
@@ -69,6 +70,7 @@ def turn_node(
     new = choose(weights, len(weights), rng)
     if new == old:
         return
+    counts[0] += 1
     count, parents, allowed = 0, graph.degree[node], True
     for other in range(len(graph.degree)):
         if graph.edge[node, other] or graph.edge[other, node]:
@@ -93,5 +95,6 @@ def turn_node(
         classes.of[node] = new
         classes.size[old] -= 1
         classes.size[new] += 1
+        counts[1] += 1
     else:
         _turn(graph, node, turned[:count])

@@ -1,0 +1,99 @@
+"""What the sampler and the enumeration ask of a likelihood."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.chains import Draw
+from irm.chains.acceptance import Tally
+from irm.structure.kernels.arrays import Floats, Graph, Ints
+from irm.structure.observations import MISSING, Observations
+
+Pause = Callable[[], None]
+#: Hints only guide proposals, so the first rows are enough.
+ROWS_FOR_HINTS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood(ABC):
+    """One system's observations and their model, shared by all chains and never changed.
+
+    A chain's own part is `data`: a subclass of `Families`, whose score is registered with
+    `kernels.families.scores`. Neither knows of classes or of the prior on graphs.
+    """
+
+    observations: Observations
+
+    #: As `summary.json` has it.
+    name: ClassVar[str]
+    #: How many parents a reversal redraws. It scores every subset of them.
+    pool_size: ClassVar[int] = 5
+
+    @cached_property
+    def gaps(self) -> dict[int, Ints]:
+        """The rows in which each incomplete variable is missing."""
+        missing = self.observations.codes.T == MISSING
+        return {node: np.flatnonzero(rows) for node, rows in enumerate(missing) if rows.any()}
+
+    @abstractmethod
+    def associations(self) -> Floats:
+        """A symmetric matrix, greater for pairs that are more likely to be adjacent."""
+
+    def check_required(self, required: NDArray[np.bool_]) -> None:  # noqa: B027
+        """Raise InputError if these edges, by source and target, cannot be scored."""
+
+    def new_cache(self) -> Ints:
+        """Room for scores that the chains of one process share. It never changes a result."""
+        return np.zeros((1, 2), np.int64)
+
+    @abstractmethod
+    def blank(self, rng: np.random.Generator) -> Draw:
+        """A snapshot to start from."""
+
+    @abstractmethod
+    def restore(self, snapshot: Draw, cache: Ints) -> Any:
+        """A chain's `data`, which shares no memory with the snapshot."""
+
+    @abstractmethod
+    def snapshot(self, data: Any) -> Draw:
+        """A copy of all that `restore` needs."""
+
+    @abstractmethod
+    def record(self, graph: Graph, data: Any) -> Draw:
+        """What a draw keeps. "shapes" holds the hyperparameters."""
+
+    def scoring(
+        self, graph: Graph, data: Any, rng: np.random.Generator
+    ) -> AbstractContextManager[None]:
+        """Graph moves happen within it, where `family_score` holds for any set of parents."""
+        return nullcontext()
+
+    @abstractmethod
+    def impute(self, graph: Graph, data: Any, rng: np.random.Generator, pause: Pause) -> None:
+        """Redraw the missing cells."""
+
+    @abstractmethod
+    def update(self, graph: Graph, data: Any, rng: np.random.Generator, tally: Tally) -> float:
+        """Move the parameters and hyperparameters, and return the log likelihood."""
+
+    def sample_size(self, shapes: Floats) -> float | None:
+        """That of the tables' Dirichlet prior, if there are tables."""
+        return None
+
+    def check_exact(self) -> None:  # noqa: B027
+        """Raise InputError if `exact_family` would take too long."""
+
+    @property
+    @abstractmethod
+    def grid(self) -> Floats:
+        """Every value of "shapes", one a row. All are as likely beforehand."""
+
+    @abstractmethod
+    def exact_family(self, child: int, parents: Ints) -> Floats:
+        """log P(child | parents) for each row of `grid`, by code that no kernel shares."""

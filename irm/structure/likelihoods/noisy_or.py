@@ -1,0 +1,349 @@
+"""Noisy-OR: one power for each edge, and one background for each variable.
+
+    P(absent) = (1 - background) * product of (1 - power) over the present parents
+
+A draw's "shapes" holds a and b of the backgrounds' Beta prior, and then those of the powers'.
+
+An absent edge has a power too, drawn from a proposal density (Carlin and Chib 1995). A graph
+move then only switches powers on and off, and can treat noisy-OR like any other local score.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import betaln
+
+from irm import noisy_or
+from irm.chains import Draw
+from irm.chains.acceptance import Tally
+from irm.compiled.jit import helper, kernel
+from irm.compiled.random import accept, below, choose, exponentiate
+from irm.errors import InputError
+from irm.structure.kernels.arrays import IMPOSSIBLE, Families, Floats, Graph, Ints
+from irm.structure.kernels.families import load_family, scores
+from irm.structure.likelihoods import discrete
+from irm.structure.likelihoods.base import ROWS_FOR_HINTS, Likelihood, Pause
+from irm.structure.likelihoods.discrete import Codes
+from irm.structure.priors import doublings
+
+#: The least and greatest of each shape.
+SHAPES = np.array([(1.0, 2.0), (1.0, 32.0), (1.0, 8.0), (1.0, 4.0)])
+MAX_EXACT_VARIABLES, MAX_EXACT_ROWS = 4, 100
+_QUADRATURE_POINTS = 40
+_EDGE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Powers(Families):
+    #: See `discrete.padded_columns`.
+    codes: Codes
+    unset: Codes
+    backgrounds: Floats
+    #: By child and parent: each power, and its log prior over its proposal density.
+    powers: Floats
+    bonus: Floats
+    #: By child: the mean probability of being absent, which graph moves hold fixed.
+    silence: Floats
+    #: Scratch, by row: the chance that all causes fail, and that of what was seen.
+    failing: Floats
+    chances: Floats
+
+
+@helper
+def fail_rows(data: Powers, child: int, parents: int) -> float:
+    """Fill `data.failing` for the causes in `data.family`, and return its mean.
+
+    A row in which the child was set gets 0, and does not count.
+    """
+    failing, unset, rows = data.failing, data.unset[child], 0
+    for row in range(len(failing)):
+        failing[row] = unset[row]
+        rows += unset[row]
+    for place in range(parents):
+        cause, power = data.codes[data.family[place]], data.powers[child, data.family[place]]
+        for row in range(len(failing)):
+            failing[row] *= 1.0 - power * cause[row]
+    total = 0.0
+    for four in range(len(failing) // 4):
+        row = 4 * four
+        total += (failing[row] + failing[row + 1]) + (failing[row + 2] + failing[row + 3])
+    return total / rows if rows else 1.0
+
+
+@helper
+def noisy_or_fit(data: Powers, child: int, background: float) -> float:
+    """The log likelihood given `data.failing`, and the background's log prior."""
+    if not 0.0 < background < 1.0:
+        return IMPOSSIBLE
+    chances, failing, effect, unset = (
+        data.chances,
+        data.failing,
+        data.codes[child],
+        data.unset[child],
+    )
+    for row in range(len(chances)):
+        silent = (1.0 - background) * failing[row]
+        chances[row] = 1.0 - silent if effect[row] >= unset[row] else silent
+    total = (data.shapes[0] - 1) * math.log(background)
+    total += (data.shapes[1] - 1) * math.log(1.0 - background)
+    for block in range(len(chances) // 32):  # one log for 32 rows
+        product = 1.0
+        for four in range(8):
+            row = 32 * block + 4 * four
+            product *= (chances[row] * chances[row + 1]) * (chances[row + 2] * chances[row + 3])
+        total += math.log(product + 1e-300)
+    return total
+
+
+@scores(Powers)
+@helper
+def _score(data: Powers, child: int, parents: int) -> float:
+    failing = fail_rows(data, child, parents)
+    # The background takes up the change of parents; the division is the Jacobian.
+    total = noisy_or_fit(data, child, 1.0 - data.silence[child] / failing) - math.log(failing)
+    for place in range(parents):
+        total += data.bonus[child, data.family[place]]
+    return total
+
+
+@helper
+def _log_beta(a: float, b: float) -> float:
+    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+
+
+@helper
+def _log_kernel(value: float, a: float, b: float) -> float:
+    return (a - 1.0) * math.log(value) + (b - 1.0) * math.log(1.0 - value)
+
+
+@kernel
+def _open_powers(graph: Graph, data: Powers, likely: Floats, rng: np.random.Generator) -> None:
+    """Ready the graph moves. A proposed power is uniform: on its `likely` range by the data, on
+    the prior's central range, or now and then on 0 to 1."""
+    a, b = data.shapes[2], data.shapes[3]
+    scale, mean = _log_beta(a, b), a / (a + b)
+    reach = math.sqrt(3 * mean * (1 - mean) / (a + b + 1))
+    bottom, top = max(mean - reach, _EDGE), min(mean + reach, 1.0 - _EDGE)
+    for child in range(len(data.backgrounds)):
+        for parent in range(len(data.backgrounds)):
+            low, high = likely[child, parent, 0], likely[child, parent, 1]
+            if not graph.edge[parent, child]:
+                draw, which = min(max(rng.random(), _EDGE), 1.0 - _EDGE), rng.random()
+                if which < 0.3:
+                    draw = low + draw * (high - low)
+                elif which < 0.9:
+                    draw = bottom + draw * (top - bottom)
+                data.powers[child, parent] = draw
+            power = data.powers[child, parent]
+            density = 0.1 + 0.3 / (high - low) * (low <= power <= high)
+            density += 0.6 / (top - bottom) * (bottom <= power <= top)
+            data.bonus[child, parent] = _log_kernel(power, a, b) - scale - math.log(density)
+        failing = fail_rows(data, child, load_family(data, graph, child, child))
+        data.silence[child] = (1.0 - data.backgrounds[child]) * failing
+
+
+@kernel
+def _close_powers(graph: Graph, data: Powers) -> None:
+    """Recover the backgrounds that the graph moves implied."""
+    for child in range(len(data.backgrounds)):
+        failing = fail_rows(data, child, load_family(data, graph, child, child))
+        data.backgrounds[child] = min(max(1.0 - data.silence[child] / failing, _EDGE), 1.0 - _EDGE)
+
+
+@kernel
+def _update_powers(graph: Graph, data: Powers, counts: Ints, rng: np.random.Generator) -> float:
+    """Metropolis on each parameter's logit, and then on the shapes of their two Beta priors.
+
+    Returns the log likelihood.
+    """
+    shapes, bounds, total = data.shapes, SHAPES, 0.0
+    rows = len(data.failing)
+    for child in range(len(data.backgrounds)):
+        parents = load_family(data, graph, child, child)
+        fail_rows(data, child, parents)
+        current = noisy_or_fit(data, child, data.backgrounds[child])
+        for step in range(2 * (parents + 1)):
+            is_power = step // 2 < parents
+            values = data.powers[child] if is_power else data.backgrounds
+            place = data.family[step // 2] if is_power else child
+            # Strides from 4 down to the posterior's width, whatever the number of rows.
+            stride = 8.0 * (rng.random() - 0.5) * (16.0 / rows) ** (0.5 * rng.random())
+            old = values[place]
+            counts[0] += 1
+            new = old / (old + (1.0 - old) * math.exp(stride))
+            if not _EDGE < new < 1.0 - _EDGE:
+                continue
+            values[place] = new
+            fail_rows(data, child, parents)
+            score = noisy_or_fit(data, child, data.backgrounds[child])
+            a, b = (shapes[2] + 1.0, shapes[3] + 1.0) if is_power else (2.0, 2.0)
+            if accept(score - current + _log_kernel(new, a, b) - _log_kernel(old, a, b), rng):
+                current = score
+                counts[1] += 1
+            else:
+                values[place] = old
+        total += current - _log_kernel(data.backgrounds[child], shapes[0], shapes[1])
+
+    for first in (0, 2):
+        count, logs, complements = 0, 0.0, 0.0
+        for child in range(len(data.backgrounds)):
+            for place in range(graph.degree[child] if first else 1):
+                value = data.backgrounds[child]
+                if first:
+                    value = data.powers[child, graph.parents[child, place]]
+                count += 1
+                logs += math.log(value)
+                complements += math.log(1.0 - value)
+        for _ in range(3):
+            a, b = shapes[first], shapes[first + 1]
+            new_a = a * 2.0 ** (below(3, rng) - 1.0)
+            new_b = b * 2.0 ** (below(3, rng) - 1.0)
+            gain = (new_a - a) * logs + (new_b - b) * complements
+            gain -= count * (_log_beta(new_a, new_b) - _log_beta(a, b))
+            inside = bounds[first, 0] <= new_a <= bounds[first, 1]
+            inside = inside and bounds[first + 1, 0] <= new_b <= bounds[first + 1, 1]
+            if inside and accept(gain, rng):
+                shapes[first], shapes[first + 1] = new_a, new_b
+    return total
+
+
+@helper
+def _log_chance(graph: Graph, data: Powers, node: int, row: int) -> float:
+    silent = 1.0 - data.backgrounds[node]
+    for place in range(graph.degree[node]):
+        if data.codes[graph.parents[node, place], row]:
+            silent *= 1.0 - data.powers[node, graph.parents[node, place]]
+    return math.log(1.0 - silent if data.codes[node, row] else silent)
+
+
+@kernel
+def _impute(graph: Graph, data: Powers, node: int, rows: Ints, rng: np.random.Generator) -> None:
+    weights = np.empty(2)
+    for row in rows:
+        for state in range(2):
+            data.codes[node, row], weights[state] = state, 0.0
+            for other in range(len(graph.degree)):
+                if (other == node or graph.edge[node, other]) and data.unset[other, row]:
+                    weights[state] += _log_chance(graph, data, other, row)
+        exponentiate(weights, 2)
+        data.codes[node, row] = choose(weights, 2, rng)
+
+
+@dataclass(frozen=True, eq=False)
+class NoisyOrLikelihood(Likelihood):
+    name: ClassVar[str] = "noisy-or"
+    pool_size: ClassVar[int] = 3
+
+    def associations(self) -> Floats:
+        return discrete.mutual_information(self.observations)
+
+    @cached_property
+    def likely_powers(self) -> Floats:
+        """By child and parent, two standard errors around Cheng's estimate of the power."""
+        codes = self.observations.codes[:ROWS_FOR_HINTS]
+        on, off = (codes == 1).astype(np.float32), (codes == 0).astype(np.float32)
+        natural = ~self.observations.intervened[:ROWS_FOR_HINTS]
+        silent, rows = (off * natural).T, ((on + off) * natural).T
+        with_cause, without = ((silent @ side + 1) / (rows @ side + 2) for side in (on, off))
+        spread = (1 - with_cause) / (with_cause * (rows @ on + 2))
+        spread += (1 - without) / (without * (rows @ off + 2))
+        failure = np.minimum(with_cause / without, 1).astype(np.float64)
+        margin = np.maximum(2 * failure * np.sqrt(spread), 1e-3)
+        return np.clip(np.stack([1 - failure - margin, 1 - failure + margin], -1), 1e-9, 1 - 1e-9)
+
+    def blank(self, rng: np.random.Generator) -> Draw:
+        nodes = len(self.observations.names)
+        return {
+            "shapes": np.array([1.0, 2, 2, 1]),
+            "powers": np.full((nodes, nodes), 0.5),
+            "backgrounds": np.array([shares[-1] for shares in self.observations.frequencies]),
+            "filled": discrete.guess_missing(self.observations, rng),
+        }
+
+    def restore(self, snapshot: Draw, cache: Ints) -> Powers:
+        codes, unset = discrete.padded_columns(self.observations, snapshot["filled"])
+        nodes, rows = codes.shape
+        return Powers(
+            family=np.zeros(nodes + 1, np.int64),
+            shapes=snapshot["shapes"].copy(),
+            codes=codes,
+            unset=unset,
+            backgrounds=snapshot["backgrounds"].copy(),
+            powers=snapshot["powers"].copy(),
+            bonus=np.zeros((nodes, nodes)),
+            silence=np.zeros(nodes),
+            failing=np.zeros(rows),
+            chances=np.zeros(rows),
+        )
+
+    def snapshot(self, data: Powers) -> Draw:
+        kept = {name: getattr(data, name).copy() for name in ("shapes", "powers", "backgrounds")}
+        return kept | {"filled": discrete.filled_cells(self.observations, data.codes)}
+
+    def record(self, graph: Graph, data: Powers) -> Draw:
+        return {"shapes": data.shapes.copy()}
+
+    @contextmanager
+    def scoring(self, graph: Graph, data: Powers, rng: np.random.Generator) -> Iterator[None]:
+        _open_powers(graph, data, self.likely_powers, rng)
+        try:
+            yield
+        finally:
+            _close_powers(graph, data)
+
+    def impute(self, graph: Graph, data: Powers, rng: np.random.Generator, pause: Pause) -> None:
+        for node, rows in self.gaps.items():
+            pause()
+            _impute(graph, data, node, rows, rng)
+
+    def update(self, graph: Graph, data: Powers, rng: np.random.Generator, tally: Tally) -> float:
+        counts = np.zeros(2, np.int64)
+        total = _update_powers(graph, data, counts, rng)
+        tally.add("powers", *counts)
+        return total
+
+    def check_exact(self) -> None:
+        rows, variables = self.observations.codes.shape
+        if variables > MAX_EXACT_VARIABLES or rows > MAX_EXACT_ROWS:
+            raise InputError(
+                f"Exact inference under noisy-OR takes at most {MAX_EXACT_VARIABLES} variables "
+                f"and {MAX_EXACT_ROWS} rows. Leave out --exact to sample instead."
+            )
+
+    @property
+    def grid(self) -> Floats:
+        return np.array(list(product(*map(doublings, SHAPES))))
+
+    def exact_family(self, child: int, parents: Ints) -> Floats:
+        return _integrate(self.observations.counts(child, parents))
+
+
+def _integrate(counts: Ints) -> Floats:
+    """Gauss-Legendre. The integrand is a polynomial, so up to 47 rows this is exact."""
+    parents, grids = len(counts).bit_length() - 1, [doublings(b) for b in SHAPES]
+    likelihood, rules = np.zeros(1), []
+    for a_values, b_values in [grids[:2], *[grids[2:]] * parents]:
+        degree = counts.sum() + a_values[-1] + b_values[-1] - 2
+        points, weights = np.polynomial.legendre.leggauss(
+            min(_QUADRATURE_POINTS, int(degree) // 2 + 1)
+        )
+        x, (a, b) = (points[:, None] + 1) / 2, np.array(list(product(a_values, b_values))).T
+        density = np.exp((a - 1) * np.log(x) + (b - 1) * np.log1p(-x) - betaln(a, b))
+        rules.append((noisy_or.log_failure(x[:, 0]), density * weights[:, None] / 2))
+    background, *powers = np.meshgrid(*(rule[0] for rule in rules), indexing="ij", sparse=True)
+    for causes, (absent, present) in zip(product((0, 1), repeat=parents), counts, strict=True):
+        silent = background + sum(power for power, on in zip(powers, causes, strict=True) if on)
+        likelihood = likelihood + noisy_or.log_likelihood(silent, present, absent)
+    top, settings = likelihood.max(), len(grids[2]) * len(grids[3])
+    mass = np.tensordot(rules[0][1], np.exp(likelihood - top), (0, 0))[..., None] * np.ones(
+        settings
+    )
+    for _, weights in rules[1:]:
+        mass = (mass * weights).sum(axis=-2)
+    return top + np.log(mass.ravel())
