@@ -156,7 +156,8 @@ class WrongHastings(SomeMoves):
 
 
 def test_a_wrong_hastings_term_fails():
-    problem = problem_of(rows=ROWS * 3, fixed=(1.7, (0.4, 0.6)))
+    problem = problem_of("uniform")  # few rows, so that the proposal weighs as much as the data
+    assert worst_z(problem, SomeMoves(problem, "SWAP")) < MAX_Z
     assert worst_z(problem, WrongHastings(problem, "SWAP")) > MAX_Z
 
 
