@@ -1,4 +1,4 @@
-"""A table of discrete observations, checked and coded."""
+"""A table of discrete and continuous observations, checked and coded."""
 
 import re
 import unicodedata
@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irm.errors import InputError
+from irm.structure.measures import read_measure
 from irm.tables import Table, read_table
 from irm.tables.table import TableSource, header_key
 
@@ -20,6 +21,7 @@ MAX_CELLS = 100_000_000
 MAX_STATES = 64
 MAX_NUMBERS = 20
 MISSING = -1
+_MOST_NAMED = 40
 
 # `None` and `null` are left out: they name states in many published networks.
 _UNOBSERVED = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "?"})
@@ -36,14 +38,25 @@ _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 class Observations:
     source: str
     names: tuple[str, ...]
-    #: Under noisy-OR, each variable's states are its absent one and its present one.
+    #: Under noisy-OR, each variable's absent state and its present one. A continuous one has none.
     states: tuple[tuple[str, ...], ...]
-    #: By row and variable, the number of the state, or MISSING.
+    #: By row and variable, the number of the state (0 if continuous), or MISSING.
     codes: NDArray[np.int8]
     #: By row and variable, whether an experimenter set the value.
     intervened: NDArray[np.bool_]
     #: The column that said so.
     targets: str | None = None
+    #: By row and variable, in the user's units: NaN where missing or discrete. None if all are.
+    numbers: NDArray[np.float64] | None = None
+
+    @cached_property
+    def continuous(self) -> NDArray[np.bool_]:
+        return self.sizes == 0
+
+    def measured(self, node: int) -> NDArray[np.float64]:
+        """A continuous variable's numbers, NaN where missing."""
+        assert self.numbers is not None
+        return self.numbers[:, node]
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:
@@ -63,6 +76,8 @@ class Observations:
         """The variables with one state, or with the same one in each of ten or more rows."""
         seen = [column[column != MISSING] for column in self.codes.T]
         same = np.array([len(column) >= 10 and np.ptp(column) == 0 for column in seen])
+        for node in np.flatnonzero(self.continuous):
+            same[node] = len(np.unique(self.measured(node)[self.codes[:, node] != MISSING])) < 2
         return same | (self.sizes == 1)
 
     def family_rows(self, child: int, parents: Iterable[int]) -> NDArray[np.int8]:
@@ -79,12 +94,26 @@ class Observations:
     @property
     def description(self) -> str:
         missing, set_rows = (self.codes == MISSING).sum(), self.intervened.any(axis=1).sum()
-        low, high = self.sizes.min(), self.sizes.max()
-        return (
-            f"Read {self.source}: {len(self.codes):,} rows of {len(self.names)} variables with "
-            f"{low if low == high else f'{low} to {high}'} states, {missing:,} missing cells"
+        sizes = self.sizes[~self.continuous]
+        kinds = f"{len(self.names)} continuous variables"
+        if len(sizes):
+            low, high = sizes.min(), sizes.max()
+            states = f"with {low if low == high else f'{low} to {high}'} states"
+            kinds = f"{len(self.names)} variables {states}"
+            if self.continuous.any():
+                kinds = (
+                    f"{self.continuous.sum()} continuous ({self.listed(self.continuous)}) and "
+                    f"{len(sizes)} discrete variables {states} ({self.listed(~self.continuous)})"
+                )
+        return f"Read {self.source}: {len(self.codes):,} rows of {kinds}, " + (
+            f"{missing:,} missing cells"
             + (f", {set_rows:,} rows with interventions." if set_rows else ".")
         )
+
+    def listed(self, which: NDArray[np.bool_]) -> str:
+        names = [self.names[node] for node in np.flatnonzero(which)]
+        more = len(names) - _MOST_NAMED
+        return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def read_observations(
@@ -95,8 +124,14 @@ def read_observations(
     states: Mapping[str, Sequence[Any]] | None = None,
     present: Mapping[str, Any] | None = None,
     ignore: Sequence[str] = (),
+    continuous: Sequence[str] = (),
+    discrete: Sequence[str] = (),
+    measures: bool = True,
 ) -> Observations:
-    """One column a variable. `binary` asks for an absent and a present state in each."""
+    """One column a variable. `binary` asks for an absent and a present state in each.
+
+    Numbers with many values are continuous, unless `measures` is off or `discrete` names them.
+    """
     declared: dict[str, Sequence[Any]] = {}
     if isinstance(source, np.ndarray):
         source = pd.DataFrame(source)
@@ -112,9 +147,11 @@ def read_observations(
     meaning = {table.require(str(name)): state for name, state in (present or {}).items()}
     if meaning and not binary:
         raise InputError("Which state is present matters only with the likelihood noisy-or.")
-    ignored = {
-        table.require(str(name)) for name in ([ignore] if isinstance(ignore, str) else ignore)
-    }
+    ignored, measured, leveled = (_named(table, given) for given in (ignore, continuous, discrete))
+    if measured and (binary or not measures):
+        raise InputError("That likelihood has no continuous variables. Leave out --likelihood.")
+    for name in measured & (leveled | {table.require(str(name)) for name in states or ()}):
+        raise InputError(f"{name!r} is declared both continuous and discrete.")
     targets = table.require(interventions) if interventions else _target_column(table, ignored)
     names = tuple(name for name in table.header if name not in ignored and name != targets)
     rows = len(table.body.codes)
@@ -127,14 +164,27 @@ def read_observations(
         _check_first_and_last(table, names)
 
     codes, found = np.empty((rows, len(names)), np.int8), []
+    numbers = None
     for number, name in enumerate(names):
-        labels, codes[:, number] = _code(table, name, declared.get(name))
+        values, free = None, measures and not (binary or name in leveled or name in declared)
+        if free or name in measured:
+            values = read_measure(table, name, *_column(table, name), name in measured)
+        if values is not None:
+            numbers = np.full(codes.shape, np.nan) if numbers is None else numbers
+            numbers[:, number], codes[:, number] = values, MISSING * np.isnan(values)
+            found.append(tuple[str, ...]())
+            continue
+        labels, codes[:, number] = _code(table, name, declared.get(name), name in leveled)
         if binary:
             labels, order = _as_binary(table, name, labels, meaning.get(name))
             codes[:, number] = np.array([*order, MISSING])[codes[:, number]]
         found.append(labels)
     intervened = _intervened(table, targets, names, ignored)
-    return Observations(table.name, names, tuple(found), codes, intervened, targets)
+    return Observations(table.name, names, tuple(found), codes, intervened, targets, numbers)
+
+
+def _named(table: Table, columns: Sequence[str]) -> set[str]:
+    return {table.require(str(c)) for c in ([columns] if isinstance(columns, str) else columns)}
 
 
 def _column(table: Table, name: str) -> tuple[list[str], NDArray[np.intp]]:
@@ -175,7 +225,7 @@ def _spellings(texts: Sequence[str]) -> dict[str, str]:
 
 
 def _code(
-    table: Table, name: str, declared: Sequence[Any] | None
+    table: Table, name: str, declared: Sequence[Any] | None, leveled: bool
 ) -> tuple[tuple[str, ...], NDArray[np.int8]]:
     texts, places = _column(table, name)
     given = [_plain_number(str(state).strip()) for state in declared or ()]
@@ -195,20 +245,19 @@ def _code(
                 )
     else:
         labels = sorted(set(spelling.values()))
-        _check_strays(
-            table, name, [text for text in seen if not _NUMBER.fullmatch(spelling[text])], labels
-        )
+        words = [text for text in seen if not (leveled or _NUMBER.fullmatch(spelling[text]))]
+        _check_strays(table, name, words, labels)
     numeric = all(map(_NUMBER.fullmatch, labels))
     filled = int(np.array([text in spelling for text in texts], dtype=bool)[places].sum())
     unique = len(labels) >= 6 and len(set(spelling.values())) > 0.8 * filled
     if len(labels) > MAX_STATES or (
-        not given and (unique or numeric and len(labels) > MAX_NUMBERS)
+        not (given or leveled) and (unique or numeric and len(labels) > MAX_NUMBERS)
     ):
         raise InputError(
             f"{table.name}: the column {name!r} has {len(labels):,} different values in "
             f"{len(places):,} rows, so it looks like row ids or a continuous measure. Leave it "
-            "out (--ignore), cut it into a few bins (pandas.qcut), or declare its states "
-            f"(--states; at most {MAX_STATES})."
+            "out (--ignore), cut it into a few bins (pandas.qcut), or say what it is "
+            f"(--continuous; or --discrete, with at most {MAX_STATES} states)."
         )
     if numeric and not given:
         labels.sort(key=lambda label: float(label.replace(",", ".")))

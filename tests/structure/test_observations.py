@@ -44,13 +44,39 @@ def test_noisy_or_knows_the_usual_pairs_and_asks_about_others(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "column", [range(50), [f"p{n}" for n in range(50)], np.arange(50) // 2 / 7], ids=range(3)
+    "column",
+    [range(50), [f"p{n}" for n in range(50)], np.arange(50) * 37 % 50, np.arange(50) ** 3],
+    ids=range(4),
 )
-def test_ids_and_continuous_values_are_named(column):
+def test_ids_are_named(column):
     frame = pd.DataFrame({"x": [0, 1] * 25, "odd": column})
-    with pytest.raises(irm.InputError, match="'odd' has .* row ids or a continuous.*--ignore"):
+    with pytest.raises(irm.InputError, match="'odd' has .* row ids.*--ignore"):
         read_observations(frame)
     assert read_observations(frame, ignore=["odd"]).names == ("x",)
+
+
+@pytest.mark.parametrize("name", ["id", "Patient ID", "userId", "subject", "case_no"])
+def test_repeated_ids_are_known_by_name(name):
+    frame = pd.DataFrame({"paid": np.arange(60) // 2, "lipid": np.arange(60) // 3})
+    assert read_observations(frame).continuous.all()
+    frame[name] = frame["paid"]
+    with pytest.raises(irm.InputError, match="row ids"):
+        read_observations(frame)
+    assert read_observations(frame, continuous=[name]).continuous.all()
+
+
+def test_more_than_ten_numbers_are_continuous(tmp_path):
+    lines = [f"{n % 10};{n % 11};{n / 4}".replace(".", ",") for n in range(40)]
+    text = "\n".join(["ten;eleven;dose", *lines, "NA;1;"])
+    found = read(tmp_path, text)
+    assert found.sizes.tolist() == [10, 0, 0] and found.codes[-1].tolist() == [-1, 0, -1]
+    assert np.array_equal(found.measured(2), [*np.arange(40) / 4, np.nan], equal_nan=True)
+    assert "2 continuous (eleven, dose) and 1 discrete" in found.description
+    assert read(tmp_path, text, continuous="ten", discrete=["eleven"]).sizes.tolist() == [0, 11, 0]
+    with pytest.raises(irm.InputError, match="line 43: 'dose' holds numbers, but '<1' is not"):
+        read(tmp_path, text + "\n1;1;<1")
+    with pytest.raises(irm.InputError, match="both continuous and discrete"):
+        read(tmp_path, text, continuous=["ten"], discrete=["ten"])
 
 
 def test_interventions_name_variables(tmp_path):

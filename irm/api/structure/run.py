@@ -82,6 +82,7 @@ def learn_structure(
             states=states,
             present=present,
             ignore=ignore,
+            measures=False,
         )
         remark(data.description)
         if exact:
