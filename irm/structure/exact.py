@@ -83,21 +83,21 @@ def _assignments(prior: GraphPrior, nodes: int) -> Iterator[tuple[int, ...]]:
     """New classes are numbered as they first appear or, under `ordered`, in every order."""
     for labels in product(range(prior.known + nodes * prior.can_open), repeat=nodes):
         new = list(dict.fromkeys(label for label in labels if label >= prior.known))
-        numbering = sorted(new) if prior.kind == "ordered" else new
+        numbering = sorted(new) if prior.ordered else new
         if numbering == list(range(prior.known, prior.known + len(new))):
             yield labels
 
 
 def _log_prior(prior: GraphPrior, labels: Ints, graphs: Graphs) -> Floats:
     nodes, known = len(labels), prior.known
-    if prior.kind == "uniform":
+    if prior.flat:
         return np.zeros(len(graphs))
     sizes = np.bincount(labels, minlength=known)
     alphas, shapes_a, shapes_b = map(doublings, prior.bounds)
     new = sizes[known:]
     crp = len(new) * np.log(alphas) + gammaln(new).sum()
     crp += (known == 0) * (gammaln(alphas) - gammaln(alphas + nodes))
-    total = logsumexp(crp) - (prior.kind == "ordered") * gammaln(len(new) + 1)
+    total = logsumexp(crp) - prior.ordered * gammaln(len(new) + 1)
     total += prior.size_prior[np.arange(known), sizes[:known]].sum()
     total += prior.affinity[np.arange(nodes), np.minimum(labels, known)].sum()
 
@@ -106,8 +106,10 @@ def _log_prior(prior: GraphPrior, labels: Ints, graphs: Graphs) -> Floats:
     for source, target in product(np.flatnonzero(sizes), repeat=2):
         block = np.outer(labels == source, labels == target) & ~np.eye(nodes, dtype=bool)
         links, pairs = np.arange(block.sum() + 1)[:, None], block.sum()
-        a, b = grid + (prior.extra[:, source, target, None] if max(source, target) < known else 0)
-        if a[0] == 0 or (prior.kind == "ordered" and source >= target):
+        a, b = grid + (
+            prior.extra[0, :, source, target, None] if max(source, target) < known else 0
+        )
+        if a[0] == 0 or (prior.ordered and source >= target):
             table = IMPOSSIBLE * links
         elif b[0] == 0:
             table = IMPOSSIBLE * (pairs - links)

@@ -14,6 +14,7 @@ from irm.errors import InputError
 from irm.remarks import remark
 from irm.schemas.model import MAX_LEARNED_MEMBERSHIP, ClassGraph
 from irm.structure.kernels.arrays import FORBIDDEN, IMPOSSIBLE, REQUIRED, Floats
+from irm.structure.placement import Placement, Placements
 
 PRIORS = ("blocks", "ordered", "sparse", "uniform")
 #: A written arc's probability is the mean of a Beta prior that is worth so many pairs.
@@ -23,21 +24,38 @@ MAX_SCHEMA_CLASSES = 64
 
 @dataclass(frozen=True, eq=False)
 class GraphPrior:
-    """P(classes) P(graph | classes). The arrays are those of `kernels.arrays.Classes`."""
+    """P(classes) P(graphs | classes). The arrays are those of `kernels.classes.Census`."""
 
-    kind: str
+    placements: Placements
     #: The least and greatest alpha, a and b. Each is uniform on the doublings between them.
     bounds: Floats
     size_prior: Floats
     affinity: Floats
     extra: Floats
+    #: There may be classes besides the known ones.
     can_open: bool = False
+    #: Links run only from an earlier class to a later one.
+    ordered: bool = False
+    #: Every graph is as likely.
+    flat: bool = False
+    #: A written schema: what it rules out never occurs.
+    binding: bool = False
     #: The numbers, in the schema, of the classes that are in play.
     schema_classes: Sequence[int] = field(default_factory=tuple)
 
     @property
     def known(self) -> int:
         return len(self.size_prior)
+
+    @property
+    def sorts(self) -> bool:
+        """Whether variables have classes to infer."""
+        return self.can_open or self.binding
+
+    @property
+    def strong(self) -> bool:
+        """Whether it can freeze a poor arrangement, so that a start must bring it in slowly."""
+        return self.ordered or bool(self.schema_classes)
 
 
 def doublings(bounds: Sequence[float] | Floats) -> Floats:
@@ -61,8 +79,16 @@ def plain_prior(
     known = int(kind in ("sparse", "uniform"))
     if known:
         bounds[0] = 1
-    size_prior, extra = np.zeros((known, nodes + 1)), np.zeros((2, known, known))
-    return GraphPrior(kind, bounds, size_prior, np.zeros((nodes, known + 1)), extra, not known)
+    return GraphPrior(
+        Placements([Placement.plain(nodes)]),
+        bounds,
+        np.zeros((known, nodes + 1)),
+        np.zeros((nodes, known + 1)),
+        np.zeros((1, 2, known, known)),
+        can_open=not known,
+        ordered=kind == "ordered",
+        flat=kind == "uniform",
+    )
 
 
 def schema_prior(
@@ -103,9 +129,16 @@ def schema_prior(
         place = int(np.searchsorted(used, label))
         affinity[number] = _log((1 - probability) / max(1 - shares[place], 1e-12))
         affinity[number, place] = _log(probability / shares[place])
-    kind = "learned" if schema.learned else "written"
-    extra = np.ascontiguousarray(extra)
-    return GraphPrior(kind, bounds, size_prior, affinity, extra, schema.learned, used.tolist())
+    return GraphPrior(
+        Placements([Placement.plain(len(names))]),
+        bounds,
+        size_prior,
+        affinity,
+        np.ascontiguousarray(extra[None]),
+        can_open=schema.learned,
+        binding=not schema.learned,
+        schema_classes=used.tolist(),
+    )
 
 
 def _log(value: float) -> float:

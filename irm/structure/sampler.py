@@ -51,13 +51,11 @@ class StructureSampler:
 
     def record(self, state: State) -> Draw:
         return {
-            "log_joint": state.log_likelihood + state.log_prior,
+            "log_joint": state.log_likelihood + state.model.log_prior,
             "edges": int(state.graph.degree.sum()),
             "forward_edges": np.count_nonzero(np.triu(state.graph.edge)),
-            "classes": np.count_nonzero(state.classes.size),
             "graphs": state.graphs.copy(),
-            "of": state.classes.of.astype(np.int16),
-            "settings": state.classes.settings[:3].copy(),
+            **state.model.record(),
             **self.problem.likelihood.record(state.graph, state.data),
         }
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from irm.chains import Draw
 from irm.errors import InputError
+from irm.structure.class_model import random_classes
 from irm.structure.kernels.arrays import IMPOSSIBLE, REQUIRED, Ints
 from irm.structure.moves import Moves, Pause
-from irm.structure.priors import doublings, plain_prior
+from irm.structure.priors import plain_prior
 from irm.structure.problem import Problem
 from irm.structure.state import State, snapshot_of, state_of
 
@@ -26,10 +27,10 @@ _FIRST_ROWS = 50
 def find_start(problem: Problem, cache: Ints, rng: np.random.Generator, pause: Pause) -> Draw:
     for _ in range(_ATTEMPTS):
         found = _anneal(problem, cache, rng, pause)
-        if problem.prior.kind in ("sparse", "uniform"):
-            return found | random_classes(problem, rng)
+        if not problem.prior.sorts:
+            return found | random_classes(problem.prior, rng)
         blocks = problem
-        if problem.prior.kind != "blocks":
+        if problem.prior.strong:
             blocks = replace(problem, prior=plain_prior("blocks", problem.nodes))
         state, moves = _label(blocks, found, cache, rng), Moves(blocks)
         for _ in range(ROUNDS // 2 if problem.prior.known else ROUNDS):
@@ -37,7 +38,7 @@ def find_start(problem: Problem, cache: Ints, rng: np.random.Generator, pause: P
         if blocks is not problem:
             state = _label(problem, snapshot_of(blocks, state), cache, rng)
             _harden(problem, state, rng, pause)
-        if state.log_prior > IMPOSSIBLE / 2:
+        if state.model.log_prior > IMPOSSIBLE / 2:
             return snapshot_of(problem, state)
     raise InputError(
         "Found no acyclic graph that fits the schema together with the assigned classes, "
@@ -48,20 +49,7 @@ def find_start(problem: Problem, cache: Ints, rng: np.random.Generator, pause: P
 def blank(problem: Problem, rng: np.random.Generator) -> Draw:
     """A snapshot with only the required edges."""
     data = problem.likelihood.blank(rng)
-    return random_classes(problem, rng) | data | {"edge": problem.rule == REQUIRED}
-
-
-def random_classes(problem: Problem, rng: np.random.Generator) -> Draw:
-    prior, nodes = problem.prior, problem.nodes
-    if prior.known:
-        of = np.argmax(prior.affinity[:, :-1] + rng.gumbel(size=(nodes, prior.known)), axis=1)
-    else:
-        of = rng.integers(min(nodes, 3), size=nodes)
-    return {
-        "of": of,
-        "position": rng.random(prior.known + (nodes + 1) * prior.can_open),
-        "settings": np.array([grid[len(grid) // 2] for grid in map(doublings, prior.bounds)]),
-    }
+    return random_classes(problem.prior, rng) | data | {"edge": problem.rule == REQUIRED}
 
 
 def _anneal(problem: Problem, cache: Ints, rng: np.random.Generator, pause: Pause) -> Draw:
@@ -73,27 +61,18 @@ def _anneal(problem: Problem, cache: Ints, rng: np.random.Generator, pause: Paus
     return snapshot_of(sparse, state)
 
 
-def _soften(problem: Problem, state: State, stray: float) -> None:
-    """Let links that the prior rules out, or nearly, occur at this rate."""
-    state.classes.settings[3] = np.log(stray) if stray else IMPOSSIBLE
-    if problem.prior.kind == "learned":
-        extra = problem.prior.extra
-        state.classes = state.classes._replace(extra=extra + stray * extra.sum(axis=0))
-
-
 def _label(problem: Problem, found: Draw, cache: Ints, rng: np.random.Generator) -> State:
     """The found graph, with the best of several short runs over the classes alone."""
-    moves = Moves(problem)
 
     def attempt(_: int) -> State:
-        state = state_of(problem, found | random_classes(problem, rng), cache)
-        _soften(problem, state, 0.03)
+        state = state_of(problem, found | random_classes(problem.prior, rng), cache)
+        state.model.soften(0.03)
         for _ in range(8):
-            moves.move_classes(state, rng)
+            state.model.move(rng, state.tally)
         return state
 
-    attempts = range(2 if problem.prior.kind == "blocks" else _LABELLINGS)
-    return max(map(attempt, attempts), key=lambda state: state.log_prior)
+    attempts = range(_LABELLINGS if problem.prior.strong else 2)
+    return max(map(attempt, attempts), key=lambda state: state.model.log_prior)
 
 
 def _harden(problem: Problem, state: State, rng: np.random.Generator, pause: Pause) -> None:
@@ -104,5 +83,5 @@ def _harden(problem: Problem, state: State, rng: np.random.Generator, pause: Pau
     first = float(np.clip(2 * state.graph.edge.mean(), 0.01, 0.2))
     slowly = np.geomspace(first, first / 30, round(ROUNDS * (1 + 4 * unknown)))
     for stray in [*slowly, *np.geomspace(first / 30, 1e-6, 15), *[1e-200] * 5, *[0] * 5]:
-        _soften(problem, state, stray)
+        state.model.soften(stray)
         moves.round(state, rng, pause)

@@ -14,7 +14,7 @@ from scipy.special import logsumexp, softmax
 import irm
 from irm.schemas.from_blocks import learn_schema
 from irm.structure import exact
-from irm.structure.kernels import entry
+from irm.structure.kernels import classes, entry
 from irm.structure.likelihoods.choice import choose_likelihood
 from irm.structure.likelihoods.table import TableLikelihood
 from irm.structure.moves import Moves
@@ -103,9 +103,10 @@ class SomeMoves(Moves):
             entry.move_graph(self.move, *arrays, self.heat, (0, 4), np.zeros((8, 2), int), rng)
 
 
-def walk(problem, moves, rounds):
+def walk(problem, moves, rounds, class_moves=None):
     rng = np.random.default_rng(0)
     state = StructureSampler(problem).start(rng, lambda: None)
+    state.model.moves = class_moves or state.model.moves
     for _ in range(rounds):
         moves.round(state, rng, lambda: None)
         yield state
@@ -121,8 +122,8 @@ def z_scores(samples, expected):
     return np.abs(batches.mean(axis=0) - expected) / error
 
 
-def worst_z(problem, moves=None):
-    states = walk(problem, moves or Moves(problem), ROUNDS)
+def worst_z(problem, moves=None, class_moves=None):
+    states = walk(problem, moves or Moves(problem), ROUNDS, class_moves)
     graphs, labels = zip(*((s.graph.edge.copy(), s.classes.of.copy()) for s in states), strict=True)
     found = graph_features(np.array(graphs)), class_features(np.array(labels), problem.prior.known)
     return z_scores(np.hstack(found), expectations(problem)).max()
@@ -166,8 +167,8 @@ def test_a_wrong_hastings_term_fails():
 def test_each_class_move(prior, name):
     problem = problem_of(prior, fixed=(1.7, (0.4, 0.6)))
     moves = Moves(problem)
-    moves.graph_moves, moves.class_moves = entry.EDGES, getattr(entry, name) | entry.SETTINGS
-    assert worst_z(problem, moves) < MAX_Z
+    moves.graph_moves = entry.EDGES
+    assert worst_z(problem, moves, {name: getattr(classes, name)}) < MAX_Z
 
 
 def test_reversal_with_parents_held_outside_its_pool(monkeypatch):
@@ -221,7 +222,7 @@ def test_the_kernels_run_as_plain_python_with_every_index_checked():
         "for case in [('blocks', True), ('ordered',), ('learned',), ('essentialist',)]:\n"
         "    problem = tests['problem_of'](*case, gaps=True)\n"
         "    for state in tests['walk'](problem, tests['Moves'](problem), 30):\n"
-        "        assert -1e3 < state.log_likelihood + state.log_prior < 1e3\n"
+        "        assert -1e3 < state.log_likelihood + state.model.log_prior < 1e3\n"
     )
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     subprocess.run([sys.executable, "-c", script, __file__], env=environment, check=True)

@@ -95,13 +95,13 @@ def learn_structure(
             graph_prior = schema_prior(given, data.names, assigned)
         required, forbidden = edge_pairs(required), edge_pairs(forbidden)
         rule = edge_rules(data.names, required, forbidden, max_parents)
-        if graph_prior.kind != "written":
+        if not graph_prior.binding:
             _isolate_constants(data, rule)
         model = choose_likelihood(data, likelihood, sample_size)
         problem = Problem(model, graph_prior, rule, max_parents)
 
     settings: dict[str, Any] = {
-        "prior": "schema" if given else graph_prior.kind,
+        "prior": "schema" if given else prior or "blocks",
         "schema": given and given.name,
         "likelihood": likelihood,
         "interventions": data.targets,

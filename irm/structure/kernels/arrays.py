@@ -49,14 +49,10 @@ class Families(Bundle):
 
 
 class Classes(NamedTuple):
-    """The prior on graphs. The first `len(size_prior)` classes are a schema's."""
+    """The prior as one graph's moves see it. The first `len(size_prior)` classes are a schema's."""
 
-    can_open: bool
-    ordered: bool
     of: Ints
     size: Ints
-    #: Classes are ordered by independent uniform numbers, which makes every order as likely.
-    position: Floats
     #: The log probability of a link, and of none, in each block.
     link: Floats
     gap: Floats
@@ -68,9 +64,6 @@ class Classes(NamedTuple):
     affinity: Floats
     #: What a schema adds to the two Beta shapes of its blocks.
     extra: Floats
-    #: Scratch: links by block, and one node's links to and from each class.
-    links: Ints
-    tally: Ints
     #: Scratch: a number for each class, and two rows of variables.
     weights: Floats
     members: Ints

@@ -1,147 +1,216 @@
-"""Moves on the classes given the graph, with the block probabilities integrated out."""
+"""Moves on the classes given any number of graphs, with the block probabilities integrated out."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from irm.compiled.jit import helper
+from irm.compiled.jit import helper, kernel
 from irm.compiled.random import accept, below, choose, exponentiate, log_gamma_draw, log_sum
-from irm.structure.kernels.arrays import Classes, Floats, Graph, log_rising
+from irm.structure.kernels.arrays import Classes, Floats, Ints, log_rising
+
+GIBBS, SPLIT_MERGE, SETTINGS, BLOCKS = 1, 2, 4, 8
+#: The columns of `Census.incidence`.
+OTHER, WAY, CELL = 0, 1, 2
+LINKS, PAIRS = 0, 1
+
+
+class Census(NamedTuple):
+    """Variables in classes, and their links. The first `len(size_prior)` classes are a schema's.
+
+    A layer is a set of blocks: there is one, or in a time series one for each lag.
+    """
+
+    can_open: bool
+    ordered: bool
+    #: These five are as in `Classes`.
+    of: Ints
+    size: Ints
+    settings: Floats
+    size_prior: Floats
+    affinity: Floats
+    #: Classes are ordered by independent uniform numbers, which makes every order as likely.
+    position: Floats
+    #: By layer, what a schema adds to the two Beta shapes of its blocks.
+    extra: Floats
+    #: The matrices of all the graphs, flat and end to end.
+    edge: NDArray[np.bool_]
+    #: Rows `first[u]` to `first[u + 1]` are variable u's possible edges: the other end, twice
+    #: the layer plus 1 if u is the target, and the place in `edge`.
+    first: Ints
+    incidence: NDArray[np.int32]
+    #: By layer and block, the drawn log probability of a link, and of none.
+    link: Floats
+    gap: Floats
+    #: By layer and block, LINKS and PAIRS. The same for one variable, by way and other class.
+    counts: Ints
+    tally: Ints
+    #: Scratch: a number for each class, and two rows of variables.
+    weights: Floats
+    members: Ints
 
 
 @helper
-def size_score(classes: Classes, label: int, size: int) -> float:
+def size_score(classes: Classes | Census, label: int, size: int) -> float:
     if label < len(classes.size_prior):
         return classes.size_prior[label, size]
     return math.log(classes.settings[0]) + math.lgamma(size) if size else 0.0
 
 
 @helper
-def membership(classes: Classes, node: int, label: int) -> float:
-    return classes.affinity[node, min(label, len(classes.size_prior))]
+def membership(classes: Classes | Census, node: int, label: int) -> float:
+    return classes.affinity[node, min(label, classes.affinity.shape[1] - 1)]
 
 
 @helper
-def _shapes(classes: Classes, source: int, target: int) -> tuple[float, float]:
+def _shapes(census: Census, layer: int, source: int, target: int) -> tuple[float, float]:
     """A block's Beta prior. A first shape of 0 forbids links, and a second of 0 demands them."""
-    a, b = classes.settings[1], classes.settings[2]
-    if max(source, target) < len(classes.size_prior):
-        return a + classes.extra[0, source, target], b + classes.extra[1, source, target]
-    if classes.ordered and classes.position[source] >= classes.position[target]:
+    a, b, extra = census.settings[1], census.settings[2], census.extra
+    if max(source, target) < len(census.size_prior):
+        return a + extra[layer, 0, source, target], b + extra[layer, 1, source, target]
+    if census.ordered and census.position[source] >= census.position[target]:
         return 0.0, b
     return a, b
 
 
 @helper
 def _predict(
-    classes: Classes, source: int, target: int, links: int, pairs: int, new: int, more: int
+    census: Census, layer: int, source: int, target: int, seen: bool, new: int, more: int
 ) -> float:
-    """log P(`new` links in `more` pairs | so many links in so many pairs) in one block."""
-    a, b = _shapes(classes, source, target)
+    """log P(`new` links in `more` pairs) in one block: alone, or given its counts if `seen`."""
+    a, b = _shapes(census, layer, source, target)
     if a == 0.0 or b == 0.0:
-        return classes.settings[3] * (new if a == 0.0 else more - new)
-    a, b = a + links, b + (pairs - links)
+        return census.settings[3] * (new if a == 0.0 else more - new)
+    if seen:
+        links = census.counts[layer, source, target, LINKS]
+        a, b = a + links, b + (census.counts[layer, source, target, PAIRS] - links)
     return log_rising(a, new) + log_rising(b, more - new) - log_rising(a + b, more)
 
 
 @helper
-def _recount(graph: Graph, classes: Classes) -> int:
-    """Fill the sizes and links, and return a bound on the labels in use."""
-    top = len(classes.size_prior)
-    for label in range(len(classes.size)):
-        classes.size[label] = 0
-        for other in range(len(classes.size)):
-            classes.links[label, other] = 0
-    for node in range(len(graph.degree)):
-        label = classes.of[node]
+def _widen(census: Census, top: int, wanted: int) -> int:
+    """Raise the bound on the labels in use. Counts beyond it are stale."""
+    for label in range(top, wanted):
+        for layer in range(len(census.counts)):
+            for other in range(label + 1):
+                for kind in range(2):
+                    census.counts[layer, label, other, kind] = 0
+                    census.counts[layer, other, label, kind] = 0
+    return max(top, wanted)
+
+
+@helper
+def _recount(census: Census) -> int:
+    """Fill the sizes and counts, and return a bound on the labels in use."""
+    top, of, incidence = len(census.size_prior), census.of, census.incidence
+    for label in range(len(census.size)):
+        census.size[label] = 0
+    for label in of:
         top = max(top, label + 1)
-        classes.size[label] += 1
-        for place in range(graph.degree[node]):
-            classes.links[classes.of[graph.parents[node, place]], label] += 1
+        census.size[label] += 1
+    _widen(census, 0, top)
+    for node in range(len(of)):
+        for row in range(census.first[node], census.first[node + 1]):
+            if incidence[row, WAY] & 1:  # outgoing pairs come first
+                break
+            layer, other = incidence[row, WAY] >> 1, of[incidence[row, OTHER]]
+            census.counts[layer, of[node], other, LINKS] += census.edge[incidence[row, CELL]]
+            census.counts[layer, of[node], other, PAIRS] += 1
     return top
 
 
 @helper
-def _tally(graph: Graph, classes: Classes, node: int, top: int) -> None:
+def _tally(census: Census, node: int, top: int) -> None:
     """The node's links with each class. A node without a class counts for nothing."""
-    for label in range(top):
-        classes.tally[0, label], classes.tally[1, label] = 0, 0
-    for other in range(len(graph.degree)):
-        if classes.of[other] >= 0:
-            classes.tally[0, classes.of[other]] += graph.edge[node, other]
-            classes.tally[1, classes.of[other]] += graph.edge[other, node]
+    tally, incidence = census.tally, census.incidence
+    for way in range(len(tally)):
+        for label in range(top):
+            tally[way, label, LINKS], tally[way, label, PAIRS] = 0, 0
+    for row in range(census.first[node], census.first[node + 1]):
+        label = census.of[incidence[row, OTHER]]
+        if label >= 0:
+            tally[incidence[row, WAY], label, LINKS] += census.edge[incidence[row, CELL]]
+            tally[incidence[row, WAY], label, PAIRS] += 1
 
 
 @helper
-def _shift(classes: Classes, node: int, label: int, step: int, top: int) -> None:
+def _shift(census: Census, node: int, label: int, step: int, top: int) -> None:
     """Put the tallied node into a class (step 1) or take it out (step -1)."""
-    for other in range(top):
-        classes.links[label, other] += step * classes.tally[0, other]
-        classes.links[other, label] += step * classes.tally[1, other]
-    classes.size[label] += step
-    classes.of[node] = label if step > 0 else -1
+    counts, tally = census.counts, census.tally
+    for layer in range(len(counts)):
+        for other in range(top):
+            for kind in range(2):
+                counts[layer, label, other, kind] += step * tally[2 * layer, other, kind]
+                counts[layer, other, label, kind] += step * tally[2 * layer + 1, other, kind]
+    census.size[label] += step
+    census.of[node] = label if step > 0 else -1
 
 
 @helper
-def _gain(classes: Classes, node: int, label: int, top: int) -> float:
+def _gain(census: Census, node: int, label: int, top: int) -> float:
     """What putting the tallied node into this class adds to the log prior."""
-    size = classes.size[label]
-    total = membership(classes, node, label) + size_score(classes, label, size + 1)
-    total -= size_score(classes, label, size)
-    for other in range(top):
-        count = classes.size[other]
-        if count == 0:
-            continue
-        out, into = classes.tally[0, other], classes.tally[1, other]
-        links, back = classes.links[label, other], classes.links[other, label]
-        if other == label:
-            total += _predict(classes, label, label, links, size * (size - 1), out + into, 2 * size)
-        else:
-            total += _predict(classes, label, other, links, size * count, out, count)
-            total += _predict(classes, other, label, back, size * count, into, count)
+    size, tally = census.size[label], census.tally
+    total = membership(census, node, label) + size_score(census, label, size + 1)
+    total -= size_score(census, label, size)
+    for layer in range(len(census.counts)):
+        for other in range(top):
+            if census.size[other] == 0:
+                continue
+            out, targets = tally[2 * layer, other, LINKS], tally[2 * layer, other, PAIRS]
+            into, sources = tally[2 * layer + 1, other, LINKS], tally[2 * layer + 1, other, PAIRS]
+            if other == label:
+                total += _predict(census, layer, label, label, True, out + into, targets + sources)
+            else:
+                total += _predict(census, layer, label, other, True, out, targets)
+                total += _predict(census, layer, other, label, True, into, sources)
     return total
 
 
 @helper
-def _spare_label(classes: Classes, rng: np.random.Generator) -> int:
-    label = len(classes.size_prior)
-    while classes.size[label] > 0:
+def _spare_label(census: Census, rng: np.random.Generator) -> int:
+    label = len(census.size_prior)
+    while census.size[label] > 0:
         label += 1
-    classes.position[label] = rng.random()
+    census.position[label] = rng.random()
     return label
 
 
 @helper
-def update_classes(graph: Graph, classes: Classes, rng: np.random.Generator) -> None:
-    """Gibbs on each variable's class (Neal 2000, algorithm 8 with one spare class)."""
-    known, top = len(classes.size_prior), _recount(graph, classes)
-    weights = classes.weights
-    for node in range(len(graph.degree)):
-        old = spare = classes.of[node]
-        if classes.can_open and (old < known or classes.size[old] > 1):
-            spare = _spare_label(classes, rng)
-            top = max(top, spare + 1)
-        _tally(graph, classes, node, top)
-        _shift(classes, node, old, -1, top)
+def _update_classes(census: Census, top: int, rng: np.random.Generator) -> int:
+    """Gibbs on each variable's class (Neal 2000, algorithm 8 with one spare class).
+
+    Returns the number of variables that moved.
+    """
+    known, weights, moved = len(census.size_prior), census.weights, 0
+    for node in range(len(census.of)):
+        old = spare = census.of[node]
+        if census.can_open and (old < known or census.size[old] > 1):
+            spare = _spare_label(census, rng)
+            top = _widen(census, top, spare + 1)
+        _tally(census, node, top)
+        _shift(census, node, old, -1, top)
         for label in range(top):
-            offered = label < known or label == spare or classes.size[label] > 0
-            weights[label] = _gain(classes, node, label, top) if offered else -np.inf
+            offered = label < known or label == spare or census.size[label] > 0
+            weights[label] = _gain(census, node, label, top) if offered else -np.inf
         exponentiate(weights, top)
-        _shift(classes, node, choose(weights, top, rng), 1, top)
+        _shift(census, node, choose(weights, top, rng), 1, top)
+        moved += census.of[node] != old
+    return moved
 
 
 @helper
-def split_or_merge(graph: Graph, classes: Classes, rng: np.random.Generator) -> None:
+def _split_or_merge(census: Census, top: int, rng: np.random.Generator) -> bool:
     """One sequentially allocated split or merge (Dahl 2003), among classes not the schema's."""
-    nodes, top = len(graph.degree), _recount(graph, classes)
+    nodes = len(census.of)
     one, other = below(nodes, rng), below(nodes, rng)
-    kept, second = classes.of[one], classes.of[other]
-    if one == other or min(kept, second) < len(classes.size_prior):
-        return
-    members, split = classes.members[0], classes.members[1]
+    kept, second = census.of[one], census.of[other]
+    if one == other or min(kept, second) < len(census.size_prior):
+        return False
+    members, split = census.members[0], census.members[1]
     members[0], members[1], count = one, other, 2
     for node in range(nodes):
-        split[node] = classes.of[node]
+        split[node] = census.of[node]
         if node != one and node != other and (split[node] == kept or split[node] == second):
             place = 2 + below(count - 1, rng)
             members[count] = members[place]
@@ -149,89 +218,113 @@ def split_or_merge(graph: Graph, classes: Classes, rng: np.random.Generator) -> 
             count += 1
     splitting = kept == second
     if splitting:
-        split[other] = second = _spare_label(classes, rng)
-        top = max(top, second + 1)
+        split[other] = second = _spare_label(census, rng)
+        top = _widen(census, top, second + 1)
 
     # Seat the members twice: all together, and then apart.
     log_ratio = 0.0
     for apart in range(2):
         for node in members[:count]:
-            _tally(graph, classes, node, top)
-            _shift(classes, node, classes.of[node], -1, top)
+            _tally(census, node, top)
+            _shift(census, node, census.of[node], -1, top)
         for place in range(count):
             node = members[place]
-            _tally(graph, classes, node, top)
-            gain = _gain(classes, node, second if apart and place == 1 else kept, top)
+            _tally(census, node, top)
+            gain = _gain(census, node, second if apart and place == 1 else kept, top)
             if apart and place > 1:
-                rival = _gain(classes, node, second, top)
+                rival = _gain(census, node, second, top)
                 either = log_sum(gain, rival)
                 if splitting:
                     split[node] = kept if accept(gain - either, rng) else second
                 gain = either
             log_ratio += gain if apart else -gain
-            _shift(classes, node, split[node] if apart else kept, 1, top)
-    if accept(log_ratio if splitting else -log_ratio, rng) != splitting:
+            _shift(census, node, split[node] if apart else kept, 1, top)
+    accepted = accept(log_ratio if splitting else -log_ratio, rng)
+    if accepted != splitting:
         for node in members[:count]:
-            classes.of[node] = kept
+            census.of[node] = kept
+    return accepted
 
 
 @helper
-def _log_prior(classes: Classes, top: int) -> float:
-    total = 0.0
+def _log_prior(census: Census, top: int) -> float:
+    total, counts = 0.0, census.counts
     for label in range(top):
-        size = classes.size[label]
-        total += size_score(classes, label, size)
-        for other in range(top if size else 0):
-            pairs = size * (classes.size[other] - (other == label))
-            total += _predict(classes, label, other, 0, 0, classes.links[label, other], pairs)
-    if classes.can_open and len(classes.size_prior) == 0:
-        total -= log_rising(classes.settings[0], len(classes.of))
+        total += size_score(census, label, census.size[label])
+        for layer in range(len(counts)):
+            for other in range(top if census.size[label] else 0):
+                links, pairs = (
+                    counts[layer, label, other, LINKS],
+                    counts[layer, label, other, PAIRS],
+                )
+                total += _predict(census, layer, label, other, False, links, pairs)
+    if census.can_open and len(census.size_prior) == 0:
+        total -= log_rising(census.settings[0], len(census.of))
     return total
 
 
 @helper
-def update_settings(
-    graph: Graph, classes: Classes, bounds: Floats, rng: np.random.Generator
-) -> float:
+def _update_settings(census: Census, top: int, bounds: Floats, rng: np.random.Generator) -> float:
     """Metropolis on alpha and the Beta shapes, doubled or halved within their bounds, and on
-    the order of the classes. Returns log P(graph, classes | settings)."""
-    top = _recount(graph, classes)
-    current = _log_prior(classes, top)
-    for step in range(3 + (top if classes.ordered else 0)):
+    the order of the classes. Returns log P(graphs, classes | settings)."""
+    current = _log_prior(census, top)
+    for step in range(3 + (top if census.ordered else 0)):
         if step < 3:
-            values, place = classes.settings, step
+            values, place = census.settings, step
             proposed = values[place] * (2.0 if rng.random() < 0.5 else 0.5)
             if not bounds[step, 0] <= proposed <= bounds[step, 1]:
                 continue
         else:
-            values, place, proposed = classes.position, step - 3, rng.random()
+            values, place, proposed = census.position, step - 3, rng.random()
         old, values[place] = values[place], proposed
-        score = _log_prior(classes, top)
+        score = _log_prior(census, top)
         if accept(score - current, rng):
             current = score
         else:
             values[place] = old
-    for node in range(len(classes.of)):
-        current += membership(classes, node, classes.of[node])
+    for node in range(len(census.of)):
+        current += membership(census, node, census.of[node])
     return current
 
 
 @helper
-def draw_blocks(graph: Graph, classes: Classes, rng: np.random.Generator) -> None:
+def _draw_block(
+    census: Census, layer: int, source: int, target: int, rng: np.random.Generator
+) -> None:
+    a, b = _shapes(census, layer, source, target)
+    if a == 0.0 or b == 0.0:
+        link, gap = census.settings[3] * (a == 0.0), census.settings[3] * (b == 0.0)
+    else:
+        links = census.counts[layer, source, target, LINKS]
+        link = log_gamma_draw(a + links, rng)
+        gap = log_gamma_draw(b + (census.counts[layer, source, target, PAIRS] - links), rng)
+        both = log_sum(link, gap)
+        link, gap = link - both, gap - both
+    census.link[layer, source, target], census.gap[layer, source, target] = link, gap
+
+
+@helper
+def _draw_blocks(census: Census, top: int, rng: np.random.Generator) -> None:
     """Draw each block's link probability. Given those, the prior is a product over edges."""
-    known, top = len(classes.size_prior), _recount(graph, classes)
+    known = len(census.size_prior)
     for source in range(top):
-        for target in range(top):
-            rows, columns = classes.size[source], classes.size[target]
-            if (source >= known and rows == 0) or (target >= known and columns == 0):
-                continue
-            a, b = _shapes(classes, source, target)
-            if a == 0.0 or b == 0.0:
-                link, gap = classes.settings[3] * (a == 0.0), classes.settings[3] * (b == 0.0)
-            else:
-                links, pairs = classes.links[source, target], rows * (columns - (source == target))
-                link = log_gamma_draw(a + links, rng)
-                gap = log_gamma_draw(b + (pairs - links), rng)
-                both = log_sum(link, gap)
-                link, gap = link - both, gap - both
-            classes.link[source, target], classes.gap[source, target] = link, gap
+        for target in range(top if source < known or census.size[source] else 0):
+            for layer in range(len(census.counts) if target < known or census.size[target] else 0):
+                _draw_block(census, layer, source, target, rng)
+
+
+@kernel
+def move_classes(move: int, census: Census, bounds: Floats, rng: np.random.Generator) -> float:
+    """One of the moves, which share a kernel so that their helpers are compiled once.
+
+    SETTINGS returns the log prior, and GIBBS and SPLIT_MERGE the number of changes.
+    """
+    top = _recount(census)
+    if move == GIBBS:
+        return _update_classes(census, top, rng)
+    if move == SPLIT_MERGE:
+        return _split_or_merge(census, top, rng)
+    if move == SETTINGS:
+        return _update_settings(census, top, bounds, rng)
+    _draw_blocks(census, top, rng)
+    return 0.0

@@ -1,16 +1,10 @@
-"""The two kernels that every run needs. Each move in a kernel of its own would compile the
-local score again, so these take a set of flags that says which moves to make."""
+"""The kernel that every run needs. Each move in a kernel of its own would compile the
+local score again, so it takes a set of flags that says which moves to make."""
 
 import numpy as np
 
 from irm.compiled.jit import kernel
-from irm.structure.kernels.arrays import Classes, Families, Floats, Graph, Ints
-from irm.structure.kernels.classes import (
-    draw_blocks,
-    split_or_merge,
-    update_classes,
-    update_settings,
-)
+from irm.structure.kernels.arrays import Classes, Families, Graph, Ints
 from irm.structure.kernels.graphs import swap_parents, update_edges
 from irm.structure.kernels.reversal import Pool, reverse_edges
 from irm.structure.kernels.turning import turn_node
@@ -18,7 +12,6 @@ from irm.structure.kernels.turning import turn_node
 #: The flag of each graph move is 1 << its place here.
 GRAPH_MOVES = ("edge", "swap_parent", "reverse", "turn")
 EDGES, SWAP, REVERSE, TURN = 1, 2, 4, 8
-GIBBS, SPLIT_MERGE, SETTINGS, BLOCKS = 1, 2, 4, 8
 
 
 @kernel
@@ -46,17 +39,3 @@ def move_graph(
             reverse_edges(graph, data, classes, pool, heat, node, counts[2], rng)
         if moves & TURN:
             turn_node(graph, data, classes, heat, node, counts[3], rng)
-
-
-@kernel
-def move_classes(
-    moves: int, graph: Graph, classes: Classes, bounds: Floats, rng: np.random.Generator
-) -> float:
-    """With SETTINGS it returns the log prior."""
-    if moves & GIBBS:
-        update_classes(graph, classes, rng)
-    if moves & SPLIT_MERGE:
-        split_or_merge(graph, classes, rng)
-    if moves & BLOCKS:
-        draw_blocks(graph, classes, rng)
-    return update_settings(graph, classes, bounds, rng) if moves & SETTINGS else 0.0
