@@ -1,6 +1,7 @@
 """The parts of a graph schema, as plain data."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,36 @@ STATUS_NAMES = ("absent", "possible", "necessary")
 MAX_CLASSES = 5000
 #: A fit reports 1 for a node that never moved in its few hundred draws.
 MAX_LEARNED_MEMBERSHIP = 0.995
+DOUBT = 0.1
+SIGNS = {"generative": 1.0, "preventive": 0.0}
+_LEAST_RATE = 0.001
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A probability that varies: Beta, with this mean, and worth `weight` observations."""
+
+    mean: float
+    weight: float
+
+    @classmethod
+    def about(cls, mean: float) -> "Rate":
+        """With the weight that a file need not state. The density vanishes at 0 and at 1."""
+        return cls(mean, round(max(20, 2 / max(min(mean, 1 - mean), _LEAST_RATE)), 1))
+
+    @property
+    def shapes(self) -> tuple[float, float]:
+        mean = min(max(self.mean, _LEAST_RATE), 1 - _LEAST_RATE)
+        return mean * self.weight, (1 - mean) * self.weight
+
+
+@dataclass(frozen=True)
+class Mechanism:
+    """How the edges of an arc act, under noisy-OR."""
+
+    #: The probability that an edge is generative and not preventive.
+    sign: float | None = None
+    strength: Rate | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +62,10 @@ class NodeClass:
     #: Nodes known by name, and the probability that each belongs here.
     members: tuple[str, ...] = ()
     probabilities: tuple[float, ...] = ()
+    #: Under noisy-OR, how often a member is present without a cause.
+    base_rate: Rate | None = None
+    #: By attribute and value: a probability or, in a learned schema, a count of members.
+    attributes: Mapping[str, Mapping[str, float]] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +76,8 @@ class Counts:
     pairs: NDArray[np.float64]
     beta: tuple[float, float]
     alpha: float
+    #: The share of what it says that is expected to be wrong of a new system.
+    doubt: float = DOUBT
 
     @property
     def shapes(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -62,6 +99,8 @@ class ClassGraph:
     description: str = ""
     #: None in a written schema.
     counts: Counts | None = None
+    #: By the names of an arc's source and target.
+    mechanisms: Mapping[tuple[str, str], Mechanism] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
@@ -79,10 +118,10 @@ class ClassGraph:
 
     @property
     def arcs(self) -> pd.DataFrame:
-        """One row for each arc that is not absent."""
+        """One row for each arc that is not absent, with signs and strengths if any are stated."""
         sources, targets = np.nonzero(self.status if self.directed else np.triu(self.status))
         names = np.array(self.names, dtype=object)
-        return pd.DataFrame(
+        table = pd.DataFrame(
             {
                 "source": names[sources],
                 "target": names[targets],
@@ -90,6 +129,14 @@ class ClassGraph:
                 "probability": self.probability[sources, targets],
             }
         )
+        if self.mechanisms:
+            ends = zip(names[sources], names[targets], strict=True)
+            stated = [self.mechanisms.get(arc, Mechanism()) for arc in ends]
+            table["generative"] = np.array([how.sign for how in stated], float)
+            table["strength"] = np.array(
+                [how.strength and how.strength.mean for how in stated], float
+            )
+        return table
 
     @property
     def memberships(self) -> dict[str, tuple[int, float]]:

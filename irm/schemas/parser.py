@@ -11,18 +11,23 @@ from numpy.typing import NDArray
 from irm.bundled import bundled
 from irm.errors import InputError
 from irm.schemas.model import (
+    DOUBT,
     MAX_CLASSES,
     NECESSARY,
     POSSIBLE,
+    SIGNS,
     STATUS_NAMES,
     ClassGraph,
     Counts,
+    Mechanism,
     NodeClass,
+    Rate,
 )
 from irm.schemas.writing import FORMAT
 from irm.tables.files import read_toml
 
 MAX_BYTES = 1 << 30
+MAX_WEIGHT = 10_000
 
 
 def built_in_schemas() -> dict[str, Path]:
@@ -89,6 +94,17 @@ class _Table:
             raise self.fault(key, "a number from 0 to 1")
         return float(value)
 
+    def rate(self, key: str) -> Rate | None:
+        weight = f"{key}_weight"
+        if key not in self.content:
+            if weight in self.content:
+                raise InputError(f"{self.where}{weight} needs {key}.")
+            return None
+        usual = Rate.about(self.probability(key, 0))
+        if not 1 <= self.above(weight, 0, usual.weight) <= MAX_WEIGHT:
+            raise self.fault(weight, f"a number from 1 to {MAX_WEIGHT:,}")
+        return Rate(usual.mean, self.above(weight, 0, usual.weight))
+
     def numbers(self, key: str, shape: tuple[int, ...], high: float = 1e300) -> NDArray[np.float64]:
         wanted = f"{' by '.join(map(str, shape))} numbers"
         wanted += " from 0 to 1" if high == 1 else ", none negative"
@@ -116,14 +132,15 @@ def _schema(content: dict[str, Any], stem: str) -> ClassGraph:
     _check_unique(classes)
     directed = top.take("directed", (bool,), "true or false", True)
     arcs = top.take("arcs", (list,), "a list of tables", [])
-    status, probability = _arcs(arcs, [known.name for known in classes], directed)
+    status, probability, mechanisms = _arcs(arcs, [known.name for known in classes], directed)
     counts = _counts(content["learned"], len(classes)) if "learned" in content else None
     name, description = top.text("name", stem), top.text("description", "")
-    return ClassGraph(name, classes, status, probability, directed, description, counts)
+    return ClassGraph(name, classes, status, probability, directed, description, counts, mechanisms)
 
 
 def _class(content: Any, number: int) -> NodeClass:
     keys = "name, label, size, exponent, self_link, domain, members, probabilities"
+    keys += ", base_rate, base_rate_weight, attributes"
     table = _Table(content, f"classes, entry {number}", keys)
     size = None
     if "size" in content:
@@ -146,7 +163,28 @@ def _class(content: Any, number: int) -> NodeClass:
         table.text("domain", ""),
         tuple(map(str, members)),
         tuple(probabilities.tolist()),
+        table.rate("base_rate"),
+        _attributes(table),
     )
+
+
+def _attributes(table: _Table) -> dict[str, dict[str, float]]:
+    wanted = "like { colour = { red = 0.8, blue = 0.2 } }, with no number negative"
+    attributes = table.take("attributes", (dict,), wanted, {})
+    for values in attributes.values():
+        numbers = values.values() if isinstance(values, dict) else [None]
+        if not all(type(number) in (int, float) and 0 <= number < 1e300 for number in numbers):
+            raise table.fault("attributes", wanted)
+    return dict(attributes)
+
+
+def _mechanism(arc: _Table) -> Mechanism:
+    sign = arc.content.get("sign")
+    if isinstance(sign, str):
+        sign = SIGNS.get(sign.strip().lower(), sign)
+    if sign is not None and not (type(sign) in (int, float) and 0 <= sign <= 1):
+        raise arc.fault("sign", "generative, preventive, or the probability of generative")
+    return Mechanism(sign, arc.rate("strength"))
 
 
 def _check_unique(classes: tuple[NodeClass, ...]) -> None:
@@ -166,12 +204,13 @@ def _check_unique(classes: tuple[NodeClass, ...]) -> None:
 
 def _arcs(
     arcs: list[Any], names: list[str], directed: bool
-) -> tuple[NDArray[np.int8], NDArray[np.float64]]:
+) -> tuple[NDArray[np.int8], NDArray[np.float64], dict[tuple[str, str], Mechanism]]:
     numbers = {name: number for number, name in enumerate(names)}
     status = np.full((len(names), len(names)), -1, np.int8)
-    probability = np.zeros(status.shape)
+    probability, mechanisms = np.zeros(status.shape), {}
+    keys = "source, target, status, probability, sign, strength, strength_weight"
     for number, content in enumerate(arcs, 1):
-        arc = _Table(content, f"arcs, entry {number}", "source, target, status, probability")
+        arc = _Table(content, f"arcs, entry {number}", keys)
         for end in ("source", "target"):
             if arc.text(end) not in numbers:
                 raise arc.fault(end, f"one of the classes ({', '.join(names[:20])})")
@@ -191,15 +230,19 @@ def _arcs(
         value = arc.probability("probability", 0.5) if kind == POSSIBLE else kind == NECESSARY
         for place in (cell,) if directed else (cell, cell[::-1]):
             status[place], probability[place] = kind, value
-    return np.maximum(status, 0), probability
+        if kind and (how := _mechanism(arc)) != Mechanism():
+            mechanisms[arc.text("source"), arc.text("target")] = how
+    return np.maximum(status, 0), probability, mechanisms
 
 
 def _counts(content: Any, classes: int) -> Counts:
-    table = _Table(content, "learned", "alpha, beta, links, pairs")
+    table = _Table(content, "learned", "alpha, beta, doubt, links, pairs")
     a, b = table.numbers("beta", (2,)).tolist()
     if min(a, b) <= 0:
         raise table.fault("beta", "two numbers above 0")
     links, pairs = (table.numbers(key, (classes, classes)) for key in ("links", "pairs"))
     if (links > pairs).any():
         raise InputError("learned: links may not exceed pairs.")
-    return Counts(links, pairs, (a, b), table.above("alpha", 0))
+    if (doubt := table.probability("doubt", DOUBT)) == 1:
+        raise table.fault("doubt", "a number from 0 to below 1")
+    return Counts(links, pairs, (a, b), table.above("alpha", 0), doubt)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from irm.output import write_text
-from irm.schemas.model import ClassGraph
+from irm.schemas.model import ClassGraph, Mechanism
 from irm.schemas.parser import built_in_schemas, read_schema
 from irm.schemas.writing import to_toml
 
@@ -75,10 +75,20 @@ class Schema(ClassGraph):
         for known in self.classes[:30]:
             size = f"closed, size {known.size}" if known.size else "open"
             size += f", {len(known.members):,} known" if known.members else ""
+            size += f", base rate {known.base_rate.mean:.2g}" if known.base_rate else ""
+            for attribute, values in list(known.attributes.items())[:3]:
+                size += (
+                    f", {attribute} mostly {max(values, key=values.__getitem__)}" if values else ""
+                )
             lines.append(f"  class {known.name}{f' ({known.label})' * bool(known.label)}: {size}")
         arcs, arrow = self.arcs, "->" if self.directed else "--"
-        for source, target, status, probability in arcs.head(60).itertuples(index=False):
+        for source, target, status, probability, *_ in arcs.head(60).itertuples(index=False):
             chance = f", probability {probability:.3g}" if status == "possible" else ""
+            how = self.mechanisms.get((source, target), Mechanism())
+            if how.sign is not None:
+                chance += f", {max(how.sign, 1 - how.sign):.0%} "
+                chance += "generative" if how.sign >= 0.5 else "preventive"
+            chance += f", strength {how.strength.mean:.2g}" if how.strength else ""
             lines.append(f"  {source} {arrow} {target}: {status}{chance}")
         if len(self.classes) > 30 or len(arcs) > 60:
             lines.append(f"  ... {len(self.classes):,} classes and {len(arcs):,} arcs in all")

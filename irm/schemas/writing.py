@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.schemas.model import ClassGraph, NodeClass
+from irm.schemas.model import SIGNS, ClassGraph, Mechanism, NodeClass, Rate
 
-FORMAT = 1
+FORMAT = 2
 
 
 def to_toml(schema: ClassGraph) -> str:
@@ -20,9 +20,13 @@ def to_toml(schema: ClassGraph) -> str:
         directed=schema.directed,
     )
     lines += ["", "arcs = ["]
-    for source, target, status, probability in schema.arcs.itertuples(index=False):
+    for source, target, status, probability, *_ in schema.arcs.itertuples(index=False):
         given = None if status == "necessary" else probability
         arc = _pairs(source=source, target=target, status=status, probability=given)
+        how = schema.mechanisms.get((source, target), Mechanism())
+        words = {share: word for word, share in SIGNS.items()}
+        arc += _pairs(sign=None if how.sign is None else words.get(how.sign, how.sign))
+        arc += _pairs(**_rate("strength", how.strength))
         lines.append(f"  {{ {', '.join(arc)} }},")
     lines.append("]")
     for known in schema.classes:
@@ -33,7 +37,7 @@ def to_toml(schema: ClassGraph) -> str:
             "# What was seen: a row for each source class, in the order above. These counts are",
             "# the prior. Delete this table to make the arcs binding, as in a written schema.",
             "[learned]",
-            *_pairs(alpha=counts.alpha, beta=counts.beta),
+            *_pairs(alpha=counts.alpha, beta=counts.beta, doubt=counts.doubt),
             *_matrix("links", counts.links),
             *_matrix("pairs", counts.pairs),
         ]
@@ -42,7 +46,7 @@ def to_toml(schema: ClassGraph) -> str:
 
 def _class_lines(known: NodeClass) -> list[str]:
     certain = min(known.probabilities, default=1) == 1
-    return _pairs(
+    lines = _pairs(
         name=known.name,
         label=known.label or None,
         domain=known.domain or None,
@@ -51,7 +55,16 @@ def _class_lines(known: NodeClass) -> list[str]:
         self_link=known.self_link or None,
         members=known.members or None,
         probabilities=None if certain else known.probabilities,
+        **_rate("base_rate", known.base_rate),
     )
+    for attribute, values in known.attributes.items():
+        listed = ", ".join(f"{_value(value)} = {_value(share)}" for value, share in values.items())
+        lines.append(f"attributes.{_value(attribute)} = {{ {listed} }}")
+    return lines
+
+
+def _rate(key: str, rate: Rate | None) -> dict[str, float]:
+    return {} if rate is None else {key: rate.mean, f"{key}_weight": rate.weight}
 
 
 def _matrix(key: str, matrix: NDArray[np.float64]) -> list[str]:

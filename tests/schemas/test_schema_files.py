@@ -76,7 +76,7 @@ def test_two_mode_data_links_only_rows_to_columns():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 1", "format = 2", "newer"),
+        ("format = 2", "format = 3", "newer"),
         ('kind = "schema"', 'kind = "theory"', "kind is 'theory'"),
         ('target = "S"', 'target = "X"', "arcs, entry 2: target must be one of the classes"),
         ("probability = 0.5", "probability = 1.5", "entry 1: probability must be"),
