@@ -9,11 +9,11 @@ from typing import Any
 
 from irm.api import experiments
 from irm.chains import Workers, choose_seed
+from irm.chains.driver import whole_runs_only
 from irm.errors import InputError
-from irm.output import check_writable
 from irm.remarks import remark
 from irm.report.finding import Finding
-from irm.report.gallery import save_finding, save_skipped, write_index
+from irm.report.gallery import check_item, save_finding, save_skipped, write_index
 
 
 def reproduce(
@@ -24,6 +24,7 @@ def reproduce(
     jobs: int | None = None,
     executor: Executor | None = None,
     scheduler: str | None = None,
+    overwrite: bool = False,
     **options: Any,
 ) -> Finding:
     """Run one experiment, such as "table1", with its own `options`.
@@ -40,11 +41,11 @@ def reproduce(
         raise InputError(f"{name} has no option {min(unknown)!r}. Its options: {known}.")
     seed, workers = choose_seed(seed), Workers(jobs, executor, scheduler)
     if output is not None:
-        check_writable(Path(output))
+        check_item(Path(output), name, overwrite)
     finding, seconds = _run(name, seed, workers, defaults | options)
     if output is not None:
-        save_finding(Path(output), name, finding, seconds)
-        write_index(Path(output), experiments.in_order)
+        save_finding(Path(output), name, finding, seconds, overwrite)
+        write_index(Path(output), experiments.in_order, overwrite)
     return finding
 
 
@@ -55,10 +56,12 @@ def reproduce_all(
     jobs: int | None = None,
     executor: Executor | None = None,
     scheduler: str | None = None,
+    overwrite: bool = False,
 ) -> dict[str, Finding | str]:
     """Run every experiment with its defaults. One that was skipped maps to the reason."""
     folder, seed, workers = Path(output), choose_seed(seed), Workers(jobs, executor, scheduler)
-    check_writable(folder)
+    for name in experiments.names():
+        check_item(folder, name, overwrite)
     with workers.open():
         pass  # An unreachable scheduler is an error, not a reason to skip each item in turn.
     results: dict[str, Finding | str] = {}
@@ -69,16 +72,17 @@ def reproduce_all(
         except InputError as error:
             remark(f"Skipped {name}: {error}")
             results[name] = str(error)
-            save_skipped(folder, name, experiments.summary(name), str(error))
+            save_skipped(folder, name, experiments.summary(name), str(error), overwrite)
         else:
             results[name] = finding
-            save_finding(folder, name, finding, seconds)
-        write_index(folder, experiments.in_order)
+            save_finding(folder, name, finding, seconds, overwrite)
+        write_index(folder, experiments.in_order, overwrite)
     return results
 
 
 def _run(name: str, seed: int, workers: Workers, options: dict[str, Any]) -> tuple[Finding, float]:
     remark(f"Running {name} with seed {seed}.")
     began = time.perf_counter()
-    finding = experiments.load(name)(seed, workers, **options)
+    with whole_runs_only():
+        finding = experiments.load(name)(seed, workers, **options)
     return replace(finding, settings={"seed": seed, **options}), time.perf_counter() - began

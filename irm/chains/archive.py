@@ -4,7 +4,7 @@ import json
 import time
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from irm.chains.chain import Chain
 from irm.chains.storage import pack_chains, unpack_chains
 from irm.errors import InputError
-from irm.output import replacing
+from irm.output import holds_finished, replacing
+from irm.remarks import remark
 
 CHECKPOINT_FILE = "checkpoint.npz"
 _DAMAGE = (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error)
@@ -24,7 +25,8 @@ _DAMAGE = (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFil
 
 @dataclass(frozen=True, eq=False)
 class Archive:
-    #: Plain data, with the sampler's own version number as `format`.
+    #: Plain data, with the sampler's own version number as `format`, the seed under `plan` and,
+    #: unless it is fit, the `command`.
     header: dict[str, Any]
     arrays: Mapping[str, NDArray[Any]]
     chains: Sequence[Chain]
@@ -44,11 +46,15 @@ class Archive:
 
 
 @contextmanager
-def open_archive(path: Path, newest_format: int, what: str) -> Iterator[Archive]:
+def open_archive(
+    path: Path, newest_format: int, what: str, command: str = "fit"
+) -> Iterator[Archive]:
     """Its arrays are read on demand. A missing or ill-formed entry counts as damage."""
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             header = json.loads(str(arrays["header"]))
+            if header.get("command", "fit") != command:
+                raise InputError(f"{path} is from `irm {header.get('command', 'fit')}`.")
             if header["format"] > newest_format:
                 raise InputError(f"{path} was written by a newer irm. Upgrade irm to open it.")
             yield Archive(header, arrays, unpack_chains(arrays))
@@ -68,9 +74,45 @@ def checkpointer(
         nonlocal due
         began = time.monotonic()
         if began >= due:
-            with replacing(folder / CHECKPOINT_FILE) as draft:
-                archive_of(chains).write(draft, compress=False)
+            _write_checkpoint(folder, archive_of(chains))
             # On a slow disk, checkpoints take at most a tenth of the time.
             due = time.monotonic() + max(seconds, 9 * (time.monotonic() - began))
 
     return offer
+
+
+def _write_checkpoint(folder: Path, archive: Archive) -> None:
+    with replacing(folder / CHECKPOINT_FILE) as draft:
+        archive.write(draft, compress=False)
+
+
+def set_aside(folder: Path, names: Iterable[str], archive: Archive, overwrite: bool) -> bool:
+    """Keep an interrupted run as a checkpoint, if its files would replace finished ones."""
+    if not holds_finished(folder, names):
+        return False
+    path = folder / CHECKPOINT_FILE
+    if path.exists() and not (overwrite or _has_passed(archive, path)):
+        raise InputError(f"{folder} holds a finished run and an unfinished one. Choose another.")
+    _write_checkpoint(folder, archive)
+    remark(f"The finished result in {folder} stays. This run's draws are in {path}.")
+    return True
+
+
+def clear_checkpoint(folder: Path, archive: Archive) -> None:
+    """Once a run is saved, its checkpoint has served. Another run's stays."""
+    if _has_passed(archive, folder / CHECKPOINT_FILE):
+        (folder / CHECKPOINT_FILE).unlink()
+
+
+def _has_passed(archive: Archive, checkpoint: Path) -> bool:
+    def run_of(header: dict[str, Any]) -> tuple[str, int]:
+        return header.get("command", "fit"), header["plan"]["seed"]
+
+    try:
+        with checkpoint.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            header, chains = (json.loads(str(arrays[name])) for name in ("header", "chains"))
+        return run_of(header) == run_of(archive.header) and all(
+            then["sweeps"] <= now.sweeps for then, now in zip(chains, archive.chains, strict=True)
+        )
+    except _DAMAGE:
+        return False

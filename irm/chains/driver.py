@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,6 +21,17 @@ from irm.remarks import remark
 
 MAX_CHAINS = 1024
 _SECONDS_TO_WIND_DOWN = 1.5
+_whole_only = ContextVar("whole_only", default=False)
+
+
+@contextmanager
+def whole_runs_only() -> Iterator[None]:
+    """Ctrl-C propagates: what is made from many runs could not show that one was cut short."""
+    token = _whole_only.set(True)
+    try:
+        yield
+    finally:
+        _whole_only.reset(token)
 
 
 @dataclass(frozen=True)
@@ -86,7 +99,7 @@ def run_chains(
                     break
         except KeyboardInterrupt:
             rounds.wind_down()
-            if not any(chain.draws for chain in current):
+            if _whole_only.get() or not any(chain.draws for chain in current):
                 raise
             remark("Sampling has stopped. Summing up the draws so far.")
             run = Run(current, sampler.monitored, interrupted=True)

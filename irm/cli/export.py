@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from irm.cli import fit_options
+from irm.cli import fit_options, options
 
 _PICTURES = (".png", ".pdf", ".svg")
 
@@ -25,25 +25,29 @@ _PICTURES = (".png", ".pdf", ".svg")
     default="overview",
     show_default=True,
 )
-def command(folder: Path, target: Path, relations: tuple[str, ...], picture: str) -> None:
+@options.overwrite
+def command(
+    folder: Path, target: Path, relations: tuple[str, ...], picture: str, overwrite: bool
+) -> None:
     """Write the fit in FOLDER as a network, a schema or a picture.
 
     TARGET's ending decides: .graphml (with the classes attached), .toml, .png, .pdf or .svg.
     """
     from irm import InputError
     from irm.api.blockmodel.run import load
-    from irm.output import replacing
+    from irm.output import check_free_file, saving_file
 
     ending = target.suffix.lower()
     if ending not in (".graphml", ".toml", *_PICTURES):
         raise InputError(f"{target} must end in .graphml, .toml, {', '.join(_PICTURES)}.")
+    check_free_file(target, "export", overwrite)
     fit = load(folder)
     if ending == ".graphml":
-        fit.to_graphml(target)
+        fit.to_graphml(target, overwrite)
     elif ending == ".toml":
-        fit.to_schema(relations).save(target)
+        fit.to_schema(relations).save(target, overwrite)
     else:
         from irm.plots.style import save_figure
 
-        with replacing(target) as draft:
+        with saving_file(target, "export", overwrite) as draft:
             save_figure(fit.plot(picture, relations), draft, format=ending[1:])

@@ -29,4 +29,4 @@ def command(data: tuple[str, ...], output: Path, no_report: bool, **chosen: Any)
     from irm.api.blockmodel.run import fit
 
     result = fit(list(data), checkpoint=output, **fit_options.reading_keywords(chosen))
-    fit_options.save_and_show(result, output, not no_report)
+    fit_options.save_and_show(result, output, not no_report, chosen["overwrite"])

@@ -33,18 +33,17 @@ def reading_keywords(chosen: dict[str, Any]) -> dict[str, Any]:
     return {**chosen, "nodes": list(chosen["nodes"]) or None}
 
 
-def save_and_show(fit: "Fit", output: Path, report: bool) -> None:
+def save_and_show(fit: "Fit", output: Path, report: bool, overwrite: bool) -> None:
     from irm.remarks import remark
 
-    fit.save(output, report)
+    fit.save(output, report, overwrite)
     click.echo(fit)
-    remark(
-        f"Wrote {output / 'report.html'} and the tables beside it."
-        if report
-        else f"Wrote {output}."
-    )
     if fit.run.interrupted:
         remark(f"`irm resume {output}` goes on from here.")
+    elif report:
+        remark(f"Wrote {output / 'report.html'} and the tables beside it.")
+    else:
+        remark(f"Wrote {output}.")
 
 
 def show_facts(facts: Iterable[tuple[str, Any]]) -> None:

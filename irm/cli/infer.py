@@ -44,6 +44,7 @@ def _assignments(texts: tuple[str, ...], flag: str) -> dict[str, str]:
 @click.option("--simulate", type=int, metavar="N", help="Print N trials from a sampled world.")
 @click.option("--toml", is_flag=True, help="Print the theory's file, to copy and edit.")
 @click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), help="Save here.")
+@options.overwrite
 @options.together(
     options.report, options.as_json, options.seed, options.chains, options.length, options.workers
 )
@@ -59,6 +60,7 @@ def command(
     simulate: int | None,
     toml: bool,
     output: Path | None,
+    overwrite: bool,
     no_report: bool,
     as_json: bool,
     **run: Any,
@@ -74,9 +76,10 @@ def command(
 
     Without TRIALS it describes the theory, and without THEORY it lists the built-in ones.
     """
+    from irm.api.theories.result import RESULT_FILES
     from irm.api.theories.run import infer
     from irm.api.theories.theory import Theory
-    from irm.output import check_writable, csv_text, json_text
+    from irm.output import check_free, csv_text, json_text
     from irm.remarks import remark
     from irm.tables.files import read_text
     from irm.theories.parser import theory_path
@@ -104,7 +107,7 @@ def command(
         if len(trials) > 1 and any(Path(word).is_file() for word in trials):
             raise InputError("Give one table of trials; a condition column can hold several runs.")
         if output:
-            check_writable(output)
+            check_free(output, "infer", RESULT_FILES, overwrite, inputs=trials)
         result = infer(
             [theory, *versus],
             " ".join(trials) or None,
@@ -115,7 +118,7 @@ def command(
             **run,
         )
         if output:
-            result.save(output, report=not no_report)
+            result.save(output, not no_report, overwrite)
         click.echo(
             json_text(result.to_dict()).rstrip() if as_json else result.to_text(links, by_trial)
         )

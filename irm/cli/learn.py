@@ -8,8 +8,6 @@ import click
 from irm.cli import options
 from irm.errors import InputError
 
-_RESULTS = ("edges.csv", "graph.csv", "classes.csv", "schema.toml")
-
 
 def assignments(texts: tuple[str, ...], option: str) -> dict[str, str]:
     """NAME=VALUE, as given several times."""
@@ -71,16 +69,22 @@ def _edges(name: str) -> options.Decorator:
 @options.length
 @options.workers
 @options.report
-def command(observations: str, output: Path, no_report: bool, **settings: Any) -> None:
+def command(
+    observations: str, output: Path, overwrite: bool, no_report: bool, **settings: Any
+) -> None:
     """Learn a causal network from a table with one column for each variable."""
     import csv
 
+    from irm.api.structure.result import RESULT_FILES
     from irm.api.structure.run import edge_pairs, learn_structure
-    from irm.output import check_writable
+    from irm.output import check_free
     from irm.remarks import remark
 
     inputs = ("schema", "classes", "require_file", "forbid_file")
-    _spare_inputs(output, [observations, *filter(None, map(settings.get, inputs))])
+    # A schema that its own update replaced would also count this system twice on a rerun.
+    read = [Path(source) for source in (observations, *map(settings.get, inputs)) if source]
+    read += [source / "schema.toml" for source in read]
+    check_free(output, "learn", RESULT_FILES, overwrite, read)
     for option, key in (("require", "required"), ("forbid", "forbidden")):
         settings[key] = [*settings.pop(option), *edge_pairs(settings.pop(f"{option}_file") or ())]
     settings["present"] = assignments(settings["present"], "--present")
@@ -88,19 +92,7 @@ def command(observations: str, output: Path, no_report: bool, **settings: Any) -
         name: next(csv.reader([listed], skipinitialspace=True), [])
         for name, listed in assignments(settings["states"], "--states").items()
     }
-    check_writable(output, _RESULTS)
     posterior = learn_structure(observations, **settings)
-    posterior.save(output, report=not no_report)
+    posterior.save(output, not no_report, overwrite)
     click.echo(posterior)
     remark(f"Wrote {output}.")
-
-
-def _spare_inputs(output: Path, inputs: list[str]) -> None:
-    """A schema that its own update replaced would also count this system twice on a rerun."""
-    written = [(output / name).resolve() for name in _RESULTS]
-    for source in map(Path, inputs):
-        read = source / "schema.toml" if source.is_dir() else source
-        if read.is_file() and read.resolve() in written:
-            raise InputError(f"The results would replace {read}. Choose another folder.")
-    if (output / "links.csv").exists() and (output / "schema.toml").exists():
-        raise InputError(f"{output} holds the results of `irm fit`. Choose another folder.")

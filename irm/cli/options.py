@@ -32,12 +32,18 @@ length = together(
         "--max-sweeps", type=click.IntRange(min=1), help="Stop unconverged chains after so many."
     ),
 )
-output = click.option(
-    "-o",
-    "--output",
-    type=click.Path(file_okay=False, path_type=Path),
-    required=True,
-    help="Folder for the results.",
+overwrite = click.option(
+    "--overwrite", is_flag=True, help="Replace even files that are edited, or not this command's."
+)
+output = together(
+    click.option(
+        "-o",
+        "--output",
+        type=click.Path(file_okay=False, path_type=Path),
+        required=True,
+        help="Folder for the results.",
+    ),
+    overwrite,
 )
 report = click.option("--no-report", is_flag=True, help="Do not write report.html.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -45,9 +45,10 @@ def list_schemas() -> None:
     type=click.Path(dir_okay=False, path_type=Path),
     help="Draw the class graph in this PNG, PDF or SVG file.",
 )
-def show(schema: str, toml: bool, plot: Path | None) -> None:
+@options.overwrite
+def show(schema: str, toml: bool, plot: Path | None, overwrite: bool) -> None:
     """A schema's classes and arcs."""
-    from irm.output import replacing
+    from irm.output import saving_file
     from irm.schemas.schema import Schema
 
     loaded = Schema.load(schema)
@@ -57,7 +58,7 @@ def show(schema: str, toml: bool, plot: Path | None) -> None:
 
         if plot.suffix.lower() not in (".png", ".pdf", ".svg"):
             raise InputError(f"--plot writes PNG, PDF or SVG, and {plot} is none of them.")
-        with replacing(plot) as draft:
+        with saving_file(plot, "schema show", overwrite) as draft:
             save_figure(plot_schema(loaded), draft)
     click.echo(loaded.to_toml() if toml else f"{loaded}\n", nl=False)
 
@@ -71,6 +72,7 @@ def show(schema: str, toml: bool, plot: Path | None) -> None:
 @click.option("--steps", type=int, help="Unroll in time for so many steps [3 if cyclic].")
 @options.seed
 @click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), help="A folder.")
+@options.overwrite
 def sample(schema: str, size: tuple[str, ...], output: Path | None, **given: Any) -> None:
     """Sample a graph, as CSV on stdout.
 
@@ -80,13 +82,16 @@ def sample(schema: str, size: tuple[str, ...], output: Path | None, **given: Any
     import pandas as pd
 
     from irm.chains.workers import choose_seed
-    from irm.output import csv_text, replacing_files, write_csv
+    from irm.output import check_free, csv_text, saving, write_csv
     from irm.remarks import remark
     from irm.schemas.schema import Schema
     from irm.schemas.simulation import sample_observations
 
     if given["rows"] and output is None:
         raise InputError("--rows writes several files, so it needs a folder (-o).")
+    if output is not None:
+        names = ["edges.csv", "nodes.csv", *["observations.csv"] * bool(given["rows"])]
+        check_free(output, "schema sample", names, given["overwrite"])
     loaded, seed = Schema.load(schema), choose_seed(given["seed"])
     sizes: dict[str, Any] = {
         name: int(text) if text.isdecimal() else text
@@ -108,7 +113,7 @@ def sample(schema: str, size: tuple[str, ...], output: Path | None, **given: Any
     if given["rows"]:
         model = _parameters(loaded, given) | {"steps": given["steps"]}
         tables["observations"] = sample_observations(graph, given["rows"], seed=rng, **model)
-    with replacing_files(output) as draft:
+    with saving(output, "schema sample", given["overwrite"]) as draft:
         for name, table in tables.items():
             write_csv(draft / f"{name}.csv", table)
 

@@ -37,9 +37,15 @@ def _prior(name: str) -> options.Decorator:
     type=click.Path(dir_okay=False, path_type=Path),
     help="Draw the strength's posterior, or the ratings, in this PNG, PDF or SVG file.",
 )
+@options.overwrite
 @options.as_json
 def command(
-    data: tuple[str, ...], ratings: str | None, plot: Path | None, as_json: bool, **model: Any
+    data: tuple[str, ...],
+    ratings: str | None,
+    plot: Path | None,
+    as_json: bool,
+    overwrite: bool,
+    **model: Any,
 ) -> None:
     """Delta P, causal power, chi-square and causal support.
 
@@ -49,13 +55,15 @@ def command(
     """
     from irm.api.support import causal_support, compare_ratings
     from irm.contingency.input import is_fraction, parse_fraction
-    from irm.output import csv_text, json_text, replacing
+    from irm.output import check_free_file, csv_text, json_text, saving_file
     from irm.remarks import remark
 
     if len(data) > 2 or (len(data) == 1 and is_fraction(data[0]) and not Path(data[0]).exists()):
         raise InputError("Give two fractions, as in `irm support 40/100 0/100`, or one table.")
     if plot and plot.suffix.lower() not in _PICTURES:
         raise InputError(f"--plot needs a file that ends in one of {', '.join(_PICTURES)}.")
+    if plot:
+        check_free_file(plot, "support", overwrite)
     result: Any
     if len(data) == 2:
         if ratings:
@@ -79,6 +87,6 @@ def command(
     if plot:
         from irm.plots.style import save_figure
 
-        with replacing(plot) as draft:
+        with saving_file(plot, "support", overwrite) as draft:
             save_figure(result.plot(), draft)
     click.echo(text, nl=False)

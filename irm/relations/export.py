@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from irm.errors import InputError
-from irm.output import replacing
 from irm.relations.combine import both_ways
 from irm.relations.data import Relation, RelationalData
 from irm.relations.summary import is_one_mode, is_relation_domain
@@ -117,7 +116,7 @@ def _for_xml(value: Any) -> Any:
 def write_graphml(
     path: Path, data: RelationalData, node_attributes: pd.DataFrame | None = None
 ) -> None:
-    """Write `to_networkx`'s graph. The file changes only once all of it is written."""
+    """Write `to_networkx`'s graph."""
     import networkx as nx
 
     graph = to_networkx(replace(data, ids={}), node_attributes)
@@ -130,5 +129,4 @@ def write_graphml(
         if _NOT_XML.search(node):
             raise InputError(f"GraphML cannot hold the control character in the name {node!r}.")
     graph.graph["node_names"] = "id"  # so that no attribute is mistaken for the names
-    with replacing(Path(path)) as draft:
-        nx.write_graphml(graph, draft)
+    nx.write_graphml(graph, path)

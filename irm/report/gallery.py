@@ -10,7 +10,16 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 
 from irm.errors import InputError
-from irm.output import csv_text, json_text, replacing_files, versions, write_text
+from irm.output import (
+    check_free,
+    check_free_file,
+    json_text,
+    saving,
+    saving_file,
+    versions,
+    write_csv,
+    write_text,
+)
 from irm.plots.style import save_figure
 from irm.report.finding import Finding
 from irm.report.page import Section, render_page
@@ -20,7 +29,15 @@ FORMAT = 1
 _HEADER = {"kind": "finding", "format": FORMAT}
 
 
-def save_finding(folder: Path, name: str, finding: Finding, seconds: float) -> None:
+def check_item(folder: Path, name: str, overwrite: bool) -> None:
+    names = [f"{name}.{ending}" for ending in ("csv", "png", "pdf", "json")]
+    check_free(folder, f"reproduce {name}", names, overwrite)
+    check_free_file(folder / "index.html", "reproduce", overwrite)
+
+
+def save_finding(
+    folder: Path, name: str, finding: Finding, seconds: float, overwrite: bool
+) -> None:
     tables = {f"{name}.csv": finding.table}
     tables |= {f"{name}-{key}.csv": table for key, table in finding.tables.items()}
     record = _HEADER | {
@@ -35,22 +52,23 @@ def save_finding(folder: Path, name: str, finding: Finding, seconds: float) -> N
             for file, table in tables.items()
         },
     }
-    with replacing_files(folder) as draft:
+    with saving(folder, f"reproduce {name}", overwrite) as draft:
         for file, table in tables.items():
-            (draft / file).write_text(csv_text(table), encoding="utf-8", newline="")
+            write_csv(draft / file, table)
         save_figure(finding.figure, draft / f"{name}.png")
         save_figure(finding.figure, draft / f"{name}.pdf", metadata={"CreationDate": None})
-        (draft / f"{name}.json").write_text(json_text(record), encoding="utf-8")
+        write_text(draft / f"{name}.json", json_text(record))
 
 
-def save_skipped(folder: Path, name: str, title: str, reason: str) -> None:
+def save_skipped(folder: Path, name: str, title: str, reason: str, overwrite: bool) -> None:
     """An earlier result under this name stays, marked as earlier."""
     path = folder / f"{name}.json"
     record = _read_record(path) or _HEADER | {"title": title}
-    write_text(path, json_text(record | {"skipped": reason}))
+    with saving_file(path, f"reproduce {name}", overwrite) as draft:
+        write_text(draft, json_text(record | {"skipped": reason}))
 
 
-def write_index(folder: Path, order: Callable[[list[str]], list[str]]) -> None:
+def write_index(folder: Path, order: Callable[[list[str]], list[str]], overwrite: bool) -> None:
     records = {path.stem: _read_record(path) for path in folder.glob("*.json")}
     items = [
         _item(folder, name, record) for name in order(list(records)) if (record := records[name])
@@ -59,7 +77,8 @@ def write_index(folder: Path, order: Callable[[list[str]], list[str]]) -> None:
         loader=PackageLoader("irm.report", "."), autoescape=True, trim_blocks=True
     )
     page = environment.get_template("gallery.html").render(items=items, version=__version__)
-    write_text(folder / "index.html", page)
+    with saving_file(folder / "index.html", "reproduce", overwrite) as draft:
+        write_text(draft, page)
 
 
 def _read_record(path: Path) -> dict[str, Any] | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from irm.output import write_text
+from irm.output import export_text
 from irm.schemas.model import ClassGraph, Mechanism
 from irm.schemas.parser import built_in_schemas, read_schema
 from irm.schemas.writing import to_toml
@@ -33,8 +33,8 @@ class Schema(ClassGraph):
     def to_toml(self) -> str:
         return to_toml(self)
 
-    def save(self, path: str | Path) -> None:
-        write_text(Path(path), self.to_toml())
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
+        export_text(self.to_toml(), path, overwrite)
 
     def sample(
         self,

@@ -97,3 +97,14 @@ def test_another_process_can_unpickle_a_script_function():
     sent = pickle.dumps(experiments.load("table1"))
     done = subprocess.run([sys.executable, "-c", code], input=sent, capture_output=True)
     assert done.stdout.strip() == b"run"
+
+
+def test_an_item_replaces_only_itself_and_the_index(scripts, tmp_path, run_irm):
+    irm.reproduce("toy_one", tmp_path)
+    (tmp_path / "toy-one.csv").write_text("edited")
+    assert run_irm("reproduce", "toy-two", "-o", tmp_path).exit_code == 0
+    for name in ("toy-one", "all"):
+        result = run_irm("reproduce", name, "-o", tmp_path)
+        assert result.exit_code == 2 and "Running" not in result.stderr
+    assert (tmp_path / "toy-one.csv").read_text() == "edited"
+    assert run_irm("reproduce", "all", "-o", tmp_path, "--overwrite").exit_code == 0

@@ -19,10 +19,10 @@ from irm.blockmodel.layout import lay_out
 from irm.blockmodel.posterior import BlockPosterior, draws_by_domain
 from irm.blockmodel.predictive import Query, predict
 from irm.chains import Workers, map_seeded
-from irm.chains.archive import CHECKPOINT_FILE
+from irm.chains.archive import Archive, clear_checkpoint, set_aside
 from irm.chains.clock import CpuClock
 from irm.errors import InputError
-from irm.output import json_text, replacing_files, write_csv, write_text
+from irm.output import json_text, saving, saving_file, write_csv, write_text
 from irm.relations.export import to_networkx, write_graphml
 from irm.relations.queries.labels import read_labels
 from irm.relations.queries.newcomers import read_new_nodes
@@ -142,8 +142,9 @@ class Fit(BlockPosterior):
         """The network with its ids and attributes, and each node's `class` and `probability`."""
         return to_networkx(self.data, self.classes_by_name)
 
-    def to_graphml(self, path: str | PathLike[str]) -> None:
-        write_graphml(Path(path), self.data, self.classes_by_name)
+    def to_graphml(self, path: str | PathLike[str], overwrite: bool = False) -> None:
+        with saving_file(path, "export", overwrite) as draft:
+            write_graphml(draft, self.data, self.classes_by_name)
 
     def plot(self, kind: str = "overview", relations: Sequence[str] | None = None) -> "Figure":
         """One of overview, graph, matrix, traces and counts."""
@@ -151,9 +152,14 @@ class Fit(BlockPosterior):
 
         return plot_fit(self, kind, relations)
 
-    def save(self, folder: str | PathLike[str], report: bool = True) -> None:
-        """Write the results. An earlier result there is replaced only if all of it succeeds."""
-        with replacing_files(Path(folder), stale=RESULT_FILES) as draft:
+    def save(
+        self, folder: str | PathLike[str], report: bool = True, overwrite: bool = False
+    ) -> None:
+        """Write the results. Only an unedited fit is replaced, unless `overwrite` insists."""
+        folder, archive, finished = Path(folder), self._archive(), not self.run.interrupted
+        if not finished and set_aside(folder, RESULT_FILES, archive, overwrite):
+            return
+        with saving(folder, "fit", overwrite, finished) as draft:
             with self.clock.phase("write"):
                 schema = self._default_schema()
                 write_csv(draft / "classes.csv", self.classes_by_name)
@@ -161,21 +167,23 @@ class Fit(BlockPosterior):
                 if len(self.self_links):
                     write_csv(draft / "self_links.csv", self.self_links)
                 if schema is not None:
-                    schema.save(draft / "schema.toml")
+                    write_text(draft / "schema.toml", schema.to_toml())
                 if report:
                     from irm.report.fit import fit_page
 
                     write_text(draft / "report.html", fit_page(self, schema))
-                facts = {
-                    "interrupted": self.run.interrupted,
-                    "seconds": self.clock.seconds,
-                    "versions": self.versions,
-                }
-                arrays = {"partition": self.partition, "confidence": self.confidence}
-                stored = Stored(self.job, self.run.chains, facts, arrays)
-                stored.to_archive().write(draft / FIT_FILE)
+                archive.write(draft / FIT_FILE)
             write_text(draft / "summary.json", json_text(self.summary))
-        Path(folder, CHECKPOINT_FILE).unlink(missing_ok=True)
+        clear_checkpoint(folder, archive)
+
+    def _archive(self) -> Archive:
+        facts = {
+            "interrupted": self.run.interrupted,
+            "seconds": self.clock.seconds,
+            "versions": self.versions,
+        }
+        arrays = {"partition": self.partition, "confidence": self.confidence}
+        return Stored(self.job, self.run.chains, facts, arrays).to_archive()
 
     def _default_schema(self) -> Schema | None:
         return self.to_schema() if schema_relations(self.data) else None

@@ -18,7 +18,7 @@ from irm.chains import Chain, Run, Workers, choose_seed, run_chains
 from irm.chains.archive import CHECKPOINT_FILE, checkpointer
 from irm.chains.clock import CpuClock
 from irm.errors import InputError
-from irm.output import check_writable, versions
+from irm.output import check_free, versions
 from irm.remarks import remark
 
 Folder = str | PathLike[str]
@@ -39,6 +39,7 @@ def fit(
     scheduler: str | None = None,
     checkpoint: Folder | None = None,
     checkpoint_seconds: float = 30.0,
+    overwrite: bool = False,
     **reading: Any,
 ) -> Fit:
     """Fit the infinite relational model. `data` and `reading` are as for `irm.read`.
@@ -46,15 +47,19 @@ def fit(
     `alpha` and `beta` fix what is otherwise inferred. Chains run until they agree or reach
     `max_sweeps`, unless `draws` gives their length. Ctrl-C returns the draws so far.
     With a `checkpoint` folder a long fit saves its progress there, and the same call, or
-    `irm.resume`, takes it up again.
+    `irm.resume`, takes it up again. `overwrite` starts afresh whatever that folder holds.
     """
     model, clock = Model(degree_corrected, alpha, beta), CpuClock()
     workers = Workers(jobs, executor, scheduler)
+    folder, earlier = None if checkpoint is None else Path(checkpoint), None
+    if folder is not None:
+        check_free(folder, "fit", RESULT_FILES, overwrite)
     with clock.phase("read"):
         data = read(data, **reading)
     remark(data.description)
     job = Job(data, model, Plan(choose_seed(seed), chains, draws, max_sweeps))
-    folder, earlier = None if checkpoint is None else Path(checkpoint), None
+    if folder is not None and overwrite:
+        (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
     if folder is not None and (folder / CHECKPOINT_FILE).exists():
         stored = read_stored(folder / CHECKPOINT_FILE)
         plan = job.plan if seed is not None else replace(job.plan, seed=stored.job.plan.seed)
@@ -63,7 +68,7 @@ def fit(
         ):
             raise InputError(
                 f"{folder} holds an unfinished fit with other data or settings. Finish it with "
-                f"`irm resume`, delete its {CHECKPOINT_FILE}, or choose another folder."
+                "`irm resume`, discard it with --overwrite, or choose another folder."
             )
         remark(f"Going on from {folder / CHECKPOINT_FILE}.")
         job, earlier = Job(data, model, plan), stored.chains
@@ -149,5 +154,4 @@ def _checkpointer(
 ) -> Callable[[Sequence[Chain]], None] | None:
     if folder is None:
         return None
-    check_writable(folder, RESULT_FILES)
     return checkpointer(folder, seconds, lambda chains: Stored(job, chains).to_archive())

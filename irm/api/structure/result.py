@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import networkx as nx
@@ -13,7 +12,7 @@ import pandas as pd
 from irm.chains import Diagnostics, Run
 from irm.chains.clock import CpuClock
 from irm.errors import InputError
-from irm.output import json_text, replacing_files, versions, write_csv, write_text
+from irm.output import export_text, json_text, saving, versions, write_csv, write_text
 from irm.remarks import remark
 from irm.schemas.schema import Schema
 from irm.structure import export
@@ -24,6 +23,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMAT = 1
+RESULT_FILES = (
+    *("edges.csv", "graph.csv", "classes.csv", "schema.toml"),
+    *("network.dot", "network.bif", "summary.json", "report.html"),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,17 +128,17 @@ class StructurePosterior:
                 edge["power"] = power
         return graph
 
-    def to_dot(self, path: str | PathLike[str] | None = None) -> str:
+    def to_dot(self, path: str | PathLike[str] | None = None, overwrite: bool = False) -> str:
         """The summary graph for Graphviz. It is also written to `path`, if one is given."""
-        return _offered(export.to_dot(self.to_networkx()), path)
+        return export_text(export.to_dot(self.to_networkx()), path, overwrite)
 
-    def to_bif(self, path: str | PathLike[str] | None = None) -> str:
+    def to_bif(self, path: str | PathLike[str] | None = None, overwrite: bool = False) -> str:
         """The summary graph with fitted tables. It is also written to `path`, if one is given."""
         data, size = (
             self.problem.observations,
             self.problem.likelihood.sample_size(self.beliefs.shapes),
         )
-        return _offered(export.to_bif(self.to_networkx(), data, size), path)
+        return export_text(export.to_bif(self.to_networkx(), data, size), path, overwrite)
 
     def plot(self, kind: str = "network") -> "Figure":
         """One of network, matrix, schema and traces."""
@@ -168,14 +171,17 @@ class StructurePosterior:
             "cpu_seconds": seconds,
         }
 
-    def save(self, folder: str | PathLike[str], report: bool = True) -> None:
-        """Write the results. An earlier result there is replaced only if all of it succeeds."""
-        with replacing_files(Path(folder), stale=("report.html", "network.bif")) as draft:
+    def save(
+        self, folder: str | PathLike[str], report: bool = True, overwrite: bool = False
+    ) -> None:
+        """Write the results. Only an unedited earlier one is replaced, unless `overwrite`."""
+        finished = self.run is None or not self.run.interrupted
+        with saving(folder, "learn", overwrite, finished) as draft:
             with self.clock.phase("write"):
                 for name in ("edges", "graph", "classes"):
                     write_csv(draft / f"{name}.csv", getattr(self, name))
-                self.to_schema().save(draft / "schema.toml")
-                self.to_dot(draft / "network.dot")
+                write_text(draft / "schema.toml", self.to_schema().to_toml())
+                write_text(draft / "network.dot", self.to_dot())
                 try:
                     bif = self.to_bif()
                 except InputError as error:
@@ -216,9 +222,3 @@ class StructurePosterior:
         from irm.report.structure import structure_page
 
         return structure_page(self, fragment=True)
-
-
-def _offered(text: str, path: str | PathLike[str] | None) -> str:
-    if path is not None:
-        write_text(Path(path), text)
-    return text

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from irm.api.theories.theory import Theory
 from irm.errors import InputError
-from irm.output import csv_text, json_text, replacing_files, versions
+from irm.output import csv_text, json_text, saving, versions
 from irm.theories.averaging import Rivals, Row
 from irm.theories.exact import open_choices
 from irm.theories.model import Atom
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 _ESTIMATE = ("probability", "standard_error")
 _TABLES = ("facts", "links", "theories", "parameters", "predictions", "history")
+RESULT_FILES = (*(f"{name}.csv" for name in _TABLES), "summary.json", "report.html")
 
 
 def _kind(key: Any) -> str:
@@ -253,14 +253,17 @@ class Inference:
     def to_dict(self) -> dict[str, Any]:
         return self.summary | {name: getattr(self, name).to_dict("records") for name in _TABLES}
 
-    def save(self, folder: str | PathLike[str], report: bool = True) -> None:
+    def save(
+        self, folder: str | PathLike[str], report: bool = True, overwrite: bool = False
+    ) -> None:
         """Each table that has rows as CSV, summary.json and report.html."""
         tables = {f"{name}.csv": getattr(self, name) for name in _TABLES}
         files = {name: csv_text(table) for name, table in tables.items() if len(table)}
         files["summary.json"] = json_text(self.summary)
         if report:
             files["report.html"] = self._page(fragment=False)
-        with replacing_files(Path(folder), stale=(*tables, "report.html")) as draft:
+        finished = self.run is None or not self.run.interrupted
+        with saving(folder, "infer", overwrite, finished) as draft:
             for name, text in files.items():
                 (draft / name).write_text(text, encoding="utf-8", newline="")
 
