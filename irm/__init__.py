@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from irm.api.blockmodel.heldout import score as score
     from irm.api.blockmodel.result import Fit as Fit
     from irm.api.blockmodel.run import fit as fit
-    from irm.api.blockmodel.run import load as load
-    from irm.api.blockmodel.run import resume as resume
     from irm.api.evidence import evidence as evidence
     from irm.api.read import read as read
     from irm.api.reproduce import reproduce as reproduce
     from irm.api.reproduce import reproduce_all as reproduce_all
+    from irm.api.saved import load as load
+    from irm.api.saved import resume as resume
     from irm.api.structure.hidden import compare_schemas as compare_schemas
     from irm.api.structure.hidden import log_likelihoods as log_likelihoods
     from irm.api.structure.hidden import rank_changes as rank_changes
@@ -45,8 +45,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "read": "irm.api.read",
     "fit": "irm.api.blockmodel.run",
-    "load": "irm.api.blockmodel.run",
-    "resume": "irm.api.blockmodel.run",
+    "load": "irm.api.saved",
+    "resume": "irm.api.saved",
     "Fit": "irm.api.blockmodel.result",
     "score": "irm.api.blockmodel.heldout",
     "evidence": "irm.api.evidence",

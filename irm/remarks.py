@@ -2,6 +2,8 @@
 
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tqdm import tqdm
 
@@ -22,6 +24,17 @@ def remark(text: str) -> None:
     """Say one line. `logging.getLogger("irm").setLevel("WARNING")` silences remarks and bars."""
     if text:
         _logger.info(text)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For work that is only repeated, and whose remarks were made the first time."""
+    level = _logger.level
+    _logger.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        _logger.setLevel(level)
 
 
 def is_quiet() -> bool:

@@ -13,20 +13,11 @@ from irm.blockmodel.layout import Layout, lay_out
 from irm.blockmodel.terms import Model
 from irm.chains import Chain
 from irm.chains.archive import Archive, open_archive
+from irm.chains.plan import Plan
 from irm.relations.data import RelationalData
 from irm.relations.packing import pack_data, unpack_data
 
 FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Plan:
-    seed: int
-    chains: int = 4
-    #: `draws` and `max_sweeps` count from sweep `after`, which is above 0 in a resumed fit.
-    draws: int | None = None
-    max_sweeps: int | None = None
-    after: int = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -53,8 +53,8 @@ def open_archive(
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             header = json.loads(str(arrays["header"]))
-            if header.get("command", "fit") != command:
-                raise InputError(f"{path} is from `irm {header.get('command', 'fit')}`.")
+            if (maker := header.get("command", "fit")) != command:
+                raise InputError(f"{path} is from `irm {maker}`, and is not {what}.")
             if header["format"] > newest_format:
                 raise InputError(f"{path} was written by a newer irm. Upgrade irm to open it.")
             yield Archive(header, arrays, unpack_chains(arrays))
@@ -62,6 +62,15 @@ def open_archive(
         raise
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged, or is not {what}.") from error
+
+
+def command_of(path: Path) -> str | None:
+    """None for a file that is no archive."""
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            return str(json.loads(str(arrays["header"])).get("command", "fit"))
+    except _DAMAGE:
+        return None
 
 
 def checkpointer(

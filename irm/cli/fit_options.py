@@ -10,6 +10,7 @@ from irm.cli.options import together
 
 if TYPE_CHECKING:
     from irm.api.blockmodel.result import Fit
+    from irm.api.structure.result import StructurePosterior
 
 data = click.argument("data", nargs=-1, required=True)
 folder = click.argument("folder", type=click.Path(path_type=Path))
@@ -24,7 +25,7 @@ checkpoints = click.option(
     type=click.FloatRange(min=0),
     default=30.0,
     show_default=True,
-    help="How often a long fit saves its progress.",
+    help="How often a long run saves its progress.",
 )
 
 
@@ -33,12 +34,14 @@ def reading_keywords(chosen: dict[str, Any]) -> dict[str, Any]:
     return {**chosen, "nodes": list(chosen["nodes"]) or None}
 
 
-def save_and_show(fit: "Fit", output: Path, report: bool, overwrite: bool) -> None:
+def save_and_show(
+    fit: "Fit | StructurePosterior", output: Path, report: bool, overwrite: bool
+) -> None:
     from irm.remarks import remark
 
     fit.save(output, report, overwrite)
     click.echo(fit)
-    if fit.run.interrupted:
+    if fit.run is not None and fit.run.interrupted:
         remark(f"`irm resume {output}` goes on from here.")
     elif report:
         remark(f"Wrote {output / 'report.html'} and the tables beside it.")

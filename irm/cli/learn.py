@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from irm.cli import options
+from irm.cli import fit_options, options
 from irm.errors import InputError
 
 
@@ -68,6 +68,7 @@ def _edges(name: str) -> options.Decorator:
 @options.chains
 @options.length
 @options.workers
+@fit_options.checkpoints
 @options.report
 def command(
     observations: str, output: Path, overwrite: bool, no_report: bool, **settings: Any
@@ -78,7 +79,6 @@ def command(
     from irm.api.structure.result import RESULT_FILES
     from irm.api.structure.run import edge_pairs, learn_structure
     from irm.output import check_free
-    from irm.remarks import remark
 
     inputs = ("schema", "classes", "require_file", "forbid_file")
     # A schema that its own update replaced would also count this system twice on a rerun.
@@ -92,7 +92,5 @@ def command(
         name: next(csv.reader([listed], skipinitialspace=True), [])
         for name, listed in assignments(settings["states"], "--states").items()
     }
-    posterior = learn_structure(observations, **settings)
-    posterior.save(output, not no_report, overwrite)
-    click.echo(posterior)
-    remark(f"Wrote {output}.")
+    posterior = learn_structure(observations, checkpoint=output, overwrite=overwrite, **settings)
+    fit_options.save_and_show(posterior, output, not no_report, overwrite)

@@ -16,14 +16,17 @@ from irm.cli import fit_options, options
 @options.report
 @options.overwrite
 def command(folder: Path, no_report: bool, overwrite: bool, **chosen: Any) -> None:
-    """Go on with the fit in FOLDER, whether it was finished, interrupted or killed.
+    """Go on with the fit or learned network in FOLDER: finished, interrupted or killed.
 
     --draws and --max-sweeps count from where it stands.
     """
-    from irm.api.blockmodel.result import RESULT_FILES
-    from irm.api.blockmodel.run import resume
+    from irm.api.saved import is_learned, resume
     from irm.output import check_free
 
+    if learned := is_learned(folder, resuming=True):
+        from irm.api.structure.result import RESULT_FILES as names
+    else:
+        from irm.api.blockmodel.result import RESULT_FILES as names  # type: ignore[assignment]
     if folder.exists():
-        check_free(folder, "fit", RESULT_FILES, overwrite)
+        check_free(folder, "learn" if learned else "fit", names, overwrite)
     fit_options.save_and_show(resume(folder, **chosen), folder, not no_report, overwrite)

@@ -1,7 +1,5 @@
 """Pictures of a learned causal network."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -11,11 +9,12 @@ from irm.plots.class_graph import plot_schema
 from irm.plots.network import class_bands, draw_network, network_rows, outline
 from irm.plots.style import new_figure, plain
 from irm.plots.traces import plot_traces
+from irm.structure.posterior import GraphPosterior
 
 MAX_LABELS = 100
 
 
-def plot_structure(posterior: Any, kind: str) -> Figure:
+def plot_structure(posterior: GraphPosterior, kind: str) -> Figure:
     if kind == "network":
         return _network(posterior)
     if kind == "matrix":
@@ -29,7 +28,7 @@ def plot_structure(posterior: Any, kind: str) -> Figure:
     return plot_traces(posterior.run)
 
 
-def _network(posterior: Any) -> Figure:
+def _network(posterior: GraphPosterior) -> Figure:
     graph, schema = posterior.to_networkx(), posterior.to_schema()
     labels = len(graph) <= MAX_LABELS
     rows = network_rows(graph, labels)
@@ -50,7 +49,7 @@ def _network(posterior: Any) -> Figure:
     return figure
 
 
-def _matrix(posterior: Any) -> Figure:
+def _matrix(posterior: GraphPosterior) -> Figure:
     order = [node for band in class_bands(posterior.to_networkx()) for node in band]
     side = float(np.clip(2.5 + 0.11 * len(order), 3.6, 10))
     figure = new_figure(side + 0.9, side)

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,10 @@ def read_schema(source: str | Path) -> ClassGraph:
         return _schema(content, path.stem)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def parse_schema(text: str) -> ClassGraph:
+    return _schema(tomllib.loads(text), "schema")
 
 
 class _Table:

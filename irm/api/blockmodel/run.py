@@ -10,13 +10,14 @@ from typing import Any
 
 from irm.api.blockmodel.result import FIT_FILE, RESULT_FILES, Fit
 from irm.api.read import read
-from irm.blockmodel.job import Job, Plan, Stored, is_same_data, read_stored
+from irm.blockmodel.job import Job, Stored, is_same_data, read_stored
 from irm.blockmodel.posterior import represent
 from irm.blockmodel.sampler import BlockSampler
 from irm.blockmodel.terms import Model
 from irm.chains import Chain, Run, Workers, choose_seed, run_chains
 from irm.chains.archive import CHECKPOINT_FILE, checkpointer
 from irm.chains.clock import CpuClock
+from irm.chains.plan import Plan
 from irm.errors import InputError
 from irm.output import check_free, versions
 from irm.remarks import remark
@@ -101,11 +102,7 @@ def resume(
     scheduler: str | None = None,
     checkpoint_seconds: float = 30.0,
 ) -> Fit:
-    """Go on with a fit or a folder: `draws` more draws a chain, or up to `max_sweeps` more sweeps.
-
-    With neither, a killed or interrupted fit runs to its planned end, and a finished one
-    runs on under the stopping rule. The result is not saved until you save it.
-    """
+    """`irm.resume`, for a fit."""
     folder = None if isinstance(source, Fit) else Path(source)
     if folder is not None and (folder / CHECKPOINT_FILE).exists():
         stored = read_stored(folder / CHECKPOINT_FILE)
@@ -114,9 +111,7 @@ def resume(
         earlier = source if isinstance(source, Fit) else load(source)
         job, chains, unfinished = earlier.job, earlier.run.chains, earlier.run.interrupted
         clock = CpuClock(dict(earlier.clock.seconds))
-    if draws is not None or max_sweeps is not None or not unfinished:
-        done = max(0, *(chain.sweeps for chain in chains))
-        job = replace(job, plan=replace(job.plan, draws=draws, max_sweeps=max_sweeps, after=done))
+    job = replace(job, plan=job.plan.resumed(chains, unfinished, draws, max_sweeps))
     save = _checkpointer(job, folder, checkpoint_seconds)
     return _finish(job, chains, Workers(jobs, executor, scheduler), clock, save)
 

@@ -3,27 +3,28 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from importlib import import_module
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from irm.api.structure.hidden import SchemaSource, as_schema
-from irm.api.structure.result import StructurePosterior
-from irm.chains import Workers, choose_seed, run_chains
+from irm.api.structure.result import RESULT_FILES, StructurePosterior
+from irm.api.structure.saved import finish, take_up
+from irm.chains import Workers, choose_seed
+from irm.chains.archive import CHECKPOINT_FILE
 from irm.chains.clock import CpuClock
+from irm.chains.plan import Plan
 from irm.errors import InputError
+from irm.output import check_free, versions
 from irm.relations.queries.labels import read_labels
 from irm.remarks import remark
-from irm.structure import summary
-from irm.structure.exact import check_size, enumerate_posterior
-from irm.structure.kernels.arrays import FORBIDDEN, FREE
-from irm.structure.likelihoods.choice import LIKELIHOODS, choose_likelihood
-from irm.structure.observations import Observations, read_observations
-from irm.structure.priors import edge_rules, plain_prior, schema_prior
-from irm.structure.problem import MAX_PARENTS, Problem
-from irm.structure.sampler import StructureSampler
+from irm.structure.exact import check_size
+from irm.structure.job import Job
+from irm.structure.likelihoods.choice import LIKELIHOODS
+from irm.structure.observations import read_observations
+from irm.structure.problem import MAX_PARENTS
 from irm.tables import read_table
 
 Edges: TypeAlias = Iterable[tuple[Any, Any]] | pd.DataFrame | str | os.PathLike[str]
@@ -54,6 +55,9 @@ def learn_structure(
     jobs: int | None = None,
     executor: Executor | None = None,
     scheduler: str | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_seconds: float = 30.0,
+    overwrite: bool = False,
 ) -> StructurePosterior:
     """The posterior over acyclic graphs, from a table with one column for each variable.
 
@@ -61,11 +65,12 @@ def learn_structure(
     (the default), ordered, sparse or uniform. `likelihood` is table or noisy-or.
     `interventions` is the column that names the variables set in each row. `required` and
     `forbidden` are pairs, or tables with the columns source and target. `alpha`, `beta` and
-    `sample_size` fix what is otherwise inferred. docs/structure.md has the model.
+    `sample_size` fix what is otherwise inferred. `checkpoint` and `overwrite` are as for
+    `irm.fit`. docs/structure.md has the model.
     """
     if likelihood not in LIKELIHOODS:
         raise InputError(f"The likelihood is {' or '.join(LIKELIHOODS)}, not {likelihood!r}.")
-    noisy, clock, seed = likelihood == "noisy-or", CpuClock(), choose_seed(seed)
+    noisy, clock = likelihood == "noisy-or", CpuClock()
     if schema is not None and not (prior is None and alpha is None and beta is None):
         raise InputError("A schema is itself the prior: leave out prior, alpha and beta.")
     if schema is None and classes is not None:
@@ -73,6 +78,10 @@ def learn_structure(
     if not 1 <= max_parents <= 64:
         raise InputError(f"max_parents must lie from 1 to 64, not {max_parents}.")
     workers = Workers(jobs, executor, scheduler)
+    plan = Plan(choose_seed(seed), chains, draws, max_sweeps)
+    folder = None if checkpoint is None else Path(checkpoint)
+    if folder is not None:
+        check_free(folder, "learn", RESULT_FILES, overwrite)
 
     with clock.phase("read"):
         data = read_observations(
@@ -89,44 +98,36 @@ def learn_structure(
             check_size(len(data.names))
         given = None if schema is None else as_schema(schema)
         assigned = None if classes is None else read_labels(classes, nodes=data.names).to_dict()
-        if given is None:
-            graph_prior = plain_prior(prior or "blocks", len(data.names), alpha, beta)
-        else:
-            graph_prior = schema_prior(given, data.names, assigned)
         required, forbidden = edge_pairs(required), edge_pairs(forbidden)
-        rule = edge_rules(data.names, required, forbidden, max_parents)
-        if not graph_prior.binding:
-            _isolate_constants(data, rule)
-        model = choose_likelihood(data, likelihood, sample_size)
-        problem = Problem(model, graph_prior, rule, max_parents)
 
     settings: dict[str, Any] = {
         "prior": "schema" if given else prior or "blocks",
         "schema": given and given.name,
         "likelihood": likelihood,
         "interventions": data.targets,
-        "required": [list(map(str, edge)) for edge in required],
-        "forbidden": [list(map(str, edge)) for edge in forbidden],
+        "required": list(map(_as_text, required)),
+        "forbidden": list(map(_as_text, forbidden)),
         "classes": assigned,
         "exact": exact,
         "alpha": alpha,
-        "beta": beta,
+        "beta": None if beta is None else np.asarray(beta).tolist(),
         "sample_size": sample_size,
         "max_parents": max_parents,
     }
+    job, earlier = Job(data, given, settings, plan), None
     if exact:
         with clock.phase("fit"):
-            beliefs = summary.beliefs_of_enumeration(problem, enumerate_posterior(problem))
-        return StructurePosterior(problem, beliefs, None, given, settings, seed, clock)
-    sampler = StructureSampler(problem)
-    schedule = sampler.schedule(draws, max_sweeps)
-    settings |= {"chains": chains, "draws": draws, "max_sweeps": schedule.max_sweeps}
-    with clock.phase("compile"):
-        import_module("arviz_stats.base")
-    with clock.phase("fit", all_threads=False):
-        run = run_chains(sampler, schedule, seed, chains, workers)
-        beliefs = summary.beliefs_of_run(problem, run)
-    return StructurePosterior(problem, beliefs, run, given, settings, seed, clock)
+            return StructurePosterior(job, None, clock, versions())
+    if folder is not None and overwrite:
+        (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
+    if folder is not None:
+        job, earlier = take_up(job, folder, any_seed=seed is None)
+    return finish(job, earlier, workers, clock, folder, checkpoint_seconds)
+
+
+def _as_text(edge: Any) -> Any:
+    """What is no pair is passed on, to be refused by name."""
+    return edge if isinstance(edge, str) else list(map(str, edge))
 
 
 def edge_pairs(edges: Edges) -> list[tuple[Any, Any]]:
@@ -135,12 +136,3 @@ def edge_pairs(edges: Edges) -> list[tuple[Any, Any]]:
     table = read_table(edges)
     ends = table.require("source", "from", "cause"), table.require("target", "to", "effect")
     return list(zip(*(table.frame[end] for end in ends), strict=True))
-
-
-def _isolate_constants(data: Observations, rule: np.ndarray) -> None:
-    """Data say nothing about a constant's edges, and the prior alone would invent some."""
-    constant = data.constant
-    rule[(rule == FREE) & (constant[:, None] | constant)] = FORBIDDEN
-    if constant.any():
-        names = ", ".join(name for name, fixed in zip(data.names, constant, strict=True) if fixed)
-        remark(f"Never varies, and so gets no edges: {names}.")

@@ -1,0 +1,177 @@
+"""What the draws or the enumeration say, as tables and graphs under the variables' names."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from irm.chains import Diagnostics, Run
+from irm.schemas.schema import Schema
+from irm.structure import export
+from irm.structure.exact import Enumeration, enumerate_posterior
+from irm.structure.job import Job
+from irm.structure.problem import Problem
+from irm.structure.sampler import StructureSampler
+from irm.structure.summary import (
+    Beliefs,
+    beliefs_of_enumeration,
+    beliefs_of_run,
+    summary_classes,
+    summary_edges,
+    updated_schema,
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GraphPosterior:
+    """The posterior over causal networks, and over their variables' classes."""
+
+    job: Job
+    #: None when the posterior is exact.
+    run: Run | None
+
+    def __post_init__(self) -> None:
+        _ = self.beliefs  # so that a problem with no answer fails at once
+
+    @cached_property
+    def beliefs(self) -> Beliefs:
+        if self.run is None:
+            return beliefs_of_enumeration(self.problem, self._enumeration)
+        return beliefs_of_run(self.problem, self.run)
+
+    @cached_property
+    def _enumeration(self) -> Enumeration:
+        return enumerate_posterior(self.problem)
+
+    @property
+    def problem(self) -> Problem:
+        return self.job.problem
+
+    @property
+    def given_schema(self) -> Schema | None:
+        return self.job.schema
+
+    @property
+    def seed(self) -> int:
+        return self.job.plan.seed
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        if self.run is None:
+            return self.job.settings
+        plan = self.job.plan
+        cap = StructureSampler(self.problem).schedule(plan.draws, plan.max_sweeps).max_sweeps
+        return self.job.settings | {"chains": plan.chains, "draws": plan.draws, "max_sweeps": cap}
+
+    @property
+    def variables(self) -> list[str]:
+        return list(self.problem.observations.names)
+
+    @property
+    def states(self) -> dict[str, list[str]]:
+        return dict(zip(self.variables, map(list, self.problem.observations.states), strict=True))
+
+    @property
+    def matrix(self) -> pd.DataFrame:
+        """Edge probabilities, with a row for each source and a column for each target."""
+        return pd.DataFrame(self.beliefs.edges, self.variables, self.variables, copy=True)
+
+    @cached_property
+    def edges(self) -> pd.DataFrame:
+        """Every ordered pair of variables, most probable first."""
+        sources, targets = np.nonzero(~np.eye(self.problem.nodes, dtype=bool))
+        names, probability = np.array(self.variables, object), self.beliefs.edges[sources, targets]
+        table = pd.DataFrame(
+            {"source": names[sources], "target": names[targets], "probability": probability}
+        )
+        return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
+
+    @cached_property
+    def graph(self) -> pd.DataFrame:
+        """One acyclic graph: the pairs whose two directions together pass one half."""
+        names = self.variables
+        edges = [(names[one], names[other]) for one, other in summary_edges(self.beliefs.edges)]
+        return pd.DataFrame(edges, columns=["source", "target"], dtype=object)
+
+    @cached_property
+    def classes(self) -> pd.DataFrame:
+        return summary_classes(self.problem, self.beliefs.labels, self.given_schema)
+
+    @property
+    def diagnostics(self) -> Diagnostics | None:
+        """None when the posterior is exact."""
+        return None if self.run is None else self.run.diagnostics
+
+    @property
+    def converged(self) -> bool:
+        """The chains pass the usual checks, and no edge divides them."""
+        return self.run is None or (self.run.diagnostics.converged and not self.beliefs.disputed)
+
+    @property
+    def statement(self) -> str:
+        if self.run is None:
+            return "Exact: every acyclic graph was listed."
+        count, usual = self.beliefs.disputed, self.run.diagnostics
+        if not count:
+            return usual.statement
+        divided = f"Chains differ by more than one half on {count} edge{'s' * (count > 1)}."
+        if usual.converged:
+            return f"Not converged. {divided} Run longer (--draws), or with more --chains."
+        return f"{usual.statement} {divided}"
+
+    def to_schema(self) -> Schema:
+        """The given schema, if any, updated with this system's classes and expected links."""
+        return updated_schema(self.beliefs, self.classes, self.given_schema)
+
+    @property
+    def schema(self) -> Schema:
+        return self.to_schema()
+
+    def to_networkx(self) -> nx.DiGraph:
+        """The summary graph with every variable. Nodes have "class" and edges "probability";
+        under noisy-OR they also have a fitted "background" and "power"."""
+        return self._network.copy()
+
+    @cached_property
+    def _network(self) -> nx.DiGraph:
+        """Every export and picture starts from it, and fitting noisy-OR's powers takes time."""
+        graph, names = nx.DiGraph(), self.variables
+        for node, label in zip(names, self.classes["class"], strict=True):
+            graph.add_node(node, **{"class": label})
+        for source, target in self.graph.itertuples(index=False):
+            probability = self.beliefs.edges[names.index(source), names.index(target)]
+            graph.add_edge(source, target, probability=float(probability))
+        for child, node in enumerate(names if self.problem.likelihood.name == "noisy-or" else ()):
+            parents = [names.index(parent) for parent in graph.pred[node]]
+            fitted = export.fit_noisy_or(self.problem.observations, child, parents).tolist()
+            graph.nodes[node]["background"] = fitted[0]
+            for edge, power in zip(graph.pred[node].values(), fitted[1:], strict=True):
+                edge["power"] = power
+        return graph
+
+    @property
+    def headline(self) -> str:
+        given, count = self.given_schema, self.classes["class"].nunique()
+        prior = f"the schema {given.name}" if given else f"the {self.settings['prior']} prior"
+        return (
+            f"{len(self.graph)} edge{'s' * (len(self.graph) != 1)} among {self.problem.nodes} "
+            f"variable{'s' * (self.problem.nodes != 1)} in {count} class{'es' * (count != 1)}, "
+            f"under {prior} and the {self.settings['likelihood']} likelihood (seed {self.seed})."
+        )
+
+    @property
+    def graph_table(self) -> pd.DataFrame:
+        """The summary graph's edges, with the probability of each and of its reverse."""
+        turned = self.edges.set_axis(["target", "source", "reversed"], axis=1)
+        return self.edges.merge(self.graph).merge(turned)
+
+    def __repr__(self) -> str:
+        lines, table = [self.headline, self.statement], self.graph_table
+        if len(table):
+            lines.append(table.head(20).to_string(index=False, float_format="%.2f"))
+        if len(table) > 20:
+            lines.append(f"... and {len(table) - 20} more")
+        return "\n".join(lines)
