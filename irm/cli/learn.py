@@ -52,11 +52,12 @@ def _edges(name: str) -> options.Decorator:
 @click.option(
     "--likelihood",
     type=click.Choice(["table", "noisy-or"], case_sensitive=False),
-    default="table",
-    show_default=True,
+    help="Take every variable as discrete, with tables or noisy-OR [by the columns' kinds].",
 )
 @reading
 @click.option("--states", multiple=True, metavar="NAME=A,B,C", help="Declare a variable's states.")
+@click.option("--continuous", multiple=True, metavar="COLUMN", help="Take it as a measure.")
+@click.option("--discrete", multiple=True, metavar="COLUMN", help="Take its values as states.")
 @_edges("require")
 @_edges("forbid")
 @click.option("--exact", is_flag=True, help="List every graph, for up to 5 variables.")

@@ -51,6 +51,8 @@ def _quoted(text: str) -> str:
 
 def to_bif(graph: nx.DiGraph, observations: Observations, sample_size: float | None) -> str:
     """Tables are posterior means under the Dirichlet or, with no sample size, noisy-OR's."""
+    if observations.continuous.any():
+        raise InputError("BIF has no continuous variables.")
     names, number = _bif_words(observations.names), observations.names.index
     states = [_bif_words(labels) for labels in observations.states]
     lines = ["network learned {", "}"]

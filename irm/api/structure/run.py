@@ -35,7 +35,7 @@ def learn_structure(
     *,
     schema: SchemaSource | None = None,
     prior: str | None = None,
-    likelihood: str = "table",
+    likelihood: str | None = None,
     interventions: str | None = None,
     required: Edges = (),
     forbidden: Edges = (),
@@ -43,6 +43,8 @@ def learn_structure(
     states: Mapping[str, Sequence[Any]] | None = None,
     present: Mapping[str, Any] | None = None,
     ignore: Sequence[str] = (),
+    continuous: Sequence[str] = (),
+    discrete: Sequence[str] = (),
     exact: bool = False,
     alpha: float | None = None,
     beta: tuple[float, float] | None = None,
@@ -62,13 +64,14 @@ def learn_structure(
     """The posterior over acyclic graphs, from a table with one column for each variable.
 
     The prior is a `schema`, in which `classes` may place variables, or else `prior`: blocks
-    (the default), ordered, sparse or uniform. `likelihood` is table or noisy-or.
+    (the default), ordered, sparse or uniform. Numbers with more than ten values are continuous,
+    unless `continuous` or `discrete` says otherwise, or `likelihood` is table or noisy-or.
     `interventions` is the column that names the variables set in each row. `required` and
     `forbidden` are pairs, or tables with the columns source and target. `alpha`, `beta` and
     `sample_size` fix what is otherwise inferred. `checkpoint` and `overwrite` are as for
     `irm.fit`. docs/structure.md has the model.
     """
-    if likelihood not in LIKELIHOODS:
+    if likelihood is not None and likelihood not in LIKELIHOODS:
         raise InputError(f"The likelihood is {' or '.join(LIKELIHOODS)}, not {likelihood!r}.")
     noisy, clock = likelihood == "noisy-or", CpuClock()
     if schema is not None and not (prior is None and alpha is None and beta is None):
@@ -91,7 +94,9 @@ def learn_structure(
             states=states,
             present=present,
             ignore=ignore,
-            measures=False,
+            continuous=continuous,
+            discrete=discrete,
+            measures=likelihood is None,
         )
         remark(data.description)
         if exact:
@@ -103,7 +108,7 @@ def learn_structure(
     settings: dict[str, Any] = {
         "prior": "schema" if given else prior or "blocks",
         "schema": given and given.name,
-        "likelihood": likelihood,
+        "likelihood": model.name,
         "interventions": data.targets,
         "required": list(map(_as_text, required)),
         "forbidden": list(map(_as_text, forbidden)),

@@ -1,11 +1,17 @@
 """Which likelihood a table gets."""
 
+import numpy as np
+
 from irm.errors import InputError
+from irm.remarks import remark
 from irm.structure.likelihoods.base import Likelihood
+from irm.structure.likelihoods.gaussian import GaussianLikelihood
+from irm.structure.likelihoods.mixed import MixedLikelihood
 from irm.structure.likelihoods.noisy_or import NoisyOrLikelihood
 from irm.structure.likelihoods.table import SAMPLE_SIZES, TableLikelihood
 from irm.structure.observations import Observations
 
+#: Those that can be asked for. Unasked, the kinds of the columns decide.
 LIKELIHOODS = ("table", "noisy-or")
 
 
@@ -17,4 +23,16 @@ def choose_likelihood(
     if name == "noisy-or":
         return NoisyOrLikelihood(observations)
     sizes = SAMPLE_SIZES if sample_size is None else (float(sample_size), float(sample_size))
-    return TableLikelihood(observations, sizes)
+    if not observations.continuous.any():
+        return TableLikelihood(observations, sizes)
+    if observations.continuous.all():
+        if sample_size is not None:
+            raise InputError("sample_size is for tables, and every variable is continuous.")
+        likelihood = GaussianLikelihood(observations)
+    else:
+        likelihood = MixedLikelihood(observations, sizes)
+    ranked = [node for node, scale in likelihood.scales.items() if scale.by_rank]
+    if ranked:
+        names = observations.listed(np.isin(np.arange(len(observations.names)), ranked))
+        remark(f"Skewed or heavy-tailed, and so taken by rank: {names}.")
+    return likelihood

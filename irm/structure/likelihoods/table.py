@@ -19,7 +19,7 @@ from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.random import accept, choose, exponentiate
 from irm.errors import InputError
 from irm.structure.kernels.arrays import IMPOSSIBLE, Families, Floats, Graph, Ints, count_bits
-from irm.structure.kernels.families import graph_score, scores
+from irm.structure.kernels.families import Score, graph_score, scores
 from irm.structure.likelihoods import discrete
 from irm.structure.likelihoods.base import Likelihood, Pause
 from irm.structure.likelihoods.discrete import Codes
@@ -102,7 +102,7 @@ def _log_gamma(shape: float, count: int) -> float:
 
 
 @helper
-def _fresh_score(data: Tables, child: int, parents: int) -> float:
+def table_score(data: Tables, child: int, parents: int) -> float:
     family = data.family
     cells = states = data.first[child + 1] - data.first[child]
     for place in range(parents):
@@ -133,20 +133,26 @@ def _fresh_score(data: Tables, child: int, parents: int) -> float:
     return total - cells_seen * math.lgamma(in_cell) + rows_seen * math.lgamma(in_row)
 
 
-@scores(Tables)
-@inlined
-def _cached_score(data: Tables, child: int, parents: int) -> float:
+def cached(fresh: Score) -> Score:
     """Chains share the cache without a lock: an entry holds its value and the value XOR the
     key, so one that is half written reads as a miss (Hyatt and Mann 2002)."""
-    key = data.tags[1, child] ^ int(data.shapes[0] * 1234567890123.0)
-    for place in range(parents):
-        key ^= data.tags[0, data.family[place]]
-    slot = key & (len(data.cache) - 1)
-    value = data.cache[slot, 1]
-    if data.cache[slot, 0] ^ value != key:
-        value = int(_fresh_score(data, child, parents) * _FIXED_POINT)
-        data.cache[slot, 0], data.cache[slot, 1] = key ^ value, value
-    return value / _FIXED_POINT
+
+    def score(data: Tables, child: int, parents: int) -> float:
+        key = data.tags[1, child] ^ int(data.shapes[0] * 1234567890123.0)
+        for place in range(parents):
+            key ^= data.tags[0, data.family[place]]
+        slot = key & (len(data.cache) - 1)
+        value = data.cache[slot, 1]
+        if data.cache[slot, 0] ^ value != key:
+            value = int(fresh(data, child, parents) * _FIXED_POINT)
+            data.cache[slot, 0], data.cache[slot, 1] = key ^ value, value
+        return value / _FIXED_POINT
+
+    score.__qualname__ = f"cached_{fresh.__name__}"
+    return inlined(score)
+
+
+scores(Tables)(cached(table_score))
 
 
 @helper
@@ -279,6 +285,12 @@ class TableLikelihood(Likelihood):
             pause()
             _impute(graph, data, node, rows, rng)
             data.tags[:, node] = _random_keys(rng, (2,))  # its cached scores are stale
+
+    def renew(self, data: Tables, node: int, rng: np.random.Generator) -> None:
+        """Take in a column that another likelihood has changed."""
+        first, last = data.first[node : node + 2]
+        data.masks[first:last] = _as_bits(data.codes[node] == np.arange(last - first)[:, None])
+        data.tags[:, node] = _random_keys(rng, (2,))
 
     def update(self, graph: Graph, data: Tables, rng: np.random.Generator, tally: Tally) -> float:
         """Metropolis that doubles or halves the sample size."""
