@@ -21,6 +21,17 @@ def fit(graph: Any, given: Any) -> dict[str, Any]:
     return {"seconds": time.process_time() - began, "classes": state.get_blocks().a}
 
 
+def nested(graph: Any, given: Any) -> dict[str, Any]:
+    """The recommended hierarchical fit: each node's class at each level."""
+    gt.remove_self_loops(graph)
+    began = time.process_time()
+    state = gt.minimize_nested_blockmodel_dl(graph)
+    seconds = time.process_time() - began
+    levels = [state.project_partition(n, 0).a for n in range(len(state.get_levels()))]
+    compact = [np.unique(level, return_inverse=True)[1] for level in levels]
+    return {"seconds": seconds, "levels": np.array(compact)}
+
+
 def sweep(graph: Any, given: Any) -> dict[str, Any]:
     classes = graph.new_vp("int", vals=given["classes"])
     state, seconds = gt.BlockState(graph, b=classes, deg_corr=False), []
@@ -72,7 +83,7 @@ def main() -> None:
     graph = gt.Graph(directed=bool(given["directed"]))
     graph.add_vertex(int(given["nodes"]))
     graph.add_edge_list(given["cells"])
-    tasks = {"fit": fit, "sweep": sweep, "chain": chain, "held_out": held_out}
+    tasks = {"fit": fit, "nested": nested, "sweep": sweep, "chain": chain, "held_out": held_out}
     np.savez(target, **tasks[task](graph, given))
 
 
