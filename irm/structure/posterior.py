@@ -60,11 +60,12 @@ class GraphPosterior:
 
     @property
     def settings(self) -> dict[str, Any]:
+        given = self.job.settings | {"likelihood": self.problem.likelihood.name}
         if self.run is None:
-            return self.job.settings
+            return given
         plan = self.job.plan
         cap = StructureSampler(self.problem).schedule(plan.draws, plan.max_sweeps).max_sweeps
-        return self.job.settings | {"chains": plan.chains, "draws": plan.draws, "max_sweeps": cap}
+        return given | {"chains": plan.chains, "draws": plan.draws, "max_sweeps": cap}
 
     @property
     def variables(self) -> list[str]:

@@ -108,7 +108,7 @@ def learn_structure(
     settings: dict[str, Any] = {
         "prior": "schema" if given else prior or "blocks",
         "schema": given and given.name,
-        "likelihood": model.name,
+        "likelihood": likelihood,
         "interventions": data.targets,
         "required": list(map(_as_text, required)),
         "forbidden": list(map(_as_text, forbidden)),
