@@ -184,9 +184,9 @@ def _attributes(table: _Table) -> dict[str, dict[str, float]]:
 
 
 def _mechanism(arc: _Table) -> Mechanism:
-    sign = arc.content.get("sign")
+    sign: Any = arc.content.get("sign")
     if isinstance(sign, str):
-        sign = SIGNS.get(sign.strip().lower(), sign)
+        sign = SIGNS.get(sign.strip().lower(), -1)
     if sign is not None and not (type(sign) in (int, float) and 0 <= sign <= 1):
         raise arc.fault("sign", "generative, preventive, or the probability of generative")
     return Mechanism(sign, arc.rate("strength"))

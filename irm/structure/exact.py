@@ -4,24 +4,23 @@ It shares no code with the kernels, so the tests can hold each against the other
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import permutations, product
+from itertools import permutations
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import betaln, gammaln, logsumexp, softmax
+from scipy.special import logsumexp, softmax
 
 from irm.errors import InputError
+from irm.structure.exact_prior import Graphs, assignments, log_prior
 from irm.structure.kernels.arrays import FORBIDDEN, IMPOSSIBLE, REQUIRED, Floats, Ints
 from irm.structure.observations import MISSING
-from irm.structure.priors import GraphPrior, doublings
 from irm.structure.problem import Problem
 
 MAX_VARIABLES = 5
 MAX_ASSIGNMENTS = 2000
-Graphs = NDArray[np.bool_]
+MAX_CLASSIFIED, MAX_COMBINATIONS = 6, 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +29,8 @@ class Enumeration:
     assignments: Ints
     #: log P(data, graph, classes), by assignment and graph, up to the prior's constant.
     log_joint: Floats
+    #: The mean shares of doubt in a learned schema, in the order of `doubt.KINDS`.
+    doubt: Floats
 
     @property
     def probabilities(self) -> Floats:
@@ -44,28 +45,47 @@ def check_size(variables: int) -> None:
         )
 
 
-def enumerate_posterior(problem: Problem) -> Enumeration:
+def enumerate_posterior(problem: Problem, others: Sequence[Problem] = ()) -> Enumeration:
+    """With `others` that share its prior, their graphs are summed out."""
+    problems, prior = sorted([problem, *others], key=lambda one: one.system), problem.prior
+    lists = list(map(_allowed_graphs, problems))
+    count, sizes = len(prior.affinity), list(map(len, lists))
+    if count > MAX_CLASSIFIED or math.prod(sizes) > MAX_COMBINATIONS:
+        raise InputError(
+            f"Exact inference on several systems takes at most {MAX_CLASSIFIED} variables and "
+            f"{MAX_COMBINATIONS:,} combinations of graphs. Leave out --exact to sample instead."
+        )
+    if prior.known**count > MAX_ASSIGNMENTS:
+        raise InputError(
+            f"Exact inference takes at most {MAX_ASSIGNMENTS:,} assignments of variables to the "
+            "schema's classes. Leave out --exact to sample instead."
+        )
+    chosen = np.unravel_index(np.arange(math.prod(sizes)), sizes)
+    combined = [graphs[places] for graphs, places in zip(lists, chosen, strict=True)]
+    labellings = np.array(list(assignments(prior)))
+    priors, doubts = zip(*(log_prior(prior, of, combined) for of in labellings), strict=True)
+    log_joint = np.array(priors)
+    for one, graphs, places in zip(problems, lists, chosen, strict=True):
+        log_joint += log_likelihoods(one, graphs)[places]
+    if log_joint.max() < IMPOSSIBLE / 2:
+        raise InputError("No acyclic graph fits the schema, its classes and the edge constraints.")
+    doubt = np.tensordot(softmax(log_joint), np.array(doubts), 2)
+    elsewhere = tuple(1 + one.system for one in others)
+    log_joint = logsumexp(log_joint.reshape(-1, *sizes), axis=elsewhere)
+    return Enumeration(lists[problem.system], labellings, log_joint, doubt)
+
+
+def _allowed_graphs(problem: Problem) -> Graphs:
     check_size(problem.nodes)
     problem.likelihood.check_exact()
     if (problem.observations.codes == MISSING).any():
         raise InputError(
             "Exact inference needs complete rows. Leave out --exact to sample instead."
         )
-    if problem.prior.known**problem.nodes > MAX_ASSIGNMENTS:
-        raise InputError(
-            f"Exact inference takes at most {MAX_ASSIGNMENTS:,} assignments of variables to the "
-            "schema's classes. Leave out --exact to sample instead."
-        )
     graphs = acyclic_graphs(problem.nodes)
     keep = ~graphs[:, problem.rule == FORBIDDEN].any(axis=1)
     keep &= graphs[:, problem.rule == REQUIRED].all(axis=1)
-    graphs = graphs[keep & (graphs.sum(axis=1).max(axis=1) <= problem.max_parents)]
-    assignments = np.array(list(_assignments(problem.prior, problem.nodes)))
-    log_joint = np.array([_log_prior(problem.prior, labels, graphs) for labels in assignments])
-    log_joint += log_likelihoods(problem, graphs)
-    if log_joint.max() < IMPOSSIBLE / 2:
-        raise InputError("No acyclic graph fits the schema, its classes and the edge constraints.")
-    return Enumeration(graphs, assignments, log_joint)
+    return graphs[keep & (graphs.sum(axis=1).max(axis=1) <= problem.max_parents)]
 
 
 @cache
@@ -77,47 +97,6 @@ def acyclic_graphs(nodes: int) -> Graphs:
     every = np.concatenate([upper[:, order[:, None], order] for order in orders])
     keys = every.reshape(len(every), -1) @ (1 << np.arange(nodes**2))
     return every[np.unique(keys, return_index=True)[1]]
-
-
-def _assignments(prior: GraphPrior, nodes: int) -> Iterator[tuple[int, ...]]:
-    """New classes are numbered as they first appear or, under `ordered`, in every order."""
-    for labels in product(range(prior.known + nodes * prior.can_open), repeat=nodes):
-        new = list(dict.fromkeys(label for label in labels if label >= prior.known))
-        numbering = sorted(new) if prior.ordered else new
-        if numbering == list(range(prior.known, prior.known + len(new))):
-            yield labels
-
-
-def _log_prior(prior: GraphPrior, labels: Ints, graphs: Graphs) -> Floats:
-    nodes, known = len(labels), prior.known
-    if prior.flat:
-        return np.zeros(len(graphs))
-    sizes = np.bincount(labels, minlength=known)
-    alphas, shapes_a, shapes_b = map(doublings, prior.bounds)
-    new = sizes[known:]
-    crp = len(new) * np.log(alphas) + gammaln(new).sum()
-    crp += (known == 0) * (gammaln(alphas) - gammaln(alphas + nodes))
-    total = logsumexp(crp) - prior.ordered * gammaln(len(new) + 1)
-    total += prior.size_prior[np.arange(known), sizes[:known]].sum()
-    total += prior.affinity[np.arange(nodes), np.minimum(labels, known)].sum()
-
-    grid = np.array(list(product(shapes_a, shapes_b))).T
-    scores = np.zeros((len(graphs), grid.shape[1]))
-    for source, target in product(np.flatnonzero(sizes), repeat=2):
-        block = np.outer(labels == source, labels == target) & ~np.eye(nodes, dtype=bool)
-        links, pairs = np.arange(block.sum() + 1)[:, None], block.sum()
-        a, b = grid + (
-            prior.extra[0, :, source, target, None] if max(source, target) < known else 0
-        )
-        if a[0] == 0 or (prior.ordered and source >= target):
-            table = IMPOSSIBLE * links
-        elif b[0] == 0:
-            table = IMPOSSIBLE * (pairs - links)
-        else:
-            table = betaln(a + links, b + pairs - links) - betaln(a, b)
-        scores += table[graphs[:, block].sum(axis=1)]
-    top = scores.max(axis=1)
-    return total + top + np.log(np.exp(scores - top[:, None]).sum(axis=1))
 
 
 def log_likelihoods(problem: Problem, graphs: Graphs) -> Floats:

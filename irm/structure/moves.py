@@ -15,13 +15,16 @@ class Moves:
         # Children for each kernel call, so that a call takes about 0.1 s or less.
         self.step = max(1, 50_000_000 // ((problem.nodes + 200) * (len(codes) + 200)))
         self.graph_moves = entry.EDGES | entry.SWAP | entry.REVERSE
-        self.graph_moves |= entry.TURN * problem.prior.sorts
+        # Only the class model can move a variable that has several nodes.
+        own = (problem.prior.placements.appearances[problem.placement.variable] == 1).any()
+        self.graph_moves |= entry.TURN if problem.prior.sorts and own else 0
+        self.jumps = problem.prior.binding and own
 
     def round(
         self, state: State, rng: np.random.Generator, pause: Pause, heat: float = 1.0
     ) -> None:
-        state.model.draw_blocks(rng)
-        self.move_graph(state, rng, pause, heat)
+        with state.model.lending(self.problem.system, rng):
+            self.move_graph(state, rng, pause, heat)
         state.model.move(rng, state.tally)
         self.move_parameters(state, rng, pause)
 
@@ -35,7 +38,7 @@ class Moves:
                 entry.move_graph(
                     self.graph_moves, graph, data, classes, state.pool, heat, span, counts, rng
                 )
-            if problem.prior.binding:
+            if self.jumps:
                 jumps.jump(graph, data, classes, heat, rng)
         for name, (proposed, accepted) in zip(entry.GRAPH_MOVES, counts.tolist(), strict=True):
             state.tally.add(name, proposed, accepted)

@@ -24,8 +24,8 @@ MISSING = -1
 _MOST_NAMED = 40
 
 # `None` and `null` are left out: they name states in many published networks.
-_UNOBSERVED = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "?"})
-_NO_TARGET = _UNOBSERVED | {"none", "-", "0", "no", "obs", "observational"}
+UNOBSERVED = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "?"})
+_NO_TARGET = UNOBSERVED | {"none", "-", "0", "no", "obs", "observational"}
 _BINARY = [
     *[("0", "1"), ("no", "yes"), ("false", "true"), ("absent", "present")],
     *[("n", "y"), ("f", "t"), ("off", "on")],
@@ -229,7 +229,7 @@ def _code(
 ) -> tuple[tuple[str, ...], NDArray[np.int8]]:
     texts, places = _column(table, name)
     given = [_plain_number(str(state).strip()) for state in declared or ()]
-    seen = [text for text in texts if text and (text in given or text.lower() not in _UNOBSERVED)]
+    seen = [text for text in texts if text and (text in given or text.lower() not in UNOBSERVED)]
     spelling = {text: _plain_number(text) for text in seen}
     if not given or not set(spelling.values()) <= set(given):
         spelling = _spellings(seen)

@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from irm.errors import InputError
 from irm.structure.kernels.arrays import Ints
 
 NOT_COUNTED = -1
+MAX_VARIABLES, MAX_PAIRS = 2000, 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +21,6 @@ class Placement:
     variable: Ints
     #: How many steps back in time each node is.
     lag: Ints
-
-    @classmethod
-    def plain(cls, nodes: int) -> "Placement":
-        return cls(np.arange(nodes), np.zeros(nodes, np.int64))
 
     @cached_property
     def lags(self) -> int:
@@ -34,12 +32,40 @@ class Placement:
         counted = (self.variable[:, None] != self.variable) & (self.lag == 0)
         return np.where(counted, ((self.lag - 1) % (self.lags + 1))[:, None], NOT_COUNTED)
 
+    @cached_property
+    def own_past(self) -> Ints:
+        """By lag from 1 and by variable, the node of its past. That of its present is its place."""
+        return np.arange(len(self.lag)).reshape(self.lags + 1, -1)[1:]
+
 
 @dataclass(frozen=True, eq=False)
 class Placements:
     """All the graphs that share their classes."""
 
+    variables: Sequence[str]
     graphs: Sequence[Placement]
+
+    @classmethod
+    def of(cls, systems: Sequence[Sequence[str]], lags: int = 0) -> "Placements":
+        """From each system's variables. A name means the same variable in all of them."""
+        numbers: dict[str, int] = {}
+        graphs = [
+            Placement(
+                np.tile([numbers.setdefault(name, len(numbers)) for name in names], lags + 1),
+                np.repeat(np.arange(lags + 1), len(names)),
+            )
+            for names in systems
+        ]
+        if len(numbers) > MAX_VARIABLES or sum(len(g.lag) ** 2 for g in graphs) > MAX_PAIRS:
+            raise InputError(
+                f"Systems that are learned together have at most {MAX_VARIABLES:,} different "
+                f"variables, and {MAX_PAIRS:,} pairs of variables in all."
+            )
+        return cls(list(numbers), graphs)
+
+    @property
+    def lags(self) -> int:
+        return self.graphs[0].lags
 
     @cached_property
     def appearances(self) -> Ints:

@@ -21,8 +21,8 @@ from irm.structure.summary import (
     beliefs_of_run,
     summary_classes,
     summary_edges,
-    updated_schema,
 )
+from irm.structure.updating import updated_schema
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,7 +125,7 @@ class GraphPosterior:
 
     def to_schema(self) -> Schema:
         """The given schema, if any, updated with this system's classes and expected links."""
-        return updated_schema(self.beliefs, self.classes, self.given_schema)
+        return updated_schema([(self.problem, self.beliefs)], self.given_schema)
 
     @property
     def schema(self) -> Schema:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from irm.structure.kernels.arrays import REQUIRED, Ints
 from irm.structure.likelihoods.base import Likelihood
 from irm.structure.observations import Observations
+from irm.structure.placement import Placement
 from irm.structure.priors import GraphPrior
 
 MAX_PARENTS = 12
@@ -20,6 +21,8 @@ class Problem:
     prior: GraphPrior
     rule: NDArray[np.int8]
     max_parents: int = MAX_PARENTS
+    #: Its place among the systems that share the prior.
+    system: int = 0
 
     def __post_init__(self) -> None:
         self.likelihood.check_required(self.rule == REQUIRED)
@@ -27,6 +30,10 @@ class Problem:
     @property
     def observations(self) -> Observations:
         return self.likelihood.observations
+
+    @property
+    def placement(self) -> Placement:
+        return self.prior.placements.graphs[self.system]
 
     @property
     def nodes(self) -> int:

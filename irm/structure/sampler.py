@@ -9,7 +9,7 @@ from irm.chains import Draw, Schedule
 from irm.structure.kernels.arrays import Ints
 from irm.structure.moves import Moves, Pause
 from irm.structure.problem import Problem
-from irm.structure.start import find_start
+from irm.structure.start import find_starts
 from irm.structure.state import State, snapshot_of, state_of
 
 
@@ -40,7 +40,7 @@ class StructureSampler:
         return {name: value for name, value in vars(self).items() if name != "cache"}
 
     def start(self, rng: np.random.Generator, pause: Pause) -> State:
-        return self.restore(find_start(self.problem, self.cache, rng, pause))
+        return self.restore(find_starts([self.problem], [self.cache], rng, pause)[0])
 
     def sweep(self, state: State, rng: np.random.Generator, pause: Pause) -> None:
         graph = state.graph

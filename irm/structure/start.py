@@ -4,84 +4,115 @@ A strong prior on classes freezes whatever arrangement it meets first. So the gr
 under the sparse prior, classes come in next, and a schema or an order last, softly at first.
 """
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from irm.chains import Draw
-from irm.errors import InputError
 from irm.structure.class_model import random_classes
+from irm.structure.feasibility import lawful_start
 from irm.structure.kernels.arrays import IMPOSSIBLE, REQUIRED, Ints
 from irm.structure.moves import Moves, Pause
 from irm.structure.priors import plain_prior
 from irm.structure.problem import Problem
-from irm.structure.state import State, snapshot_of, state_of
+from irm.structure.state import State, snapshot_of, states_of
 
 ROUNDS = 60
-_ATTEMPTS = 4
+_ATTEMPTS = 3
 _LABELLINGS = 16
 #: Annealing begins with the likelihood worth so many rows.
 _FIRST_ROWS = 50
 
 
-def find_start(problem: Problem, cache: Ints, rng: np.random.Generator, pause: Pause) -> Draw:
+@dataclass(frozen=True, eq=False)
+class _Stage:
+    """All the systems, under one prior."""
+
+    problems: Sequence[Problem]
+    caches: Sequence[Ints]
+    rng: np.random.Generator
+    pause: Pause
+
+    def under(self, kind: str) -> "_Stage":
+        prior = plain_prior(kind, self.problems[0].prior.placements)
+        return replace(self, problems=[replace(problem, prior=prior) for problem in self.problems])
+
+    def states(self, snapshots: Sequence[Draw], classes: Draw | None = None) -> list[State]:
+        changed = [snapshot | (classes or {}) for snapshot in snapshots]
+        return states_of(self.problems, changed, self.caches)
+
+    def snapshots(self, states: Sequence[State]) -> list[Draw]:
+        return list(map(snapshot_of, self.problems, states))
+
+    def run(self, states: Sequence[State], heats: Sequence[float]) -> None:
+        moves = list(map(Moves, self.problems))
+        for heat in heats:
+            for own, state in zip(moves, states, strict=True):
+                own.round(state, self.rng, self.pause, heat)
+
+
+def find_starts(
+    problems: Sequence[Problem], caches: Sequence[Ints], rng: np.random.Generator, pause: Pause
+) -> list[Draw]:
+    """A snapshot for each of the systems that share a prior."""
+    stage, prior = _Stage(problems, caches, rng, pause), problems[0].prior
+    lawful: list[Draw] = []
     for _ in range(_ATTEMPTS):
-        found = _anneal(problem, cache, rng, pause)
-        if not problem.prior.sorts:
-            return found | random_classes(problem.prior, rng)
-        blocks = problem
-        if problem.prior.strong:
-            blocks = replace(problem, prior=plain_prior("blocks", problem.nodes))
-        state, moves = _label(blocks, found, cache, rng), Moves(blocks)
-        for _ in range(ROUNDS // 2 if problem.prior.known else ROUNDS):
-            moves.round(state, rng, pause)
-        if blocks is not problem:
-            state = _label(problem, snapshot_of(blocks, state), cache, rng)
-            _harden(problem, state, rng, pause)
-        if state.model.log_prior > IMPOSSIBLE / 2:
-            return snapshot_of(problem, state)
-    raise InputError(
-        "Found no acyclic graph that fits the schema together with the assigned classes, "
-        "the required and forbidden edges, and the limit on parents (--max-parents)."
+        found = _anneal(stage.under("sparse"))
+        if not prior.sorts:
+            return stage.snapshots(stage.states(found, random_classes(prior, rng)))
+        blocks = stage.under("blocks") if prior.strong else stage
+        states = _label(blocks, found)
+        blocks.run(states, [1.0] * (ROUNDS // 2 if prior.known else ROUNDS))
+        if prior.strong:
+            states = _label(stage, blocks.snapshots(states))
+            _harden(stage, states)
+        if states[0].model.log_prior > IMPOSSIBLE / 2:
+            return stage.snapshots(states)
+        lawful = lawful or lawful_start(problems, states[0].model.snapshot())
+    return _anneal(stage, lawful)
+
+
+def _anneal(stage: _Stage, given: Sequence[Draw] = ()) -> list[Draw]:
+    """From the given edges and classes, or else from only the required edges."""
+    blanks = [p.likelihood.blank(stage.rng) | {"edge": p.rule == REQUIRED} for p in stage.problems]
+    classes = random_classes(stage.problems[0].prior, stage.rng)
+    states = stage.states(
+        [classes | blank | (given[n] if given else {}) for n, blank in enumerate(blanks)]
     )
+    rows = max(len(problem.observations.codes) for problem in stage.problems)
+    first = min(1.0, _FIRST_ROWS / max(rows, 1))
+    stage.run(states, np.geomspace(first, 1, ROUNDS if first == 1 else 2 * ROUNDS).tolist())
+    return stage.snapshots(states)
 
 
-def blank(problem: Problem, rng: np.random.Generator) -> Draw:
-    """A snapshot with only the required edges."""
-    data = problem.likelihood.blank(rng)
-    return random_classes(problem.prior, rng) | data | {"edge": problem.rule == REQUIRED}
+def _label(stage: _Stage, found: Sequence[Draw]) -> list[State]:
+    """The found graphs, with the best of several short runs over the classes alone."""
+    prior = stage.problems[0].prior
 
-
-def _anneal(problem: Problem, cache: Ints, rng: np.random.Generator, pause: Pause) -> Draw:
-    sparse = replace(problem, prior=plain_prior("sparse", problem.nodes))
-    state, moves = state_of(sparse, blank(sparse, rng), cache), Moves(sparse)
-    first = min(1.0, _FIRST_ROWS / max(len(problem.observations.codes), 1))
-    for heat in np.geomspace(first, 1, ROUNDS if first == 1 else 2 * ROUNDS).tolist():
-        moves.round(state, rng, pause, heat)
-    return snapshot_of(sparse, state)
-
-
-def _label(problem: Problem, found: Draw, cache: Ints, rng: np.random.Generator) -> State:
-    """The found graph, with the best of several short runs over the classes alone."""
-
-    def attempt(_: int) -> State:
-        state = state_of(problem, found | random_classes(problem.prior, rng), cache)
-        state.model.soften(0.03)
+    def attempt(_: int) -> list[State]:
+        stage.pause()
+        states = stage.states(found, random_classes(prior, stage.rng))
+        model = states[0].model
+        model.soften(0.03)
         for _ in range(8):
-            state.model.move(rng, state.tally)
-        return state
+            if prior.doubtful:
+                model.draw_blocks(stage.rng)
+            model.move_now(stage.rng, states[0].tally)
+        return states
 
-    attempts = range(_LABELLINGS if problem.prior.strong else 2)
-    return max(map(attempt, attempts), key=lambda state: state.model.log_prior)
+    attempts = range(_LABELLINGS if prior.strong else 2)
+    return max(map(attempt, attempts), key=lambda states: states[0].model.log_prior)
 
 
-def _harden(problem: Problem, state: State, rng: np.random.Generator, pause: Pause) -> None:
-    """Stray links start at twice the graph's density. The more variables a schema does not
-    know, the more slowly they are phased out."""
-    prior, moves = problem.prior, Moves(problem)
+def _harden(stage: _Stage, states: Sequence[State]) -> None:
+    """Stray links start at twice the graphs' density. The more variables a schema does not
+    know for sure, the more slowly they are phased out."""
+    prior = stage.problems[0].prior
     unknown = float((~prior.affinity.any(axis=1)).mean()) if prior.known else 0.0
-    first = float(np.clip(2 * state.graph.edge.mean(), 0.01, 0.2))
+    first = float(np.clip(2 * np.mean([state.graph.edge.mean() for state in states]), 0.01, 0.2))
     slowly = np.geomspace(first, first / 30, round(ROUNDS * (1 + 4 * unknown)))
     for stray in [*slowly, *np.geomspace(first / 30, 1e-6, 15), *[1e-200] * 5, *[0] * 5]:
-        state.model.soften(stray)
-        moves.round(state, rng, pause)
+        states[0].model.soften(stray)
+        stage.run(states, [1.0])

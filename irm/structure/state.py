@@ -1,5 +1,6 @@
 """One chain's state: the kernels' arrays, built from a problem and a snapshot."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from irm.chains.acceptance import Tally
 from irm.structure.class_model import ClassModel
 from irm.structure.kernels.arrays import Classes, Families, Graph, Ints
 from irm.structure.kernels.reversal import Pool, new_pool
+from irm.structure.members import Member
 from irm.structure.problem import Problem
 
 
@@ -50,15 +52,20 @@ def snapshot_of(problem: Problem, state: State) -> Draw:
     }
 
 
+def states_of(
+    problems: Sequence[Problem], snapshots: Sequence[Draw], caches: Sequence[Ints], rounds: int = 1
+) -> list[State]:
+    """All the systems that share a prior, in their order."""
+    model, states = ClassModel(problems[0].prior, snapshots[0]), []
+    for problem, snapshot, cache in zip(problems, snapshots, caches, strict=True):
+        graph = new_graph(problem, snapshot["edge"])
+        data = problem.likelihood.restore(snapshot, cache)
+        classes = model.join(Member(problem.placement, problem.likelihood, graph, data))
+        pool = new_pool(problem.nodes, problem.likelihood.pool_size)
+        graphs = np.full((rounds, *graph.parents.shape), -1, np.int16)
+        states.append(State(graph, data, model, classes, pool, Tally([snapshot]), graphs))
+    return states
+
+
 def state_of(problem: Problem, snapshot: Draw, cache: Ints, rounds: int = 1) -> State:
-    graph = new_graph(problem, snapshot["edge"])
-    model = ClassModel(problem.prior, snapshot)
-    return State(
-        graph,
-        problem.likelihood.restore(snapshot, cache),
-        model,
-        model.join(0, graph.edge),
-        new_pool(problem.nodes, problem.likelihood.pool_size),
-        Tally([snapshot]),
-        np.full((rounds, *graph.parents.shape), -1, np.int16),
-    )
+    return states_of([problem], [snapshot], [cache], rounds)[0]

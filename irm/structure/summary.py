@@ -1,6 +1,6 @@
-"""What many draws say: edge probabilities, one acyclic graph, classes and the updated schema."""
+"""What many draws say: edge probabilities, one acyclic graph and classes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import networkx as nx
 import numpy as np
@@ -8,12 +8,9 @@ import pandas as pd
 
 from irm.blockmodel.consensus import consensus
 from irm.chains import Run
-from irm.schemas.from_blocks import learn_schema, read_arcs
-from irm.schemas.model import POSSIBLE, Counts, NodeClass
 from irm.schemas.schema import Schema
 from irm.structure.exact import Enumeration, by_hyperparameters
 from irm.structure.kernels.arrays import Floats, Ints
-from irm.structure.priors import WRITTEN_WEIGHT
 from irm.structure.problem import Problem
 
 _EXACT_DRAWS = 2000
@@ -31,6 +28,8 @@ class Beliefs:
     shapes: Floats
     #: The number of edges on which two chains differ by more than one half.
     disputed: int = 0
+    #: The mean shares of doubt in a learned schema, in the order of `doubt.KINDS`.
+    doubt: Floats | None = None
 
 
 def beliefs_of_run(problem: Problem, run: Run) -> Beliefs:
@@ -53,6 +52,7 @@ def beliefs_of_run(problem: Problem, run: Run) -> Beliefs:
         np.median(settings, axis=0),
         np.median(shapes, axis=0),
         int((np.ptp(shares, axis=0) > 0.5).sum()),
+        np.mean([draw["doubt"] for draw in run.draws], axis=0) if problem.prior.doubtful else None,
     )
 
 
@@ -64,7 +64,10 @@ def beliefs_of_enumeration(problem: Problem, found: Enumeration) -> Beliefs:
     best = found.graphs[[joint.sum(axis=0).argmax()]]
     shapes = problem.likelihood.grid[by_hyperparameters(problem, best).argmax()]
     edges = np.minimum(np.tensordot(joint.sum(axis=0), found.graphs, 1), 1)
-    return Beliefs(edges, labels, np.sqrt(problem.prior.bounds.prod(axis=1)), shapes)
+    settings = np.sqrt(problem.prior.bounds.prod(axis=1))
+    return Beliefs(
+        edges, labels, settings, shapes, 0, found.doubt if problem.prior.doubtful else None
+    )
 
 
 def summary_edges(probability: Floats) -> list[tuple[int, int]]:
@@ -87,9 +90,17 @@ def summary_edges(probability: Floats) -> list[tuple[int, int]]:
 
 
 def summary_classes(problem: Problem, labels: Ints, schema: Schema | None) -> pd.DataFrame:
-    """A schema's classes keep their names. Others are numbered from the largest."""
+    """By node."""
+    classes = variable_classes(problem, labels, schema).iloc[problem.placement.variable]
+    nodes = pd.Series(problem.observations.names, dtype=object)
+    return classes.reset_index(drop=True).assign(node=nodes)
+
+
+def variable_classes(problem: Problem, labels: Ints, schema: Schema | None) -> pd.DataFrame:
+    """Of all systems. A schema's classes keep their names; others are numbered from the largest."""
+    variables = problem.prior.placements.variables
     named = [schema.names[number] for number in problem.prior.schema_classes] if schema else []
-    choice, probability = np.full(problem.nodes, len(named)), np.zeros(problem.nodes)
+    choice, probability = np.full(len(variables), len(named)), np.zeros(len(variables))
     if named:
         capped = np.minimum(labels, len(named))
         votes = np.array([np.bincount(column, minlength=len(named) + 1) for column in capped.T])
@@ -100,49 +111,9 @@ def summary_classes(problem: Problem, labels: Ints, schema: Schema | None) -> pd
         choice[new] += numbers
         probability[new] = agreement * (probability[new] if named else 1)
     taken = set(schema.names if schema else ())
-    spare = [str(n) for n in range(1, problem.nodes + len(taken) + 1) if str(n) not in taken]
+    spare = [str(n) for n in range(1, len(variables) + len(taken) + 1) if str(n) not in taken]
     columns = {
-        "node": pd.Series(problem.observations.names, dtype=object),
+        "node": pd.Series(variables, dtype=object),
         "class": np.array(named + spare, dtype=object)[choice],
     }
     return pd.DataFrame({"domain": "variable", **columns, "probability": probability})
-
-
-def updated_schema(beliefs: Beliefs, classes: pd.DataFrame, given: Schema | None) -> Schema:
-    """The given schema, if any, with this system's classes and expected links added."""
-    names = list(dict.fromkeys([*(given.names if given else ()), *classes["class"]]))
-    onehot = (classes["class"].to_numpy()[:, None] == np.array(names, dtype=object)).astype(float)
-    sizes = onehot.sum(axis=0)
-    pairs = np.outer(sizes, sizes) - np.diag(sizes)
-    links = np.minimum((onehot.T @ beliefs.edges @ onehot).round(3), pairs)
-    if given is None:
-        blocks = pd.MultiIndex.from_product([names, names], names=["source_class", "target_class"])
-        table = blocks.to_frame(index=False).assign(links=links.ravel(), pairs=pairs.ravel())
-        alpha, a, b = beliefs.settings
-        return learn_schema("learned", classes.drop(columns="domain"), table, (a, b), alpha)
-
-    updated = _with_members(given, classes, names)
-    if given.counts is None:
-        mean = (WRITTEN_WEIGHT * given.probability + links) / (WRITTEN_WEIGHT + pairs)
-        probability = np.where(given.status == POSSIBLE, mean, given.probability)
-        return replace(given, classes=updated, probability=probability)
-    old = slice(len(given.classes))
-    links[old, old] += given.counts.links
-    pairs[old, old] += given.counts.pairs
-    counts = Counts(links, pairs, given.counts.beta, given.counts.alpha)
-    status, probability = read_arcs(counts)
-    return replace(given, classes=updated, status=status, probability=probability, counts=counts)
-
-
-def _with_members(given: Schema, classes: pd.DataFrame, names: list[str]) -> tuple[NodeClass, ...]:
-    here, updated = set(classes["node"]), []
-    for known in [*given.classes, *map(NodeClass, names[len(given.classes) :])]:
-        members = dict(zip(known.members, known.probabilities, strict=True))
-        members = {name: sure for name, sure in members.items() if name not in here}
-        rows = classes[classes["class"] == known.name]
-        members |= dict(zip(rows["node"], rows["probability"].round(3).tolist(), strict=True))
-        probabilities = tuple(members.values())
-        updated.append(
-            replace(known, domain="", members=tuple(members), probabilities=probabilities)
-        )
-    return tuple(updated)

@@ -15,8 +15,10 @@ from irm.structure.kernels.families import graph_score
 from irm.structure.likelihoods.choice import choose_likelihood
 from irm.structure.moves import Moves
 from irm.structure.observations import MISSING, read_observations
-from irm.structure.priors import edge_rules, plain_prior
+from irm.structure.placement import Placements
+from irm.structure.priors import plain_prior
 from irm.structure.problem import Problem
+from irm.structure.rules import edge_rules
 from irm.structure.scales import fit_scales
 from irm.structure.state import new_graph
 from tests.structure.test_enumerated import MAX_Z, NAMES, graph_features, walk, z_scores
@@ -37,7 +39,9 @@ def table(mixed, rows=14):
 
 def problem_of(frame, **options):
     likelihood = choose_likelihood(read_observations(frame, interventions="set"), **options)
-    return Problem(likelihood, plain_prior("sparse", 4), edge_rules(NAMES, (), (), 3))
+    return Problem(
+        likelihood, plain_prior("sparse", Placements.of([NAMES])), edge_rules(NAMES, (), (), 3)
+    )
 
 
 def completions(likelihood):

@@ -19,13 +19,17 @@ from irm.structure.likelihoods.choice import choose_likelihood
 from irm.structure.likelihoods.table import TableLikelihood
 from irm.structure.moves import Moves
 from irm.structure.observations import MISSING, read_observations
-from irm.structure.priors import edge_rules, plain_prior, schema_prior
+from irm.structure.placement import Placements
+from irm.structure.priors import plain_prior
 from irm.structure.problem import Problem
+from irm.structure.rules import edge_rules
 from irm.structure.sampler import StructureSampler
+from irm.structure.schema_prior import schema_prior
 
 ROUNDS, BATCHES, MAX_Z = 3200, 40, 4.5
 GRAPH_MOVES = ["EDGES", "SWAP", "REVERSE", "TURN"]
 NAMES = ("a", "b", "c", "d")
+PLACEMENTS = Placements.of([NAMES])
 ROWS = ["0000", "0001", "1100", "1111", "1110", "0011", "0000", "1111", "0100", "1011", "0000"]
 
 
@@ -50,11 +54,11 @@ def learned():
 
 def problem_of(prior="blocks", noisy=False, rows=ROWS, gaps=False, rules=((), ()), **options):
     if prior == "learned":
-        graph_prior = schema_prior(learned(), NAMES)
+        graph_prior = schema_prior(learned(), PLACEMENTS)
     elif prior in irm.Schema.built_in():
-        graph_prior = schema_prior(irm.Schema.load(prior), NAMES)
+        graph_prior = schema_prior(irm.Schema.load(prior), PLACEMENTS)
     else:
-        graph_prior = plain_prior(prior, 4, *options.pop("fixed", ()))
+        graph_prior = plain_prior(prior, PLACEMENTS, *options.pop("fixed", ()))
     rule = edge_rules(NAMES, *rules, 3)
     likelihood = choose_likelihood(observations(noisy, rows, gaps), "noisy-or" if noisy else None)
     return Problem(likelihood, graph_prior, rule, **options)

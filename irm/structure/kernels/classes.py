@@ -10,7 +10,7 @@ from irm.compiled.jit import helper, kernel
 from irm.compiled.random import accept, below, choose, exponentiate, log_gamma_draw, log_sum
 from irm.structure.kernels.arrays import Classes, Floats, Ints, log_rising
 
-GIBBS, SPLIT_MERGE, SETTINGS, BLOCKS = 1, 2, 4, 8
+COUNT, GIBBS, SPLIT_MERGE, SETTINGS, BLOCKS = range(5)
 #: The columns of `Census.incidence`.
 OTHER, WAY, CELL = 0, 1, 2
 LINKS, PAIRS = 0, 1
@@ -46,6 +46,11 @@ class Census(NamedTuple):
     #: By layer and block, LINKS and PAIRS. The same for one variable, by way and other class.
     counts: Ints
     tally: Ints
+    #: By variable and attribute, a value or -1. By class, each value's Dirichlet shape and its
+    #: count, and in the last columns their totals by attribute.
+    values: Ints
+    value_shapes: Floats
+    value_counts: Ints
     #: Scratch: a number for each class, and two rows of variables.
     weights: Floats
     members: Ints
@@ -89,9 +94,32 @@ def _predict(
 
 
 @helper
+def _count_values(census: Census, node: int, label: int, step: int) -> None:
+    for attribute in range(census.values.shape[1]):
+        if census.values[node, attribute] >= 0:
+            census.value_counts[label, census.values[node, attribute]] += step
+            census.value_counts[label, attribute - census.values.shape[1]] += step
+
+
+@helper
+def _predict_values(census: Census, node: int, label: int) -> float:
+    """log P(the node's attributes | those of the class's members)."""
+    total, row = 0.0, min(label, len(census.size_prior))
+    shapes, counts = census.value_shapes, census.value_counts
+    for attribute in range(census.values.shape[1]):
+        value, every = census.values[node, attribute], attribute - census.values.shape[1]
+        if value >= 0 and shapes[row, value] > 0.0:
+            alike = shapes[row, value] + counts[label, value]
+            total += math.log(alike / (shapes[row, every] + counts[label, every]))
+    return total
+
+
+@helper
 def _widen(census: Census, top: int, wanted: int) -> int:
     """Raise the bound on the labels in use. Counts beyond it are stale."""
     for label in range(top, wanted):
+        for value in range(census.value_counts.shape[1]):
+            census.value_counts[label, value] = 0
         for layer in range(len(census.counts)):
             for other in range(label + 1):
                 for kind in range(2):
@@ -111,6 +139,7 @@ def _recount(census: Census) -> int:
         census.size[label] += 1
     _widen(census, 0, top)
     for node in range(len(of)):
+        _count_values(census, node, of[node], 1)
         for row in range(census.first[node], census.first[node + 1]):
             if incidence[row, WAY] & 1:  # outgoing pairs come first
                 break
@@ -143,6 +172,7 @@ def _shift(census: Census, node: int, label: int, step: int, top: int) -> None:
             for kind in range(2):
                 counts[layer, label, other, kind] += step * tally[2 * layer, other, kind]
                 counts[layer, other, label, kind] += step * tally[2 * layer + 1, other, kind]
+    _count_values(census, node, label, step)
     census.size[label] += step
     census.of[node] = label if step > 0 else -1
 
@@ -152,7 +182,7 @@ def _gain(census: Census, node: int, label: int, top: int) -> float:
     """What putting the tallied node into this class adds to the log prior."""
     size, tally = census.size[label], census.tally
     total = membership(census, node, label) + size_score(census, label, size + 1)
-    total -= size_score(census, label, size)
+    total -= size_score(census, label, size) - _predict_values(census, node, label)
     for layer in range(len(census.counts)):
         for other in range(top):
             if census.size[other] == 0:
@@ -284,6 +314,8 @@ def _update_settings(census: Census, top: int, bounds: Floats, rng: np.random.Ge
             values[place] = old
     for node in range(len(census.of)):
         current += membership(census, node, census.of[node])
+        _count_values(census, node, census.of[node], -1)
+        current += _predict_values(census, node, census.of[node])
     return current
 
 
@@ -317,7 +349,8 @@ def _draw_blocks(census: Census, top: int, rng: np.random.Generator) -> None:
 def move_classes(move: int, census: Census, bounds: Floats, rng: np.random.Generator) -> float:
     """One of the moves, which share a kernel so that their helpers are compiled once.
 
-    SETTINGS returns the log prior, and GIBBS and SPLIT_MERGE the number of changes.
+    SETTINGS returns the log prior, GIBBS and SPLIT_MERGE the number of changes, and the others
+    a bound on the labels in use.
     """
     top = _recount(census)
     if move == GIBBS:
@@ -326,5 +359,6 @@ def move_classes(move: int, census: Census, bounds: Floats, rng: np.random.Gener
         return _split_or_merge(census, top, rng)
     if move == SETTINGS:
         return _update_settings(census, top, bounds, rng)
-    _draw_blocks(census, top, rng)
-    return 0.0
+    if move == BLOCKS:
+        _draw_blocks(census, top, rng)
+    return top

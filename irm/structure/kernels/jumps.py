@@ -97,6 +97,26 @@ def _become(graph: Graph, wanted: Edges) -> None:
             wanted[parent, child] ^= graph.edge[parent, child]
 
 
+@helper
+def _has_cycle(graph: Graph) -> bool:
+    found = False
+    for node in range(len(graph.degree)):
+        found = found or descends(graph, node, node, node) != 0
+    return found
+
+
+@kernel
+def weigh(graph: Graph, data: Families, wanted: Edges, adopt: bool) -> float:
+    """What these edges would add to the log likelihood, if they are allowed; or adopt them."""
+    gain = 0.0 if adopt else _likelihood_gain(graph, data, wanted)
+    if gain > 50 * IMPOSSIBLE:
+        _become(graph, wanted)
+        if not adopt:
+            gain += 100 * IMPOSSIBLE * _has_cycle(graph)
+            _become(graph, wanted)
+    return gain
+
+
 @kernel
 def jump(
     graph: Graph, data: Families, classes: Classes, heat: float, rng: np.random.Generator
@@ -125,8 +145,7 @@ def jump(
         kept = accept(gain + heat * _likelihood_gain(graph, data, wanted), rng)
         if kept:
             _become(graph, wanted)
-            for node in range(nodes):
-                kept = kept and not descends(graph, node, node, node)
+            kept = not _has_cycle(graph)
             if not kept:
                 _become(graph, wanted)
         for node in range(0 if kept else nodes):

@@ -1,0 +1,92 @@
+"""The sampler of several systems, each with its own graph and parameters, and shared classes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from irm.chains import Draw, Run, Schedule
+from irm.structure.kernels.arrays import Ints
+from irm.structure.moves import Pause
+from irm.structure.problem import Problem
+from irm.structure.sampler import StructureSampler
+from irm.structure.start import find_starts
+from irm.structure.state import State, states_of
+
+_SUMMED = ("edges", "forward_edges")
+
+
+class JointSampler:
+    """A sweep is one of each system's. A draw or snapshot holds theirs, under their numbers."""
+
+    monitored = StructureSampler.monitored
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        self.problems = problems
+        self.samplers = [StructureSampler(problem) for problem in problems]
+        # The classes move once in as many rounds as there are systems, and so at each sweep's end.
+        rounds = min(sampler.rounds for sampler in self.samplers)
+        for sampler in self.samplers:
+            sampler.rounds = rounds
+
+    def schedule(self, draws: int | None = None, max_sweeps: int | None = None) -> Schedule:
+        largest = max(self.samplers, key=lambda sampler: sampler.problem.nodes)
+        return largest.schedule(draws, max_sweeps)
+
+    @cached_property
+    def caches(self) -> list[Ints]:
+        """Together they use about as much memory as one system's would."""
+        halvings = (len(self.problems) - 1).bit_length()
+        caches = (problem.likelihood.new_cache() for problem in self.problems)
+        return [np.zeros_like(cache[: max(len(cache) >> halvings, 1)]) for cache in caches]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "caches"}
+
+    def start(self, rng: np.random.Generator, pause: Pause) -> list[State]:
+        return self._states(find_starts(self.problems, self.caches, rng, pause))
+
+    def sweep(self, states: list[State], rng: np.random.Generator, pause: Pause) -> None:
+        for sampler, state in zip(self.samplers, states, strict=True):
+            sampler.sweep(state, rng, pause)
+
+    def record(self, states: list[State]) -> Draw:
+        draws = [s.record(state) for s, state in zip(self.samplers, states, strict=True)]
+        likelihood = sum(state.log_likelihood for state in states)
+        return (
+            _together(draws)
+            | {name: sum(draw[name] for draw in draws) for name in _SUMMED}
+            | {"log_joint": likelihood + states[0].model.log_prior, "classes": draws[0]["classes"]}
+        )
+
+    def snapshot(self, states: list[State]) -> Draw:
+        return _together([s.snapshot(one) for s, one in zip(self.samplers, states, strict=True)])
+
+    def restore(self, snapshot: Draw) -> list[State]:
+        return self._states([_part(snapshot, number) for number in range(len(self.samplers))])
+
+    def _states(self, snapshots: Sequence[Draw]) -> list[State]:
+        return states_of(self.problems, snapshots, self.caches, self.samplers[0].rounds)
+
+
+def _together(parts: Sequence[Draw]) -> Draw:
+    return {f"{n}/{name}": value for n, part in enumerate(parts) for name, value in part.items()}
+
+
+def _part(whole: Draw, number: int) -> Draw:
+    prefix = f"{number}/"
+    return {key.removeprefix(prefix): v for key, v in whole.items() if key.startswith(prefix)}
+
+
+def run_of_system(run: Run, number: int) -> Run:
+    chains = [
+        replace(
+            chain,
+            snapshot=chain.snapshot and _part(chain.snapshot, number),
+            draws={sweep: _part(draw, number) for sweep, draw in chain.draws.items()},
+        )
+        for chain in run.chains
+    ]
+    return replace(run, chains=chains)
