@@ -37,7 +37,7 @@ from irm.structure.likelihoods.gaussian import (
     Regression,
     regression_score,
 )
-from irm.structure.likelihoods.table import SAMPLE_SIZES, TableLikelihood, Tables
+from irm.structure.likelihoods.table import SAMPLE_SIZES, TableData, TableLikelihood
 
 #: The most cells and slopes of a discrete child that has a continuous parent.
 MAX_TILTED_CELLS, MAX_SLOPES = 1024, 64
@@ -45,7 +45,7 @@ _TABLE_SWEEPS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Mixture(Tables, Moments, Logistic):
+class Mixture(TableData, Moments, Logistic):
     pass
 
 

@@ -32,7 +32,7 @@ _FIXED_POINT = 2.0**26
 
 
 @dataclass(frozen=True, eq=False)
-class Tables(Families):
+class TableData(Families):
     #: See `discrete.padded_columns`.
     codes: Codes
     unset: Codes
@@ -50,7 +50,7 @@ class Tables(Families):
 
 
 @helper
-def count_family(data: Tables, child: int, parents: int) -> int:
+def count_family(data: TableData, child: int, parents: int) -> int:
     """Count the child's states under each configuration of `data.family` that occurs.
 
     Fills `data.counts`, and returns the number of configurations.
@@ -102,7 +102,7 @@ def _log_gamma(shape: float, count: int) -> float:
 
 
 @helper
-def table_score(data: Tables, child: int, parents: int) -> float:
+def table_score(data: TableData, child: int, parents: int) -> float:
     family = data.family
     cells = states = data.first[child + 1] - data.first[child]
     for place in range(parents):
@@ -137,7 +137,7 @@ def cached(fresh: Score) -> Score:
     """Chains share the cache without a lock: an entry holds its value and the value XOR the
     key, so one that is half written reads as a miss (Hyatt and Mann 2002)."""
 
-    def score(data: Tables, child: int, parents: int) -> float:
+    def score(data: TableData, child: int, parents: int) -> float:
         key = data.tags[1, child] ^ int(data.shapes[0] * 1234567890123.0)
         for place in range(parents):
             key ^= data.tags[0, data.family[place]]
@@ -152,11 +152,11 @@ def cached(fresh: Score) -> Score:
     return inlined(score)
 
 
-scores(Tables)(cached(table_score))
+scores(TableData)(cached(table_score))
 
 
 @helper
-def _locate(graph: Graph, data: Tables, node: int, row: int) -> tuple[int, float]:
+def _locate(graph: Graph, data: TableData, node: int, row: int) -> tuple[int, float]:
     """The row's configuration of the node's parents: its number and its prior weight."""
     number, weight = 0, data.shapes[0]
     for place in range(graph.degree[node]):
@@ -167,7 +167,7 @@ def _locate(graph: Graph, data: Tables, node: int, row: int) -> tuple[int, float
 
 
 @kernel
-def _impute(graph: Graph, data: Tables, node: int, rows: Ints, rng: np.random.Generator) -> None:
+def _impute(graph: Graph, data: TableData, node: int, rows: Ints, rng: np.random.Generator) -> None:
     """Redraw one variable in these rows."""
     nodes, first = len(graph.degree), data.first
     touched, starts = np.empty(nodes, np.int64), np.empty(nodes, np.int64)
@@ -252,13 +252,13 @@ class TableLikelihood(Likelihood):
         filled = discrete.guess_missing(self.observations, rng)
         return {"shapes": self.grid[len(self.grid) // 3], "tags": tags, "filled": filled}
 
-    def restore(self, snapshot: Draw, cache: Ints) -> Tables:
+    def restore(self, snapshot: Draw, cache: Ints) -> TableData:
         codes, unset = discrete.padded_columns(self.observations, snapshot["filled"])
         sizes, rows = self.observations.sizes, len(self.observations.codes)
         masks = np.concatenate(
             [_as_bits(codes[node] == np.arange(size)[:, None]) for node, size in enumerate(sizes)]
         )
-        return Tables(
+        return TableData(
             family=np.zeros(len(sizes) + 1, np.int64),
             shapes=snapshot["shapes"].copy(),
             codes=codes,
@@ -273,26 +273,28 @@ class TableLikelihood(Likelihood):
             counts=np.zeros(min((rows + 1) * sizes.max(), MAX_TABLE), np.int64),
         )
 
-    def snapshot(self, data: Tables) -> Draw:
+    def snapshot(self, data: TableData) -> Draw:
         filled = discrete.filled_cells(self.observations, data.codes)
         return {"shapes": data.shapes.copy(), "tags": data.tags.copy(), "filled": filled}
 
-    def record(self, graph: Graph, data: Tables) -> Draw:
+    def record(self, graph: Graph, data: TableData) -> Draw:
         return {"shapes": data.shapes.copy()}
 
-    def impute(self, graph: Graph, data: Tables, rng: np.random.Generator, pause: Pause) -> None:
+    def impute(self, graph: Graph, data: TableData, rng: np.random.Generator, pause: Pause) -> None:
         for node, rows in self.gaps.items():
             pause()
             _impute(graph, data, node, rows, rng)
             data.tags[:, node] = _random_keys(rng, (2,))  # its cached scores are stale
 
-    def renew(self, data: Tables, node: int, rng: np.random.Generator) -> None:
+    def renew(self, data: TableData, node: int, rng: np.random.Generator) -> None:
         """Take in a column that another likelihood has changed."""
         first, last = data.first[node : node + 2]
         data.masks[first:last] = _as_bits(data.codes[node] == np.arange(last - first)[:, None])
         data.tags[:, node] = _random_keys(rng, (2,))
 
-    def update(self, graph: Graph, data: Tables, rng: np.random.Generator, tally: Tally) -> float:
+    def update(
+        self, graph: Graph, data: TableData, rng: np.random.Generator, tally: Tally
+    ) -> float:
         """Metropolis that doubles or halves the sample size."""
         current, before = data.shapes[0], graph_score(graph, data)
         proposed = current * (2.0 if rng.random() < 0.5 else 0.5)
