@@ -4,7 +4,7 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
-from irm.api.read import read
+from irm.api.read import read_settled
 from irm.blockmodel.evidence.bayes_factor import Evidence, bayes_factor
 from irm.blockmodel.terms import Model
 from irm.chains import Workers, choose_seed, map_seeded
@@ -33,6 +33,6 @@ def evidence(
     run = partial(
         map_seeded, seed=seed, workers=Workers(jobs, executor, scheduler), label="evidence"
     )
-    data = read(data, **reading)
+    data = read_settled(data, **reading)
     remark(data.description)
     return bayes_factor(data, model, method, effort, seed, run)

@@ -10,10 +10,12 @@ from irm import datasets
 from irm.errors import InputError
 from irm.relations import combine
 from irm.relations.data import Likelihood, RelationalData, Unlisted
-from irm.relations.options import Reading, TableLayout
+from irm.relations.options import Decimal, Reading, TableLayout
+from irm.relations.readers.direction import check_settled
 from irm.relations.readers.manifest import read_manifest, read_manifest_file
 from irm.relations.readers.networks import read_again, read_networks
 from irm.relations.readers.sources import is_rows
+from irm.tables.encoding import encoded_as
 from irm.tables.files import split_part, suffix_of
 
 
@@ -33,6 +35,10 @@ def read(
     columns: Sequence[str | int] | None = None,
     value_column: str | int | None = None,
     relation_column: str | int | None = None,
+    missing: Any = None,
+    zero: Any = None,
+    decimal: Decimal | None = None,
+    encoding: str | None = None,
 ) -> RelationalData:
     """Read and check relational data. The result's `description` says how it was read.
 
@@ -43,8 +49,6 @@ def read(
     """
     if cluster_relations and pool_relations:
         raise InputError("Relations can be clustered or pooled, but not both.")
-    if isinstance(columns, str):
-        columns = [column.strip() for column in columns.split(",")]
     reading = Reading(
         directed=directed,
         unlisted=unlisted,
@@ -53,14 +57,25 @@ def read(
         layout=layout,
         header=header,
         two_mode=two_mode,
-        columns=tuple(map(str, columns)) if columns else None,
+        columns=columns,  # type: ignore[arg-type]
         value_column=None if value_column is None else str(value_column),
         relation_column=None if relation_column is None else str(relation_column),
+        missing=missing,
+        zero=zero,
+        decimal=decimal,
     )
-    result = _read(data, reading, nodes)
+    with encoded_as(encoding):
+        result = _read(data, reading, nodes)
     if pool_relations:
         return combine.pool_relations(result)
     return combine.cluster_relations(result) if cluster_relations else result
+
+
+def read_settled(data: Any, **reading: Any) -> RelationalData:
+    """`read`, for a model whose result would rest on a direction that is only assumed."""
+    result = read(data, **reading)
+    check_settled(result)
+    return result
 
 
 def _read(data: Any, reading: Reading, nodes: Any) -> RelationalData:

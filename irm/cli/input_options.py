@@ -43,7 +43,7 @@ _OPTIONS = {
     ),
     "layout": click.option(
         "--layout",
-        type=click.Choice(["list", "matrix"], case_sensitive=False),
+        type=click.Choice(["list", "matrix", "adjacency"], case_sensitive=False),
         help="What a table is, if that is unclear.",
     ),
     "header": click.option(
@@ -61,9 +61,44 @@ _OPTIONS = {
     "relation_column": click.option(
         "--relation-column", metavar="NAME", help="A list's column of kinds of link."
     ),
+    "missing": click.option(
+        "--missing", metavar="MARK", multiple=True, help="A mark for unobserved, or 'none'."
+    ),
+    "zero": click.option("--zero", metavar="MARK", multiple=True, help="A mark for no link."),
+    "decimal": click.option(
+        "--decimal",
+        type=click.Choice(["point", "comma"], case_sensitive=False),
+        help="The decimal mark, if that is unclear.",
+    ),
 }
+_FIXED_BY_A_FIT = (
+    "directed",
+    "nodes",
+    "likelihood",
+    "cluster_relations",
+    "pool_relations",
+    "two_mode",
+)
 
-reading = together(*_OPTIONS.values())
+
+def _set_encoding(context: click.Context, _: click.Parameter, name: str | None) -> None:
+    if name:
+        from irm.tables.encoding import encoded_as
+
+        context.with_resource(encoded_as(name))
+
+
+encoding = click.option(
+    "--encoding",
+    metavar="NAME",
+    callback=_set_encoding,
+    expose_value=False,
+    help="Of text that is not Unicode [cp1252].",
+)
+reading = together(*_OPTIONS.values(), encoding)
+reading_after_a_fit = together(
+    *(option for name, option in _OPTIONS.items() if name not in _FIXED_BY_A_FIT), encoding
+)
 
 
 def read_input(paths: str | Sequence[str | Path], options: dict[str, Any]) -> "RelationalData":

@@ -28,7 +28,10 @@ def command(data: tuple[str, ...], as_json: bool, **chosen: Any) -> None:
         return
     for key in ("nodes", "links", "missing"):
         click.echo(f"{key:9}{summary[key]}")
-    click.echo(f"directed {'yes' if summary['directed'] else 'no'}\n")
+    directed = "yes" if summary["directed"] else "no"
+    if read.open_direction:
+        directed = "open: a fit needs --directed or --undirected"
+    click.echo(f"directed {directed}\n")
     for domain, nodes in read.domains.items():
         first = some(nodes[: _SHOWN_NAMES + 1], _SHOWN_NAMES)
         click.echo(f"domain {domain}: {counted(len(nodes), 'node')}: {first}")

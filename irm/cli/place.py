@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from irm.cli import fit_options
+from irm.cli.input_options import reading_after_a_fit
 
 
 @click.command("place")
@@ -13,15 +14,13 @@ from irm.cli import fit_options
 @click.argument("links", type=click.Path(path_type=Path))
 @click.option("--relation", metavar="NAME", help="The relation, if LINKS has no column for it.")
 @click.option("--nodes", type=click.Path(path_type=Path), help="New nodes that have no links.")
-@click.option(
-    "--unlisted",
-    type=click.Choice(["zero", "missing"], case_sensitive=False),
-    help="Whether a new node's unlisted pairs are non-links or unobserved.",
-)
-@click.option("--threshold", type=float, metavar="T", help="Values above T are links.")
+@reading_after_a_fit
 @click.option("--seed", type=click.IntRange(min=0), help="[the fit's seed]")
 def command(folder: Path, links: Path, **chosen: Any) -> None:
-    """Place the new nodes of LINKS among the classes of the fit in FOLDER."""
+    """Place the new nodes of LINKS among the classes of the fit in FOLDER.
+
+    LINKS is read as the fit's data was, unless an option says otherwise.
+    """
     from irm.api.blockmodel.run import load
     from irm.output import csv_text
 

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
-from irm.cli import fit_options
+from irm.cli import fit_options, input_options
 
 
 @click.command("predict")
 @fit_options.folder
 @click.argument("pairs", type=click.Path(path_type=Path))
 @click.option("--relation", metavar="NAME", help="The relation, if PAIRS has no column for it.")
+@input_options.encoding
 def command(folder: Path, pairs: Path, relation: str | None) -> None:
     """Print the rows of PAIRS with their link probabilities under the fit in FOLDER."""
     from irm.api.blockmodel.run import load

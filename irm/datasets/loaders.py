@@ -13,9 +13,10 @@ from irm.errors import InputError
 from irm.relations.data import RelationalData
 from irm.relations.listing import LINK, Listing, name_array
 from irm.relations.options import Reading
-from irm.relations.readers.arrays import matlab_variables
 from irm.relations.readers.assemble import Group, assemble
-from irm.relations.readers.graphs import file_names, graph_listing, read_graph_file
+from irm.relations.readers.formats import gml
+from irm.relations.readers.formats.matlab import matlab_variables
+from irm.relations.readers.graphs import networkx_listing
 from irm.relations.readers.matrices import Labels, matrix_listing
 from irm.tables.files import read_bytes
 
@@ -57,7 +58,7 @@ def _from_networkx(entry: Entry) -> Dataset:
     import networkx as nx
 
     graph = getattr(nx, _NETWORKX[entry.name])()
-    listing = replace(graph_listing(graph, Reading(), entry.name), form="data set", notes=())
+    listing = replace(networkx_listing(graph, Reading(), entry.name), form="data set", notes=())
     if not listing.one_mode:
         listing = listing.in_domains(("woman", "event"))
     clubs = nx.get_node_attributes(graph, "club").values() or None
@@ -68,11 +69,9 @@ def _from_networkx(entry: Entry) -> Dataset:
 
 
 def _from_gml(entry: Entry) -> Dataset:
-    graph = read_graph_file(fetch(entry))
-    listing = replace(
-        graph_listing(graph, Reading(), entry.name, file_names(graph)), form="data set"
-    )
-    return _dataset(entry, {LINK: listing}, (value for _, value in graph.nodes(data="value")))
+    listing = gml.read(read_bytes(fetch(entry)), entry.name, None, Reading())
+    labels = listing.attributes[0][1]["value"]
+    return _dataset(entry, {LINK: replace(listing, form="data set")}, labels)
 
 
 def _from_matlab(entry: Entry) -> Dataset:

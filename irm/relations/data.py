@@ -60,6 +60,10 @@ class RelationalData:
     #: What else a graph held, to be given back: its own attributes under "graph", nodes' compound
     #: ones by name under "nodes", and `(name, name, attributes)` under "links".
     extras: dict[str, Any] = field(default_factory=dict)
+    #: By relation, the options that it was read with, so that new nodes are read in the same way.
+    readings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    #: Why links that were read as directed may well be undirected. A fit asks before it starts.
+    open_direction: str = ""
 
     def __post_init__(self) -> None:
         ids = {domain: self.ids.get(domain, names) for domain, names in self.domains.items()}

@@ -3,11 +3,16 @@
 Readers keep both by the node's name, which is its id as text, until the nodes are numbered.
 """
 
+import contextlib
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from irm.errors import InputError
+from irm.tables.grid import Grid
 
 
 def id_index(ids: Iterable[Any]) -> pd.Index:
@@ -32,6 +37,27 @@ def attributes_by_name(names: Any, records: Sequence[Mapping[Any, Any]]) -> pd.D
         if isinstance(key, str) and all(value is None or np.isscalar(value) for value in values):
             columns[key] = typed(values)
     return pd.DataFrame(columns, range(len(records))).set_axis(pd.Index(names, dtype=object))
+
+
+def attributes_of_columns(names: Any, body: Grid, columns: Mapping[str, int]) -> pd.DataFrame:
+    """From a table with a row for each name. Of two rows for one name, the first counts."""
+    found = {title: _attribute(body.columns([column])) for title, column in columns.items()}
+    table = pd.DataFrame(found, range(len(body))).set_axis(pd.Index(names, dtype=object))
+    return table[~table.index.duplicated()]
+
+
+def _attribute(column: Grid) -> pd.Series:
+    """Numbers if all are, but a code such as 007 is text."""
+    texts = column.column(0)
+    if column.originals:
+        return typed(map(column.originals[0].to_dict().get, texts))
+    if not any(re.match(r"0\d|\d{16}", text) for text in column.texts[column.used()]):
+        with contextlib.suppress(InputError):
+            numbers = column.numbers()[:, 0]
+            if not np.isnan(numbers).all():
+                whole = not (np.nan_to_num(numbers) % 1).any()
+                return typed(int(n) if whole and n == n else n for n in numbers.tolist())
+    return typed(text or None for text in texts)
 
 
 def typed(values: Iterable[Any]) -> pd.Series:

@@ -37,6 +37,14 @@ class Listing:
     #: What the source itself states.
     directed: bool | None = None
     unlisted: Unlisted | None = None
+    #: Whether the two ends have different roles, as `cause` and `effect` have.
+    oriented: bool = False
+    #: Whether the source says that the values are probabilities.
+    probabilities: bool = False
+    #: Unused columns that may tell a pair's rows apart.
+    spare: tuple[str, ...] = ()
+    #: A table's width and layout, as `Reading.earlier` takes them.
+    shape: dict[str, Any] = field(default_factory=dict)
     #: A matrix says nothing of nodes that it lacks; a list implies that they have no links.
     is_matrix: bool = False
     #: Whether unlisted cells stood in the source as zeros.

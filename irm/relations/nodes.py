@@ -1,7 +1,5 @@
 """Lists of nodes."""
 
-import contextlib
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -11,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from irm.errors import InputError
-from irm.relations.identity import ids_by_name, typed
+from irm.relations.identity import attributes_in_order, attributes_of_columns, ids_by_name
 from irm.relations.listing import Listing, Names, counted, name_array, some
-from irm.relations.readers import headers
-from irm.relations.readers.lists import check_no_blanks
+from irm.relations.options import Reading
+from irm.relations.readers.formats.recognise import format_of
+from irm.relations.readers.table import titles
+from irm.relations.readers.table.values import check_no_blanks
+from irm.tables.files import read_bytes, split_part, suffix_of
 from irm.tables.grid import Grid, clean, grid_of_frame, text_of
 from irm.tables.margins import read_grid
 from irm.tables.numbers import is_number
@@ -45,13 +46,11 @@ def read_nodes(source: Any, linked: Iterable[str] = ()) -> Roster:
         header, body, column = node_table(source, set(linked))
         check_no_blanks(body.columns([column]), "a node's name is blank.")
         body = body.rows(~pd.Index(body.codes[:, column]).duplicated())
-        attributes = {
-            (header and header[other]) or f"column {other + 1}": _attribute(body.columns([other]))
-            for other in range(body.width)
-            if other != column
+        others = {
+            (header and header[c]) or f"column {c + 1}": c for c in range(body.width) if c != column
         }
         names = body.column(column)
-        table = pd.DataFrame(attributes, range(len(body))).set_axis(pd.Index(names, dtype=object))
+        table = attributes_of_columns(names, body, others)
         return Roster(names, body.originals[column] if body.originals else None, table)
     if not isinstance(source, Iterable):
         raise InputError(f"nodes must be a file or a list of names, not {source!r}.")
@@ -60,26 +59,14 @@ def read_nodes(source: Any, linked: Iterable[str] = ()) -> Roster:
     return Roster(name_array(by_name), ids_by_name(list(by_name), by_name.values()))
 
 
-def _attribute(column: Grid) -> pd.Series:
-    """Numbers if all are, but a code such as 007 is text."""
-    texts = column.column(0)
-    if column.originals:
-        return typed(map(column.originals[0].to_dict().get, texts))
-    if not any(re.match(r"0\d|\d{16}", text) for text in column.texts[column.used()]):
-        with contextlib.suppress(InputError):
-            numbers = column.numbers()[:, 0]
-            if not np.isnan(numbers).all():
-                whole = not (np.nan_to_num(numbers) % 1).any()
-                return typed(int(n) if whole and n == n else n for n in numbers.tolist())
-    return typed(text or None for text in texts)
-
-
 def node_table(source: Any, linked: set[str]) -> tuple[list[str] | None, Grid, int]:
     """The header if there is one, the rows, and the column of names."""
+    if not isinstance(source, pd.DataFrame):
+        source = _nodes_of_graph_file(source)
     is_frame = isinstance(source, pd.DataFrame)
     if is_frame and source.index.dtype.kind not in "iu":
-        titles = [title or "node" for title in source.index.names]
-        source = source.reset_index(names=titles, allow_duplicates=True)
+        heads = [title or "node" for title in source.index.names]
+        source = source.reset_index(names=heads, allow_duplicates=True)
     grid = grid_of_frame(source) if is_frame else read_grid(source, spaces=False)
     if grid.width == 1 and not is_frame and linked.isdisjoint(grid.column(0)):
         spaced = all(text.partition(" ")[0] in linked for text in grid.column(0)[1:5])
@@ -90,22 +77,34 @@ def node_table(source: Any, linked: set[str]) -> tuple[list[str] | None, Grid, i
         grid = without_row_numbers(grid)
     first, rest = grid.row(0), grid.rows(slice(1, None))
     overlaps = [len(linked.intersection(grid.column(c))) for c in range(min(grid.width, 20))]
-    column = headers.find_column(first, headers.NODE_NAME) or 0
+    column = titles.find_column(first, titles.NODE_NAME) or 0
     if column >= len(overlaps) or max(overlaps) > overlaps[column]:
         column = int(np.argmax(overlaps))
-    title, below = first[column], rest.column(column)[: headers.SAMPLE_ROWS]
+    title, below = first[column], rest.column(column)[: titles.SAMPLE_ROWS]
     headed = is_frame or not title
     if title not in linked or title in below:
         headed = (
             headed
             or any(
-                headers.is_column_noun(text) or header_key(text) in LABEL_TITLES for text in first
+                titles.is_column_noun(text) or header_key(text) in LABEL_TITLES for text in first
             )
             or (grid.width > 1 and max(overlaps) > 0 and not any(map(str.isdigit, "".join(first))))
             or (title == "x" and len(below) > 0 and max(map(len, below)) > 1)
             or (len(below) > 1 and not any(map(str.isdigit, title)) and all(map(is_number, below)))
         )
     return (first, rest, column) if headed else (None, grid, column)
+
+
+def _nodes_of_graph_file(source: str | PathLike[str]) -> Any:
+    """A graph file's nodes with their attributes. A table stays as it is."""
+    path, part = split_part(source)
+    content = read_bytes(path)
+    found = format_of(content, str(source), suffix_of(path))
+    if found is None:
+        return source
+    listing = found.read(content, str(source), part, Reading(two_mode=False, value_column="none"))
+    names = pd.Index(np.concatenate(list(listing.nodes.values())), dtype=object, name="node")
+    return attributes_in_order([table for _, table in listing.attributes], names)
 
 
 def with_nodes(listing: Listing, source: Any) -> Listing:

@@ -1,14 +1,17 @@
 """The user's say in how input is read."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from numbers import Real
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from irm.errors import InputError
 from irm.relations.data import Likelihood, Unlisted
+from irm.tables.grid import texts_of
 
-TableLayout = Literal["list", "matrix"]
+TableLayout = Literal["list", "matrix", "adjacency"]
+Decimal = Literal["point", "comma"]
 
 
 @dataclass(frozen=True)
@@ -27,16 +30,31 @@ class Reading:
     columns: tuple[str, ...] | None = None
     value_column: str | None = None
     relation_column: str | None = None
+    #: Marks in a table for what is unobserved, and for no link. "none" says that there are none.
+    missing: tuple[str, ...] = ()
+    zero: tuple[str, ...] = ()
+    decimal: Decimal | None = None
     #: The domain of each position, where a manifest or a fit fixes them.
     domains: tuple[str, ...] | None = None
     #: Names that are nodes for sure, so that a row which holds one is no header.
     known: frozenset[str] = frozenset()
+    #: How a fit's own table was laid out, to hold for another as far as that is like it.
+    earlier: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        # Users give one value or several, as numbers or as text.
+        if isinstance(self.columns, str):
+            object.__setattr__(self, "columns", self.columns.split(","))
+        for name in ("columns", "missing", "zero"):
+            object.__setattr__(self, name, texts_of(getattr(self, name)) or getattr(Reading, name))
+        for name in ("value_column", "relation_column"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, str(getattr(self, name)))
         for name, kind in (
             ("unlisted", Unlisted),
             ("likelihood", Likelihood),
             ("layout", TableLayout),
+            ("decimal", Decimal),
         ):
             if getattr(self, name) not in (None, *get_args(kind)):
                 choices = ", ".join(get_args(kind))
@@ -51,6 +69,17 @@ class Reading:
                 raise InputError(f"A threshold makes links, which {self.likelihood} does not fit.")
 
     @property
+    def stated(self) -> dict[str, Any]:
+        """The options that the user gave."""
+        values = {name: getattr(self, name) for name in OPTIONS}
+        return {name: value for name, value in values.items() if value not in (None, ())}
+
+    @property
+    def links_only(self) -> bool:
+        """Whether all that matters of a value is whether it is above 0."""
+        return self.likelihood in (None, "bernoulli") and self.threshold is None
+
+    @property
     def arity(self) -> int | None:
         stated = self.domains or self.columns
         return len(stated) if stated else None
@@ -61,3 +90,6 @@ class Reading:
         if self.domains and len(self.domains) > 1:
             return self.domains[0] != self.domains[1]
         return self.two_mode
+
+
+OPTIONS = tuple(each.name for each in fields(Reading) if each.name not in ("known", "earlier"))

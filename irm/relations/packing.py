@@ -34,6 +34,7 @@ def pack_data(data: RelationalData) -> dict[str, NDArray[Any]]:
             for domain, table in data.attributes.items()
         },
         "extras": encoded(data.extras),
+        "readings": encoded(data.readings),
         "relations": [
             {
                 "name": relation.name,
@@ -93,7 +94,8 @@ def unpack_data(arrays: Mapping[str, NDArray[Any]]) -> RelationalData:
             for name, own in outline.get("attributes", {}).items()
         }
         extras = decoded(outline.get("extras")) or {}
-        return RelationalData(domains, relations, outline["description"], attributes, ids, extras)
+        readings, description = decoded(outline.get("readings")) or {}, outline["description"]
+        return RelationalData(domains, relations, description, attributes, ids, extras, readings)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError) as error:

@@ -111,6 +111,7 @@ def summarize(data: RelationalData) -> dict[str, Any]:
         "links": sum(map(count_links, data.relations)),
         "missing": sum(entry["missing"] for entry in relations),
         "directed": any(entry["directed"] for entry in relations),
+        "direction_open": bool(data.open_direction),
         "domains": sizes,
         "relations": relations,
         "description": data.description,

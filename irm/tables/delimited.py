@@ -20,6 +20,7 @@ _SAMPLE_LINES = 200
 _BATCH = 500
 # `#tag` may be a name, so a mark alone does not make a comment.
 _SURE_COMMENT = re.compile(r"[#%](?: |$)|##|%%|```|\"?sep=.\"?$")
+_QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"(?![^\s,;|])')
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,20 @@ class Records:
     lines: NDArray[np.int32]
     separator: str = ""
     comments: tuple[str, ...] = ()
+    #: Whether the first cell stands in quotes.
+    quoted: bool = False
 
 
-def split_records(content: bytes, name: str, spaces: bool = True) -> Records:
-    """Split UTF-8 text. Without `spaces`, a space never separates cells."""
+def split_records(content: bytes, name: str, spaces: bool = True, ragged: bool = False) -> Records:
+    """Split UTF-8 text. Without `spaces`, a space never separates cells.
+
+    With `ragged`, most rows may have one cell.
+    """
     head = [line.decode().rstrip("\n") for line in islice(io.BytesIO(content), _SAMPLE_LINES)]
     sample = [line[:100_000] for line in head if line.strip() and not _SURE_COMMENT.match(line)]
     separator = _choose_separator(sample, spaces)
+    if ragged and separator == _ONE_COLUMN:
+        separator = " "
     content, comments = _blank_comments(content, head, sample, separator)
     if separator == " ":
         content = content.replace(b"\t", b" ").rstrip(b" ")
@@ -48,7 +56,7 @@ def split_records(content: bytes, name: str, spaces: bool = True) -> Records:
         padded_quote = rb'(?<!")" +(?=' + re.escape(separator.encode()) + rb"|$)"
         content = re.sub(padded_quote, b'"', content, flags=re.MULTILINE)
     tokens = split_plain(content, name, separator) or split_csv(content, name, separator)
-    return Records(*tokens, separator, comments)
+    return Records(*tokens, separator, comments, content[:999].lstrip().startswith(b'"'))
 
 
 def _width(line: str, separator: str) -> int:
@@ -60,13 +68,17 @@ def _width(line: str, separator: str) -> int:
 def _choose_separator(sample: list[str], spaces: bool) -> str:
     """The mark that divides the most lines, and those most evenly."""
 
+    sample = [_QUOTED.sub("x", line) for line in sample]
+
     def fit(separator: str) -> tuple[bool, int]:
         widths = [_width(line, separator) for line in sample if separator in line]
         divided = Counter(width for width in widths if width > 1)
         # A title or a stray line need not hold the separator, but half the lines must.
         return 2 * divided.total() >= len(sample) > 0, max(divided.values(), default=0)
 
-    if spaces and all(re.fullmatch(r"[-+.\d]+([ \t][-+.\d]+)+ ?", line) for line in sample):
+    if spaces and all(
+        re.fullmatch(r"[-+.\d]+([ \t][-+.\d][-+.\deE]*)+ ?", line) for line in sample
+    ):
         return " "
     best = max(_SEPARATORS, key=fit)
     if not fit(best)[0] and spaces and fit(" ")[0]:

@@ -1,6 +1,5 @@
 """A file's bytes, within the size limit, and its text as UTF-8."""
 
-import codecs
 import gzip
 import io
 import tomllib
@@ -10,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from irm.errors import InputError
+from irm.tables.encoding import as_utf8
 
 MAX_BYTES = 2 * 2**30
 _BLOCK = 2**24
-_HAVE_PARTS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".mat", ".npz")
+_HAVE_PARTS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".mat", ".npz", ".paj")
 
 
 def suffix_of(path: Path) -> str:
@@ -22,7 +22,7 @@ def suffix_of(path: Path) -> str:
 
 
 def split_part(source: str | PathLike[str]) -> tuple[Path, str | None]:
-    """`book.xlsx#Links` names a sheet, and `data.mat#A` a variable."""
+    """`book.xlsx#Links` names a sheet, `data.mat#A` a variable, and `all.paj#kin` a network."""
     whole, _, part = str(source).rpartition("#")
     if suffix_of(Path(whole)) in _HAVE_PARTS and not Path(source).exists():
         return Path(whole), part
@@ -54,23 +54,6 @@ def _unpack(packed: bytes, limit: int, too_large: InputError) -> bytes:
             if unpacked.tell() > limit:
                 raise too_large
     return unpacked.getvalue()
-
-
-def as_utf8(content: bytes, name: str) -> bytes:
-    """The text in UTF-8 with Unix line ends, whatever it was saved in."""
-    if not content.isascii() or b"\0" in content[:4]:
-        import chardet
-
-        encoding = chardet.detect(content, max_bytes=len(content))["encoding"]
-        try:
-            content = content.decode(encoding or "utf-8").encode().removeprefix(codecs.BOM_UTF8)
-        except (UnicodeError, LookupError) as error:
-            raise InputError(
-                f"{name} is not text in a known encoding. Save it as UTF-8."
-            ) from error
-    if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return content.replace(b"\0", b"")
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:

@@ -34,6 +34,8 @@ class Grid:
     comments: tuple[str, ...] = ()
     #: What was left out, for the user to know.
     notes: tuple[str, ...] = ()
+    #: If rows differ in length, the error for a layout that does not allow it.
+    ragged: str = ""
     #: From a DataFrame: each column's distinct values, indexed by their text.
     originals: tuple[pd.Series, ...] = ()
 
@@ -71,12 +73,12 @@ class Grid:
         occurs[self.codes] = True
         return np.flatnonzero(occurs)
 
-    def numbers(self, truth: bool = False) -> NDArray[np.float64]:
+    def numbers(self, truth: bool = False, comma: bool | None = None) -> NDArray[np.float64]:
         """Every cell as a number: NaN where blank or `NA`. With `truth`, `yes` is 1."""
         used = self.used()
         values = np.empty(len(self.texts))
         try:
-            values[used] = parse_numbers(self.texts[used], self.separator == ";", truth)
+            values[used] = parse_numbers(self.texts[used], self.separator == ";", truth, comma)
         except NotANumber as fault:
             row = int((self.codes == used[fault.position]).any(axis=1).argmax())
             raise InputError(f"{self.where(row)}: {fault}") from None
@@ -94,6 +96,13 @@ def text_of(value: Any) -> str:
     if type(value) is tuple:  # numpy's numbers would show their type
         return str(tuple(item.item() if isinstance(item, np.generic) else item for item in value))
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def texts_of(values: Any) -> tuple[str, ...]:
+    """An option's values as cells, whether there is none, one or several."""
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        values = () if values is None else (values,)
+    return tuple(clean(text_of(value)) for value in values)
 
 
 def clean(text: str) -> str:

@@ -1,5 +1,6 @@
-"""Find the table in a file: leave out titles and blank margins, and refuse ragged rows."""
+"""Find the table in a file: leave out titles and blank margins, and find ragged rows."""
 
+import csv
 from dataclasses import replace
 from os import PathLike
 
@@ -10,26 +11,45 @@ from irm.errors import InputError
 from irm.output import unguard_formula
 from irm.tables import spreadsheet
 from irm.tables.delimited import Records, split_records
-from irm.tables.files import as_utf8, read_bytes, split_part
+from irm.tables.encoding import as_utf8
+from irm.tables.files import read_bytes, split_part
 from irm.tables.grid import BLANK, Grid, check_cells, clean, vocabulary
 from irm.tables.numbers import is_number, is_value
 
+WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TOP_ROWS = 30
 
 
 def read_grid(source: str | PathLike[str], spaces: bool = True) -> Grid:
     """The cells of a file's table, its header among them if it has one."""
     path, sheet = split_part(source)
-    return grid_of_bytes(read_bytes(path), str(source), sheet, spaces)
+    content, name = read_bytes(path), str(source)
+    if content.startswith(WORKBOOK_MARKS):
+        grid = lay_out(spreadsheet.sheet_records(content, name, sheet), name)
+    else:
+        grid = lay_out(split_records(as_utf8(content, name), name, spaces), name)
+    if grid.ragged:
+        raise InputError(grid.ragged)
+    return grid
 
 
-def grid_of_bytes(content: bytes, name: str, sheet: str | None, spaces: bool = True) -> Grid:
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return replace(lay_out(spreadsheet.sheet_records(content, name, sheet), name), unit="row")
-    return lay_out(split_records(as_utf8(content, name), name, spaces), name)
+def with_comment_as_header(grid: Grid) -> Grid | None:
+    """With the last comment as a first row, if it has a cell for each column."""
+    if not grid.comments or grid.comments[-1].lower().startswith(("sep=", '"sep=')):
+        return None
+    line = grid.comments[-1].strip()
+    cells = line.lstrip("#%").split()
+    if grid.separator != " ":
+        cells = next(csv.reader([line[:100_000]], delimiter=grid.separator, skipinitialspace=True))
+    if len(cells) != grid.width:
+        return None
+    merged, texts = vocabulary([*grid.texts, *map(clean, cells)])
+    codes = np.vstack([merged[len(grid.texts) :], grid.codes])
+    return replace(grid, codes=codes, texts=texts, lines=np.insert(grid.lines, 0, -1))
 
 
-def lay_out(records: Records, name: str) -> Grid:
+def lay_out(records: Records, name: str, titled: bool = True) -> Grid:
+    """Unless `titled`, short rows at the top are part of the table."""
     merged, texts = vocabulary(unguard_formula(clean(text)) for text in records.texts)
     widths, widest = records.widths, int(records.widths.max())
     check_cells(name, len(widths) * widest)
@@ -38,17 +58,18 @@ def lay_out(records: Records, name: str) -> Grid:
     else:
         codes = np.zeros((len(widths), widest), np.int32)
         codes[np.arange(widest) < widths[:, None]] = merged[records.codes]
-    grid = Grid(name, codes, texts, records.lines, "line", records.separator, records.comments)
+    unit = "line" if records.separator else "row"
+    grid = Grid(name, codes, texts, records.lines, unit, records.separator, records.comments)
     if not codes.all():
         filled = np.asarray(codes.any(axis=1))
         if not filled.any():
             raise InputError(f"{name} holds no table.")
         grid, widths = grid.rows(filled), widths[filled]
-        titles = _title_rows(grid)
+        titles = _title_rows(grid) if titled else 0
         if titles:
             grid = grid.noting(f"skipped the title above line {grid.lines[titles]}")
             grid, widths = grid.rows(slice(titles, None)), widths[titles:]
-        grid = _check_widths(grid, widths)
+        grid = _check_widths(grid, widths, records.quoted)
         filled = np.asarray(grid.codes.any(axis=0))
         grid = grid if filled.all() else grid.columns(filled)
     return grid
@@ -80,34 +101,40 @@ def _title_rows(grid: Grid) -> int:
     return start
 
 
-def _check_widths(grid: Grid, widths: NDArray[np.int32]) -> Grid:
+def _check_widths(grid: Grid, widths: NDArray[np.int32], quoted: bool) -> Grid:
     steps = np.diff(widths[1:])
     triangle = len(widths) > 3 and abs(steps[0]) == 1 and (steps == steps[0]).all()
     if widths.min() == widths.max() or (triangle and grid.width >= len(widths) - 1):
         return grid
     extents = _extents(grid.codes)
-    if (widths[1:] == widths[0] + 1).all() and _has_row_names(grid, int(widths[0]), extents):
+    if (widths[1:] == widths[0] + 1).all() and _has_row_names(
+        grid, int(widths[0]), extents, quoted
+    ):
         grid.codes[0] = np.roll(grid.codes[0], 1)
         return grid
     ragged = (extents > widths[0]) | (widths < extents[0])
     if ragged.any():
         row = int(ragged.argmax())
         hint = f" Quote any cell that holds {grid.separator!r}." if widths[row] > widths[0] else ""
-        raise InputError(
-            f"{grid.where(row)}: {widths[row]} {'cell' if widths[row] == 1 else 'cells'}, "
-            f"but line {grid.lines[0]} has {widths[0]}.{hint}"
+        return replace(
+            grid,
+            ragged=f"{grid.where(row)}: {widths[row]} {'cell' if widths[row] == 1 else 'cells'}, "
+            f"but line {grid.lines[0]} has {widths[0]}.{hint}",
         )
     return grid
 
 
-def _has_row_names(grid: Grid, header_width: int, extents: NDArray[np.intp]) -> bool:
+def _has_row_names(grid: Grid, header_width: int, extents: NDArray[np.intp], quoted: bool) -> bool:
     """R's `write.table` gives the column of row names no header cell."""
     names = list(grid.column(0)[1:])
     if extents.max() <= header_width or len(set(names)) < len(names):
         return False
-    if names == [str(number + 1) for number in range(len(names))]:
+    if (quoted and grid.separator in " \t") or names == [
+        str(number + 1) for number in range(len(names))
+    ]:
         return True
     if set(names) == set(grid.row(0)[:header_width]):
         return True
     body = grid.texts[np.unique(grid.codes[1:_TOP_ROWS, 1:])]
-    return not any(map(is_number, names)) and all(map(is_value, body))
+    apart = not any(map(is_number, names)) or set(body) <= {"0", "1", "NA"} or header_width > 4
+    return apart and all(map(is_value, body))

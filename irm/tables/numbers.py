@@ -41,17 +41,25 @@ def is_value(text: str) -> bool:
 
 
 def parse_numbers(
-    texts: Sequence[str] | NDArray[np.object_], prefer_comma: bool = False, truth: bool = False
+    texts: Sequence[str] | NDArray[np.object_],
+    prefer_comma: bool = False,
+    truth: bool = False,
+    comma: bool | None = None,
 ) -> NDArray[np.float64]:
-    """Finite numbers, or NaN for what is unobserved. One decimal mark holds for all."""
-    if not _NOT_SIMPLE.search("".join(texts)):
+    """Finite numbers, or NaN for what is unobserved. One decimal mark holds for all.
+
+    `comma` states whether that is the comma.
+    """
+    if not comma and not _NOT_SIMPLE.search("".join(texts)):
         with contextlib.suppress(ValueError):
             simple = np.array([float(text or "nan") for text in texts], dtype=np.float64)
             if not np.isinf(simple).any():
                 return simple
     plain = [_plain(text) for text in texts]
     words = dict.fromkeys(UNOBSERVED, math.nan) | (_TRUTH if truth else {})
-    comma = any("," in text for text in plain) and _has_decimal_comma(plain, prefer_comma)
+    if comma is None:
+        marked = any("," in text or text.count(".") > 1 for text in plain)
+        comma = marked and _has_decimal_comma(plain, prefer_comma)
     pattern = _COMMA if comma else _POINT
     values = []
     for position, text in enumerate(plain):
@@ -72,7 +80,7 @@ def _has_decimal_comma(texts: list[str], prefer_comma: bool) -> bool:
     readings = {(bool(_POINT.fullmatch(text)), bool(_COMMA.fullmatch(text))) for text in texts}
     if (False, True) in readings:
         return True
-    if (True, False) in readings or (False, False) in readings:
+    if (True, False) in readings or not any("," in text and is_number(text) for text in texts):
         return False
     if prefer_comma:
         return True

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from irm.errors import InputError
 from irm.tables.grid import Grid, grid_of_frame
-from irm.tables.margins import read_grid
+from irm.tables.margins import read_grid, with_comment_as_header
+from irm.tables.numbers import is_number
 
 TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 
@@ -80,6 +81,8 @@ def read_table(source: TableSource, *, name: str = "the DataFrame", spaces: bool
         grid = grid_of_frame(source, name)
     else:
         grid = read_grid(source, spaces)
+        if grid.comments and _starts_with_data(grid):
+            grid = with_comment_as_header(grid) or grid
     if not grid.width:
         raise InputError(f"{grid.name} has no columns.")
     grid = without_row_numbers(grid)
@@ -88,6 +91,13 @@ def read_table(source: TableSource, *, name: str = "the DataFrame", spaces: bool
     if repeated.any():
         raise InputError(f"{grid.where(0)}: two columns are named {header[repeated.argmax()]!r}.")
     return Table(header, grid.rows(slice(1, None)))
+
+
+def _starts_with_data(grid: Grid) -> bool:
+    """If so, a line such as `# of kids,smoker` above it is the header."""
+    again = (grid.codes[1:1000] == grid.codes[0]).any(axis=0)
+    usual = [again[place] or is_number(text) for place, text in enumerate(grid.row(0))]
+    return 2 * sum(usual) >= len(usual)
 
 
 def without_row_numbers(grid: Grid) -> Grid:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import irm
+from irm.tables.questions import Question
 
 
 @pytest.fixture
@@ -43,3 +44,19 @@ def cells():
         return found
 
     return listed
+
+
+@pytest.fixture
+def answers(read_text):
+    """The data under each answer to the question that a file raises. Each must settle it."""
+
+    def each(text, name="data.csv", **options):
+        with pytest.raises(Question) as raised:
+            read_text(text, name, **options)
+        lines = str(raised.value).splitlines()[1:]
+        return {
+            line.rpartition(": add ")[2]: read_text(text, name, **options | keywords)
+            for line, (_, keywords) in zip(lines, raised.value.answers, strict=True)
+        }
+
+    return each

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from irm.api.blockmodel.run import sample
-from irm.api.read import read
+from irm.api.read import read_settled
 from irm.blockmodel.heldout import area_under_curve, hide_cells
 from irm.blockmodel.job import Job, Plan
 from irm.blockmodel.predictive import Query, predict
@@ -40,7 +40,7 @@ def score(
     the AUC, beside the log loss of a model with a single class.
     """
     data, seed, workers = (
-        read(data, **reading),
+        read_settled(data, **reading),
         choose_seed(seed),
         Workers(jobs, executor, scheduler),
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from irm.api.blockmodel.result import FIT_FILE, RESULT_FILES, Fit
-from irm.api.read import read
+from irm.api.read import read_settled
 from irm.blockmodel.job import Job, Stored, is_same_data, read_stored
 from irm.blockmodel.posterior import represent
 from irm.blockmodel.sampler import BlockSampler
@@ -56,7 +56,7 @@ def fit(
     if folder is not None:
         check_free(folder, "fit", RESULT_FILES, overwrite)
     with clock.phase("read"):
-        data = read(data, **reading)
+        data = read_settled(data, **reading)
     remark(data.description)
     job = Job(data, model, Plan(choose_seed(seed), chains, draws, max_sweeps))
     if folder is not None and overwrite:

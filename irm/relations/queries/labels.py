@@ -10,8 +10,8 @@ import pandas as pd
 from irm.errors import InputError
 from irm.relations.listing import first_repeat, some
 from irm.relations.nodes import LABEL_TITLES, node_table
-from irm.relations.readers import headers
-from irm.relations.readers.lists import check_no_blanks
+from irm.relations.readers.table import titles
+from irm.relations.readers.table.values import check_no_blanks
 from irm.tables.table import header_key
 
 
@@ -31,8 +31,8 @@ def read_labels(source: Any, column: str | None = None, nodes: Iterable[str] = (
     if body.width == 1 and not isinstance(source, pd.DataFrame):
         header, body, node = node_table(source, {t.partition(" ")[0] for t in body.column(0)})
     others = [place for place in range(body.width) if place != node]
-    titles = ["" if place == node else title for place, title in enumerate(header or [])]
-    label = headers.find_column(titles, [header_key(column)] if column else LABEL_TITLES)
+    heads = ["" if place == node else title for place, title in enumerate(header or [])]
+    label = titles.find_column(heads, [header_key(column)] if column else LABEL_TITLES)
     if label is None and (column or len(others) != 1):
         raise InputError(
             f"{body.name} needs a column of nodes and one named {column or 'label'!r}. "

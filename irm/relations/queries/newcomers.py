@@ -10,18 +10,21 @@ from numpy.typing import NDArray
 
 from irm.errors import InputError
 from irm.relations.combine import listed_cells
-from irm.relations.data import Network, Relation, RelationalData, Unlisted
+from irm.relations.data import Network, Relation, RelationalData
 from irm.relations.identity import id_index
 from irm.relations.listing import LINK, Listing, counted, some
 from irm.relations.nodes import with_nodes
 from irm.relations.options import Reading
-from irm.relations.queries.pairs import Choice, relation_choices
+from irm.relations.queries.pairs import Choice, options_of, relation_choices
 from irm.relations.readers.assemble import Group, assemble, network_of
 from irm.relations.readers.cells import ravel, unravel
 from irm.relations.readers.sources import listing_of
 from irm.relations.summary import is_one_mode
+from irm.tables.encoding import encoded_as, stated_encoding
 
 MAX_NEW_CELLS = 50_000_000
+_MEANINGS = ("unlisted", "threshold", "missing", "zero", "decimal")
+_LAYOUT = ("width", "layout", "header", "columns", "value_column", "relation_column")
 
 
 def read_new_nodes(
@@ -30,23 +33,23 @@ def read_new_nodes(
     relation: str | None = None,
     *,
     nodes: Any = None,
-    unlisted: Unlisted | None = None,
-    threshold: float | None = None,
+    encoding: str | None = None,
+    **options: Any,
 ) -> RelationalData:
     """`data` with the nodes that only `source` names, at the end of their domains.
 
     A list speaks of every pair with a new node in it, and a matrix only of its own cells. In
     relations over other domains the new nodes are unobserved. Pairs of two old nodes are ignored.
+    `options` are those of `irm.read` for a table's layout and values. Unset, they are the fit's.
     """
     choices = relation_choices(data)
     if relation is not None and relation not in choices:
         raise InputError(f"There is no relation {relation!r}, only {some(choices, 10)}.")
     candidates = [choices[relation]] if relation else list(choices.values())
-    listing, reading = _best_fitting(
-        source, data, candidates, Reading(unlisted=unlisted, threshold=threshold)
-    )
-    if nodes is not None:
-        listing = with_nodes(listing, nodes)
+    with encoded_as(encoding or stated_encoding() or options_of(data, relation).get("encoding")):
+        listing, reading = _best_fitting(source, data, candidates, Reading(**options))
+        if nodes is not None:
+            listing = with_nodes(listing, nodes)
     family = [
         name
         for name, choice in choices.items()
@@ -94,14 +97,20 @@ def _best_fitting(
     for domains, model in reversed(by_domains.items()):
         known = frozenset(name for domain in domains for name in data.domains[domain])
         try:
+            name = model.name if model.name in data.readings else None
             reading = replace(
-                options,
+                _as_fitted(options, options_of(data, name)),
                 directed=model.directed,
                 likelihood=model.likelihood,
                 domains=domains,
                 known=known,
             )
-            readings.append((_listing(source, reading), reading))
+            listing = _listing(source, reading)
+            if listing.values is None:
+                reading = replace(reading, threshold=options.threshold)
+            elif all(network.unlisted == "missing" for network in model.networks):
+                reading = replace(reading, unlisted=reading.unlisted or "missing")
+            readings.append((listing, reading))
         except InputError as fault:
             faults.append(fault)
     if not readings:
@@ -111,6 +120,12 @@ def _best_fitting(
         return sum(int(data.domains[d].isin(names).sum()) for d, names in read[0].nodes.items())
 
     return max(readings, key=recognised)
+
+
+def _as_fitted(options: Reading, fitted: dict[str, Any]) -> Reading:
+    """Values mean what they meant in the fit. Its layout holds as far as the table is alike."""
+    meanings = {k: fitted[k] for k in _MEANINGS if k in fitted and k not in options.stated}
+    return replace(options, **meanings, earlier={k: fitted[k] for k in _LAYOUT if k in fitted})
 
 
 def _listing(source: Any, reading: Reading) -> Listing:

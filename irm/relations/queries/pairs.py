@@ -13,13 +13,13 @@ from irm.errors import InputError
 from irm.relations.data import RelationalData
 from irm.relations.identity import id_index
 from irm.relations.listing import LINK, RELATION, some
-from irm.relations.readers import headers
-from irm.relations.readers.lists import domain_columns
 from irm.relations.readers.sources import frame_of_rows
+from irm.relations.readers.table import titles
 from irm.relations.summary import is_relation_domain
-from irm.tables.grid import Grid, clean, grid_of_frame
+from irm.tables.encoding import encoded_as, stated_encoding
+from irm.tables.grid import Grid, clean, grid_of_frame, texts_of
 from irm.tables.margins import read_grid
-from irm.tables.table import without_row_numbers
+from irm.tables.table import header_key, without_row_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,11 @@ def relation_choices(data: RelationalData) -> dict[str, Choice]:
     return choices
 
 
+def options_of(data: RelationalData, relation: str | None) -> dict[str, Any]:
+    """The options that the relation, or else the first one, was read with."""
+    return data.readings.get(relation or "") or next(iter(data.readings.values()), {})
+
+
 def find_names(nodes: pd.Index, names: NDArray[np.object_]) -> NDArray[np.intp]:
     """Each name's number, or -1. A table cannot keep the padding that a graph's names may have."""
     numbers = nodes.get_indexer(names)
@@ -69,8 +74,14 @@ def read_pairs(source: Any, data: RelationalData, relation: str | None = None) -
     choices = relation_choices(data)
     if relation is not None and relation not in choices:
         raise InputError(f"There is no relation {relation!r}, only {some(choices, 10)}.")
-    header, body = _rows(source, data, choices)
-    kind_column = _relation_column(header, body, choices, relation)
+    fitted = options_of(data, relation)
+    with encoded_as(stated_encoding() or fitted.get("encoding")):
+        header, body = _rows(source, data, choices, fitted)
+    stated = _fitted_columns(header, body, fitted, fitted.get("columns", ()))
+    kind_column = next(
+        iter(_fitted_columns(header, body, fitted, texts_of(fitted.get("relation_column")))),
+        _relation_column(header, body, choices, relation),
+    )
     free = [column for column in range(body.width) if column != kind_column]
     widest = max(len(each.domains) for each in data.relations)
     cells = np.full((len(body), widest), -1, np.int32)
@@ -80,7 +91,10 @@ def read_pairs(source: Any, data: RelationalData, relation: str | None = None) -
     for name, rows in _rows_by_relation(body, kind_column, choices, relation).items():
         choice = choices[name]
         places[rows] = choice.place
-        for position, column in enumerate(_node_columns(header, body, free, choice.domains)):
+        columns = stated
+        if len(stated) != len(choice.domains):
+            columns = _node_columns(header, body, free, choice.domains)
+        for position, column in enumerate(columns):
             domain = choice.domains[position]
             cells[rows, position] = numbers = lookups[domain][body.codes[rows, column]]
             if (numbers < 0).any():
@@ -89,27 +103,40 @@ def read_pairs(source: Any, data: RelationalData, relation: str | None = None) -
         if choice.kind is not None:
             cells[rows, len(choice.domains)] = choice.kind
     if header is None:
-        titles = iter(["source", "target"] if len(free) > 1 else ["node"])
+        heads = iter(["source", "target"] if len(free) > 1 else ["node"])
         header = [
-            RELATION if c == kind_column else next(titles, f"column {c + 1}")
+            RELATION if c == kind_column else next(heads, f"column {c + 1}")
             for c in range(body.width)
         ]
     frame = pd.DataFrame(dict(enumerate(map(id_index, given.T))))
     return Pairs(frame.set_axis(header, axis=1), places, cells)
 
 
+def _fitted_columns(
+    header: list[str] | None, body: Grid, fitted: dict[str, Any], names: tuple[str, ...]
+) -> list[int]:
+    """The columns that were chosen in the fit's table, if this one has them too."""
+    found = [titles.find_column(header or [], [header_key(name)]) for name in names]
+    if None not in found:
+        return [column or 0 for column in found]
+    alike = body.width == fitted.get("width") and not titles.named_ends(header or [])
+    return [int(name) - 1 for name in names] if alike and all(map(str.isdecimal, names)) else []
+
+
 def _rows(
-    source: Any, data: RelationalData, choices: dict[str, Choice]
+    source: Any, data: RelationalData, choices: dict[str, Choice], fitted: dict[str, Any]
 ) -> tuple[list[str] | None, Grid]:
     arity = min(len(choice.domains) for choice in choices.values())
     if isinstance(source, str | PathLike):
         grid = read_grid(source, spaces=arity > 1)
         first = grid.row(0)
         known = sum(text in nodes for text in first for nodes in data.domains.values())
-        titled = all(map(headers.is_column_noun, first[:arity])) or headers.numbered_ends(first)
-        named = headers.named_ends(first) or domain_columns(
+        titled = all(map(titles.is_column_noun, first[:arity])) or titles.numbered_ends(first)
+        named = titles.named_ends(first) or titles.domain_columns(
             first, next(iter(choices.values())).domains
         )
+        chosen = [header_key(name) for name in fitted.get("columns", ()) if not name.isdecimal()]
+        titled = titled or titles.find_column(first, chosen) is not None or fitted.get("header")
         if first[0] and not named and (known or not (titled or _is_unlike_nodes(grid))):
             return None, grid
     elif isinstance(source, pd.DataFrame):
@@ -141,7 +168,7 @@ def _is_unlike_nodes(grid: Grid) -> bool:
 def _relation_column(
     header: list[str] | None, body: Grid, choices: dict[str, Choice], relation: str | None
 ) -> int | None:
-    column = headers.find_column(header or [], headers.RELATION)
+    column = titles.find_column(header or [], titles.RELATION)
     if column is not None:
         return column
     if relation is not None or not len(body) or body.width < 2:
@@ -175,8 +202,8 @@ def _rows_by_relation(
 def _node_columns(
     header: list[str] | None, body: Grid, free: list[int], domains: tuple[str, ...]
 ) -> list[int]:
-    ends = headers.named_ends(header or [])
-    named = domain_columns(header or [], domains)
+    ends = titles.named_ends(header or [])
+    named = titles.domain_columns(header or [], domains)
     if named is None and ends:
         named = [*ends, *(column for column in free if column not in ends)]
     columns = (named or free)[: len(domains)]

@@ -1,10 +1,7 @@
-"""Files of arrays: Matrix Market, MATLAB, .npy and .npz."""
+"""numpy arrays, and the choice among the arrays of a file."""
 
-import io
 import re
-import zipfile
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,14 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irm.errors import InputError
-from irm.relations.listing import Listing, Names, check_node_count, first_repeat, name_array, some
+from irm.relations.listing import Listing, Names, first_repeat, name_array, some
 from irm.relations.options import Reading
 from irm.relations.readers.matrices import Labels, array_listing, sparse_listing
-from irm.relations.readers.tabular import frame_listing
-from irm.tables.files import MAX_BYTES, as_utf8, read_bytes, suffix_of
-from irm.tables.grid import check_cells, clean, text_of
+from irm.relations.readers.table.steps import frame_listing
+from irm.tables.grid import clean, text_of
+from irm.tables.questions import Question
 
-SUFFIXES = (".mtx", ".mat", ".npy", ".npz")
 _USUAL_NAMES = ("a", "adj", "adjacency", "network", "w", "r", "rs", "data")
 
 
@@ -28,17 +24,22 @@ def ndarray_listing(source: str, array: NDArray[Any], labels: Labels, reading: R
     if np.ma.isMaskedArray(array):
         array = np.ma.filled(array.astype(float), np.nan)
     array = np.asarray(array)
+    if array.dtype.kind in "iuf" and reading.layout != "list":
+        for marks, meaning in ((reading.missing, np.nan), (reading.zero, 0)):
+            codes = [float(mark) for mark in marks if re.fullmatch(r"-?\d+(\.\d+)?", mark)]
+            array = np.where(np.isin(array, codes), meaning, array) if codes else array
     if array.ndim == 2 and array.size and reading.layout != "matrix":
-        if array.dtype.kind in "OUS" or reading.layout == "list":
+        if array.dtype.kind in "OUS" or reading.layout is not None:
             return frame_listing(pd.DataFrame(array), reading, source)
         may_be_list = labels.rows is None and reading.likelihood != "normal"
         if may_be_list and _holds_node_numbers(array):
             if array.shape[1] == 2:
                 return frame_listing(pd.DataFrame(array), replace(reading, layout="list"), source)
             if not reading.separate_modes:
-                raise InputError(
-                    f"{source} has shape {array.shape}, so it could be a matrix or a list of links "
-                    "(one a row). Set layout to 'matrix' or 'list'."
+                raise Question(
+                    f"{source} has shape {array.shape}, so it could be a matrix or a list.",
+                    ("each cell is the value of a pair", {"layout": "matrix"}),
+                    ("each row is one link", {"layout": "list"}),
                 )
     return array_listing(source, array, labels, reading)
 
@@ -52,67 +53,15 @@ def _holds_node_numbers(array: NDArray[Any]) -> bool:
     return bool((ends == np.floor(ends)).all() and ends.min() >= 0 and ends.max() > 1)
 
 
-def array_file_listing(path: Path, variable: str | None, reading: Reading) -> Listing:
-    suffix, source = suffix_of(path), str(path)
-    content = read_bytes(path)
-    try:
-        if suffix == ".mtx":
-            matrix, symmetric = _matrix_market(content, source)
-            variables = {"matrix": matrix}
-        else:
-            variables = matlab_variables(content) if suffix == ".mat" else _numpy_variables(content)
-    except InputError:
-        raise
-    except NotImplementedError as error:
-        raise InputError(f"{path} is a MATLAB 7.3 file. Save it again with '-v7'.") from error
-    except Exception as error:  # scipy and numpy raise whatever a malformed file leads to
-        raise InputError(f"{path} cannot be read as a {suffix} file: {error}") from error
+def variables_listing(
+    source: str, variables: dict[str, Any], variable: str | None, first: int, reading: Reading
+) -> Listing:
+    """One of a file's arrays, with nodes numbered from `first` unless another array names them."""
     chosen = _choose(source, variables, variable)
     matrix = variables[chosen]
-    labels = _labels(variables, matrix.shape, first=int(suffix in (".mtx", ".mat")))
     read = ndarray_listing if isinstance(matrix, np.ndarray) else sparse_listing
-    listing = read(source, matrix, labels, reading)
-    if suffix == ".mtx" and symmetric and listing.one_mode and listing.directed is None:
-        upper = np.flatnonzero(listing.cells[:, 0] <= listing.cells[:, 1])
-        listing = replace(listing.take(upper), directed=False, zeros_stated=False)
+    listing = read(source, matrix, _labels(variables, matrix.shape, first), reading)
     return listing.noting(f"variable {chosen!r}") if len(variables) > 1 else listing
-
-
-def _matrix_market(content: bytes, source: str) -> tuple[Any, bool]:
-    from scipy.io import mminfo, mmread
-
-    # Network Repository's files begin with one % in place of two.
-    content = re.sub(rb"\A\s*%+", b"%%", as_utf8(content, source)) + b"\n"
-    rows, columns, entries, _, _, symmetry = mminfo(io.BytesIO(content))
-    check_node_count(max(rows, columns), source)
-    check_cells(source, entries)
-    return mmread(io.BytesIO(content)), symmetry == "symmetric"
-
-
-def matlab_variables(content: bytes) -> dict[str, Any]:
-    """By name, with a struct's fields as `Problem.A`."""
-    from scipy.io import loadmat
-
-    variables = {}
-    for name, value in loadmat(io.BytesIO(content), simplify_cells=True).items():
-        if isinstance(value, dict):
-            variables.update({f"{name}.{field}": item for field, item in value.items()})
-        elif not name.startswith("__"):
-            variables[name] = value
-    return variables
-
-
-def _numpy_variables(content: bytes) -> dict[str, Any]:
-    if not content.startswith(b"PK"):
-        return {"array": np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)}
-    if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MAX_BYTES:
-        raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES // 2**30} GiB.")
-    archive = np.load(io.BytesIO(content), allow_pickle=False)
-    if {"format", "shape", "data"} <= set(archive):
-        from scipy.sparse import load_npz
-
-        return {"matrix": load_npz(io.BytesIO(content))}
-    return dict(archive)
 
 
 def _choose(source: str, variables: dict[str, Any], variable: str | None) -> str:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,11 +15,11 @@ from irm.relations.listing import MAX_RELATIONS, Listing, Names, check_node_coun
 from irm.relations.options import Reading
 from irm.relations.readers import cells as cell_rules
 from irm.relations.readers.cells import Cells, Keys, Values
+from irm.relations.readers.direction import Direction, direction_of
 from irm.relations.summary import size_text
+from irm.tables.encoding import stated_encoding
 
-Evidence = Literal["directed", "undirected", "mixed", "symmetric", "one way", "none"]
 _MOST_TYPED_NODES = 100_000
-_ONE_WAY = "taken as DIRECTED, though no pair is linked both ways: add --undirected if it is not"
 
 
 @dataclass(frozen=True)
@@ -60,13 +60,15 @@ def assemble(groups: list[Group], known: dict[str, Names] | None = None) -> Rela
         if not len(nodes):
             raise InputError(f"{sources[0]} has no links, and so no nodes. List them with --nodes.")
     relations: list[Relation] = []
-    accounts = []
+    accounts, readings, doubt = [], {}, ""
     for group in groups:
-        built, account = _relations(group, domains)
+        built, account, direction = _relations(group, domains)
+        doubt = doubt or direction.doubt
         taken = {relation.name for relation in relations}
         for relation in built:
             name = f"{group.name}: {relation.name}" if relation.name in taken else relation.name
             relations.append(replace(relation, name=name))
+            readings[name] = _options(group)
         accounts.append(account)
     listings = [listing for group in groups for listing in group.listings]
     ids, attributes = {}, {}
@@ -77,7 +79,7 @@ def assemble(groups: list[Group], known: dict[str, Names] | None = None) -> Rela
         if tables := [table for table in tables if table.size]:
             attributes[domain] = attributes_in_order(tables, nodes)
     extras = listings[0].extras if len(listings) == 1 else {}
-    data = RelationalData(domains, tuple(relations), "", attributes, ids, extras)
+    data = RelationalData(domains, tuple(relations), "", attributes, ids, extras, readings, doubt)
     description = f"Read {size_text(data)} from {'; and from '.join(accounts)}."
     description += "".join(_near_twins(nodes) for nodes in domains.values())
     return replace(data, description=" ".join(description.splitlines()))
@@ -97,7 +99,7 @@ def _near_twins(nodes: pd.Index) -> str:
     return f" Note that {twin!r} and {spelling[_loosely(twin)]!r} are two nodes."
 
 
-def _relations(group: Group, domains: dict[str, pd.Index]) -> tuple[list[Relation], str]:
+def _relations(group: Group, domains: dict[str, pd.Index]) -> tuple[list[Relation], str, Direction]:
     reading, first = group.reading, group.listings[0]
     kinds = list(dict.fromkeys(n for x in group.listings for n in x.kind_names or [group.name]))
     if len(kinds) > MAX_RELATIONS:
@@ -105,14 +107,15 @@ def _relations(group: Group, domains: dict[str, pd.Index]) -> tuple[list[Relatio
             f"{first.source} has {len(kinds):,} relations; the limit is {MAX_RELATIONS:,}."
         )
     rows = [_rows(listing, group, kinds, domains) for listing in group.listings]
-    directed, direction = _direction(rows, reading) if first.one_mode else (True, "")
-    networks, notes = [], [direction] if direction else []
+    direction = direction_of([(part.listing, part.cells) for part in rows], reading)
+    directed, networks, notes = direction.directed, [], [direction.note] if direction.note else []
     for part in rows:
         listing, cells = part.listing, part.cells
         if first.one_mode and directed and listing.directed is False:
             cells = _rows(listing.mirrored(), group, kinds, domains).cells
         elif not directed:
             cells = cell_rules.undirected_cells(listing, part.keys, part.values, cells, reading)
+        cell_rules.check_weights(listing, cells, directed, reading)
         unlisted = cell_rules.unlisted_cells(listing, cells, directed, reading)
         whole = len(rows) == 1 and not listing.is_matrix and group.whole_domains
         present = {} if whole else _present(listing, domains)
@@ -130,7 +133,16 @@ def _relations(group: Group, domains: dict[str, pd.Index]) -> tuple[list[Relatio
             f", {some(sources, 3)}" if len(sources) > 1 else ""
         )
     forms = ", ".join(list(dict.fromkeys(listing.form for listing in group.listings))[:3])
-    return relations, f"{source} ({'; '.join([forms, *list(dict.fromkeys(notes))[:12]])})"
+    return (
+        relations,
+        f"{source} ({'; '.join([forms, *list(dict.fromkeys(notes))[:12]])})",
+        direction,
+    )
+
+
+def _options(group: Group) -> dict[str, Any]:
+    encoding = {"encoding": stated_encoding()} if stated_encoding() else {}
+    return group.listings[0].shape | group.reading.stated | encoding
 
 
 def _numbers(names: Names, domain: pd.Index) -> NDArray[np.intp] | None:
@@ -154,46 +166,6 @@ def _rows(listing: Listing, group: Group, kinds: list[str], domains: dict[str, p
     values = cell_rules.model_values(listing, group.reading)
     cells = cell_rules.distinct_cells(listing, keys, values, shape, group.reading)
     return _Rows(listing, keys, values, cells)
-
-
-def _evidence(part: _Rows, reading: Reading) -> Evidence:
-    listing, cells = part.listing, part.cells
-    if listing.directed is not None:
-        return "directed" if listing.directed else "undirected"
-    zeros_matter = (
-        "missing" in (listing.unlisted, reading.unlisted) or reading.likelihood == "normal"
-    )
-    has_zeros = cells.values is not None and bool((cells.values == 0).any())
-    if (has_zeros or zeros_matter) and not listing.is_matrix:
-        enough = 0.8 if len(cells.keys) > 20 else 1
-        if (
-            not cells.has_reciprocated_pair()
-            and cell_rules.coverage(listing, cells, False) >= enough
-        ):
-            return "symmetric" if len(cells.keys) > 1 else "one way"  # it fills one triangle
-        zeros_matter |= not reading.unlisted and cell_rules.coverage(listing, cells, True) > 0.5
-    compared = cells if zeros_matter else cells.without_zeros()
-    if not compared.flips().any():
-        return "none"
-    if compared.is_symmetric():
-        return "symmetric"
-    return "mixed" if listing.zeros_stated or cells.has_reciprocated_pair() else "one way"
-
-
-def _direction(rows: list[_Rows], reading: Reading) -> tuple[bool, str]:
-    """One decision for all the networks, and the words for it."""
-    if reading.directed is not None:
-        return bool(reading.directed), "directed" if reading.directed else "undirected"
-    found = {_evidence(part, reading) for part in rows}
-    if found & {"directed", "mixed"}:
-        return True, "directed"
-    if "undirected" in found:
-        return False, "undirected"
-    if found - {"none"} == {"symmetric"}:
-        return False, "undirected, as no pair differs by direction"
-    if found - {"none"} == {"one way"}:
-        return True, _ONE_WAY
-    return True, "directed"
 
 
 def _present(listing: Listing, domains: dict[str, pd.Index]) -> dict[str, NDArray[np.bool_]]:

@@ -12,6 +12,7 @@ from irm.relations.data import Unlisted
 from irm.relations.listing import Listing
 from irm.relations.options import Reading
 from irm.relations.readers.matrices import no_zeros_error
+from irm.tables.questions import Answer, Question
 
 Keys = NDArray[np.int64]
 Values = NDArray[np.float64]
@@ -116,6 +117,8 @@ def model_values(listing: Listing, reading: Reading) -> Values | None:
     if likelihood == "normal":
         return values
     offer = "Use --likelihood normal for real values, or --threshold T to make links."
+    if listing.shape and (values < 0).any():
+        offer += f" If it marks a gap, add --missing {values[(values < 0).argmax()]:g}."
     if reading.threshold is None:
         refuse(values < 0, f", which is negative. {offer}")
     if likelihood == "poisson":
@@ -147,22 +150,32 @@ def distinct_cells(
     elif reading.threshold is None:
         differs = np.fmin.reduceat(sorted_values, starts) < merged
         if differs.any():
-            raise _conflict(
-                listing, np.flatnonzero(keys == ordered[starts[differs.argmax()]]), values
-            )
+            rows = np.flatnonzero(keys == ordered[starts[differs.argmax()]])
+            raise _conflict(listing, rows, values, reading)
     return Cells(ordered[starts], merged, shape)
 
 
-def _conflict(listing: Listing, rows: NDArray[np.intp], values: Values) -> InputError:
+def _conflict(
+    listing: Listing, rows: NDArray[np.intp], values: Values, reading: Reading
+) -> InputError:
     first, second = sorted(rows[[np.nanargmin(values[rows]), np.nanargmax(values[rows])]])
     given = values if listing.values is None else listing.values
     earlier = listing.where(first).removeprefix(listing.source).lstrip(", ")
     reversed_pair = listing.cell_text(first) != listing.cell_text(second)
-    return InputError(
+    doubt = (
         f"{listing.where(second)}: {listing.cell_text(second)} is {given[second]:g}, but "
         f"{listing.cell_text(first)} is {given[first]:g}{' at ' + earlier if earlier else ''}. "
         + ("An undirected pair has one value." if reversed_pair else "A pair has one value.")
     )
+    answers: list[Answer] = [("each way has its own", {"directed": True})] * reversed_pair
+    if reading.links_only:
+        answers.append(("a pair is linked if any of its values is above 0", {"threshold": 0}))
+        if not listing.is_matrix and not (np.nan_to_num(given) % 1).any():
+            answers.append(("the values are counts, which add up", {"likelihood": "poisson"}))
+    if listing.kinds is None and not reversed_pair:
+        for title in listing.spare[:3]:
+            answers.append((f"each {title!r} is a relation", {"relation_column": title}))
+    return Question(doubt, *answers) if answers else InputError(f"{doubt} Keep one row for it.")
 
 
 def undirected_cells(
@@ -203,6 +216,35 @@ def coverage(listing: Listing, cells: Cells, directed: bool) -> float:
     return listed / possible if possible else 1.0
 
 
+def check_weights(listing: Listing, cells: Cells, directed: bool, reading: Reading) -> None:
+    """Where nearly every pair has some weight, it takes a threshold to make links."""
+    if listing.values is None or not reading.links_only or not len(listing.values):
+        return
+    low, high = np.fmin.reduce(listing.values), np.fmax.reduce(listing.values)
+    shares = high <= 1 and bool((listing.values % 1 > 0).any())
+    if shares and listing.probabilities:
+        raise _threshold_question(f"{listing.source} holds probabilities, not links.")
+    if len(cells.keys) <= (10 if shares else 40) or low == high:
+        return
+    linked = coverage(listing, cells.without_zeros(), directed)
+    if linked == 1 and low > 0 and not listing.is_matrix and not reading.unlisted:
+        raise no_zeros_error(listing.source)
+    if shares and linked > 0.75:
+        raise _threshold_question(
+            f"{listing.source} has values between 0 and 1 for {linked:.0%} of its pairs, "
+            "as probabilities or similarities would be."
+        )
+
+
+def _threshold_question(doubt: str) -> Question:
+    return Question(
+        doubt,
+        ("values above a threshold, such as one half, are links", {"threshold": 0.5}),
+        ("every positive value is a link", {"threshold": 0}),
+        ("the values themselves are the data", {"likelihood": "normal"}),
+    )
+
+
 def unlisted_cells(listing: Listing, cells: Cells, directed: bool, reading: Reading) -> Unlisted:
     """What the cells that a listing leaves out are."""
     stated = listing.unlisted or reading.unlisted
@@ -211,10 +253,6 @@ def unlisted_cells(listing: Listing, cells: Cells, directed: bool, reading: Read
     if reading.likelihood == "normal":
         return "missing"
     if cells.values is None or not (cells.values == 0).any():
-        weighted = reading.likelihood != "poisson" and np.ptp(listing.values) > 0
-        sizeable = weighted and reading.threshold is None and len(cells.keys) > 40
-        if sizeable and coverage(listing, cells, directed) == 1:
-            raise no_zeros_error(listing.source)
         return "zero"
     share = coverage(listing, cells, directed)
     if share > 0.5:

@@ -1,75 +1,213 @@
-"""networkx graphs, and the files that networkx reads."""
+"""Graphs whose nodes and links have attributes: networkx's, and those of GML, GraphML and GEXF."""
 
-import io
 import re
 from collections import Counter
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from irm.errors import InputError
 from irm.relations.identity import attributes_by_name, ids_by_name
-from irm.relations.listing import LINK, NODE, Listing, first_repeat, name_array, number_names
+from irm.relations.listing import LINK, NODE, Listing, first_repeat, name_array, number_names, some
 from irm.relations.options import Reading
-from irm.tables.files import read_bytes, read_text, suffix_of
+from irm.relations.readers.table import titles
 from irm.tables.grid import clean, text_of
 from irm.tables.numbers import NotANumber, parse_numbers
-
-# networkx needs about twenty times a file's size in memory.
-MAX_GRAPH_BYTES = 256 * 2**20
+from irm.tables.questions import Question
 
 
-def graph_listing(
-    graph: Any, reading: Reading, source: str = "the graph", names: list[str] | None = None
-) -> Listing:
-    nodes = name_array(names if names is not None else map(text_of, graph))
-    if not len(nodes):
+class Changing(list[float]):
+    """The values that a link has over time."""
+
+
+@dataclass
+class Graph:
+    source: str
+    form: str
+    #: Where no link says otherwise.
+    directed: bool = False
+    nodes: dict[Any, dict[Any, Any]] = field(default_factory=dict)
+    links: list[tuple[Any, Any, dict[Any, Any]]] = field(default_factory=list)
+    #: For each link, if they may differ.
+    undirected: list[bool] = field(default_factory=list)
+    attributes: dict[Any, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def add_node(self, node: Any, attributes: dict[str, Any]) -> None:
+        if node is None or node in self.nodes:
+            cause = "a node has no id" if node is None else f"two nodes have the id {node!r}"
+            raise InputError(f"{self.source}: {cause}.")
+        self.nodes[node] = attributes
+
+    def add_link(
+        self, source: Any, target: Any, attributes: dict[str, Any], directed: bool
+    ) -> None:
+        if source is None or target is None:
+            raise InputError(f"{self.source}: link {len(self.links) + 1} lacks a source or target.")
+        self.links.append((source, target, attributes))
+        self.undirected.append(not directed)
+
+
+def networkx_listing(graph: Any, reading: Reading, source: str = "the graph") -> Listing:
+    nodes, links = dict(graph.nodes(data=True)), list(graph.edges(data=True))
+    held = Graph(source, "graph", graph.is_directed(), nodes, links, [], dict(graph.graph))
+    return _listing(held, list(map(text_of, graph)), reading, from_file=False)
+
+
+def file_listing(graph: Graph, reading: Reading) -> Listing:
+    """Names are the nodes' ids; or their labels, where the ids are only numbers."""
+    linked = dict.fromkeys(end for link in graph.links for end in link[:2])
+    if undeclared := [node for node in linked if node not in graph.nodes]:
+        graph.nodes.update((node, {}) for node in undeclared)
+        graph.notes.append(f"linked but NOT declared: {some(map(text_of, undeclared), 3)}")
+    names = [text_of(node) for node in graph.nodes]
+    numbered = all(re.fullmatch(r"n?\d+", name) for name in names)
+    for key in ("name", "label", "Label"):
+        labels = [clean(text_of(data.get(key))) for data in graph.nodes.values()]
+        # A label that many nodes share is a class, not a name.
+        if (
+            numbered
+            and graph.attributes.get("node_names") != "id"
+            and 2 * len(set(labels) - {""}) > len(labels)
+        ):
+            names, numbered = distinct_names(labels, names), False
+        if labels == names:
+            for data in graph.nodes.values():
+                del data[key]
+    return _listing(graph, names, reading, from_file=True)
+
+
+def distinct_names(labels: list[str], ids: list[str]) -> list[str]:
+    counts = Counter(labels)
+    return [
+        id_ if not label else label if counts[label] == 1 else f"{label} ({id_})"
+        for label, id_ in zip(labels, ids, strict=True)
+    ]
+
+
+def _listing(graph: Graph, names: list[str], reading: Reading, from_file: bool) -> Listing:
+    source, nodes, records = graph.source, name_array(names), list(graph.nodes.values())
+    if not names:
         raise InputError(f"{source} has no nodes.")
     if (repeat := first_repeat(nodes)) is not None:
         raise InputError(f"{source}: two nodes are both written {nodes[repeat]!r}.")
-    number = {node: place for place, node in enumerate(graph)}
-    edges = list(graph.edges(data=True))
-    cells = np.array([(number[a], number[b]) for a, b, _ in edges], np.int32).reshape(-1, 2)
-    listing = Listing(source, "graph", (NODE, NODE), {NODE: nodes}, cells)
-    records = [data for _, data in graph.nodes(data=True)]
+    number = {node: place for place, node in enumerate(graph.nodes)}
+    cells = np.array([(number[a], number[b]) for a, b, _ in graph.links], np.int32).reshape(-1, 2)
     table = attributes_by_name(nodes, records)
     plain = set(table)
     compound = ({k: v for k, v in record.items() if k not in plain} for record in records)
-    listing = replace(
-        listing,
-        directed=graph.is_directed(),
-        ids=((NODE, ids_by_name(nodes, graph)),) if names is None else (),
+    listing = Listing(
+        source,
+        graph.form,
+        (NODE, NODE),
+        {NODE: nodes},
+        cells,
+        directed=graph.directed,
+        notes=tuple(graph.notes),
+        ids=() if from_file else ((NODE, ids_by_name(nodes, graph.nodes)),),
         attributes=((NODE, table),),
         extras={
-            "graph": dict(graph.graph),
-            "nodes": {name: own for name, own in zip(nodes, compound, strict=True) if own},
-            "links": [(nodes[number[a]], nodes[number[b]], dict(x)) for a, b, x in edges if x],
+            "graph": graph.attributes,
+            "nodes": {name: own for name, own in zip(names, compound, strict=True) if own},
+            "links": [
+                (names[number[a]], names[number[b]], dict(x)) for a, b, x in graph.links if x
+            ],
         },
     )
-    attributes = {key for _, _, data in edges for key in data}
-    if (reading.value_column or "").lower() != "none":
-        key = _attribute(source, attributes, reading.value_column, ("weight", "value"))
-        if key is not None:
-            listing = _with_values(listing, [data.get(key, 1) for _, _, data in edges])
-            listing = listing.noting(f"values from {key!r}")
-    key = _attribute(source, attributes, reading.relation_column, ("relation",))
-    if key is not None:
-        column = name_array(text_of(data.get(key)) or LINK for _, _, data in edges)
+    keys = {str(key).lower(): key for _, _, data in graph.links for key in data}
+    if (key := _attribute(source, keys, reading.relation_column, ("relation",))) is not None:
+        column = name_array(text_of(data.get(key)) or LINK for _, _, data in graph.links)
         kinds, codes = number_names(["kind"], [column])
         listing = replace(listing, kinds=codes[:, 0], kind_names=tuple(kinds["kind"]))
-    sides = [data.get("bipartite") for _, data in graph.nodes(data=True)]
-    if reading.separate_modes is not False and set(sides) == {0, 1}:
-        titles = [
-            {data.get("domain") for _, data in graph.nodes(data=True) if data["bipartite"] == side}
-            for side in (0, 1)
+    rows = np.arange(len(cells))
+    if (key := _value_attribute(graph, keys, reading)) is not None:
+        given = [
+            data.get(key, np.nan if reading.likelihood == "normal" else 1)
+            for *_, data in graph.links
         ]
-        named = [len(title) for title in titles] == [1, 1] and titles[0] != titles[1]
-        domains = tuple(str(title.pop()) for title in titles) if named else ("row", "column")
-        return split_modes(listing, np.array(sides, bool), domains)
+        if any(isinstance(value, Changing) for value in given):
+            over_time = [value if isinstance(value, Changing) else [value] for value in given]
+            over_time = [[max(own)] for own in over_time] if reading.links_only else over_time
+            rows, given = (
+                np.repeat(rows, list(map(len, over_time))),
+                [v for own in over_time for v in own],
+            )
+        listing = _with_values(listing.take(rows), key, given, from_file and reading.links_only)
+    listing = _with_modes(listing, records, reading)
+    if listing.one_mode and graph.undirected:
+        return listing.with_directions(np.array(graph.undirected)[rows])
+    return listing
+
+
+def _attribute(
+    source: str, keys: dict[str, Any], chosen: str | None, usual: tuple[str, ...]
+) -> Any:
+    if chosen is not None and chosen.lower() not in keys:
+        raise InputError(f"{source} has no link attribute {chosen!r}.")
+    return next((keys[n] for n in ((chosen.lower(),) if chosen else usual) if n in keys), None)
+
+
+def _value_attribute(graph: Graph, keys: dict[str, Any], reading: Reading) -> Any:
+    if (reading.value_column or "").lower() == "none":
+        return None
+    usual = ("weight", "value", *(() if reading.links_only else titles.VALUE))
+    key = _attribute(graph.source, keys, reading.value_column, usual)
+    if key is not None or reading.links_only:
+        return key
+    numeric = [
+        str(key)
+        for name, key in keys.items()
+        if not titles.is_key(name)
+        and all(isinstance(data.get(key, 0), int | float) for *_, data in graph.links[:100])
+    ]
+    if not numeric:
+        return None
+    raise Question(
+        f"{graph.source}: the links have no weight, but other numbers.",
+        *((f"{name!r} is the value", {"value_column": name}) for name in numeric[:8]),
+        *[("each link counts 1", {"value_column": "none"})] * (reading.likelihood == "poisson"),
+    )
+
+
+def _with_values(listing: Listing, key: Any, given: list[Any], gaps_are_links: bool) -> Listing:
+    try:
+        values = np.array(given, dtype=np.float64).reshape(len(given))
+    except (TypeError, ValueError):
+        try:
+            values = parse_numbers([text_of(value) for value in given], truth=True)
+        except NotANumber as fault:
+            where = f"{listing.source}, link {listing.cell_text(fault.position)}"
+            raise InputError(f"{where}: {fault}") from None
+    # igraph writes NaN for an attribute that a link does not have.
+    if np.isnan(values).all():
+        return listing.noting(f"no link has a {key!r}")
+    values = np.where(np.isnan(values), 1, values) if gaps_are_links else values
+    return replace(listing, values=values).noting(f"values from {key!r}")
+
+
+def _with_modes(listing: Listing, records: list[dict[Any, Any]], reading: Reading) -> Listing:
+    """networkx marks the two modes with `bipartite`, and igraph with `type`."""
+    for key in ("bipartite", "type") if reading.separate_modes else ("bipartite",):
+        sides = [record.get(key) for record in records]
+        if reading.separate_modes is False or set(map(text_of, sides)) not in (
+            {"0", "1"},
+            {"False", "True"},
+        ):
+            continue
+        second = np.array([text_of(side) in ("1", "True") for side in sides])
+        named = [
+            {text_of(records[n].get("domain")) for n in np.flatnonzero(m)}
+            for m in (~second, second)
+        ]
+        domains = (*named[0], *named[1])
+        if len(domains) != 2 or domains[0] == domains[1] or not all(domains):
+            domains = ("row", "column")
+        return split_modes(listing, second, domains)
     if reading.two_mode:
-        raise InputError(f"{source} is two-mode only if each node has `bipartite` set to 0 or 1.")
+        raise InputError(
+            f"{listing.source} is two-mode only if each node has `bipartite` set to 0 or 1."
+        )
     return listing
 
 
@@ -95,77 +233,3 @@ def split_modes(listing: Listing, second: Any, domains: tuple[str, ...]) -> List
             for domain in domains
         ),
     )
-
-
-def _attribute(source: str, present: set[Any], chosen: str | None, usual: tuple[str, ...]) -> Any:
-    by_name = {str(key).lower(): key for key in sorted(present, key=str)}
-    if chosen is not None and chosen.lower() not in by_name:
-        raise InputError(f"{source} has no link attribute {chosen!r}.")
-    return next(
-        (by_name[n] for n in ((chosen.lower(),) if chosen else usual) if n in by_name), None
-    )
-
-
-def _with_values(listing: Listing, values: list[Any]) -> Listing:
-    try:
-        return replace(listing, values=np.array(values, dtype=np.float64).reshape(len(values)))
-    except (TypeError, ValueError):
-        pass
-    try:
-        return replace(listing, values=parse_numbers([text_of(v) for v in values], truth=True))
-    except NotANumber as fault:
-        raise InputError(
-            f"{listing.source}, link {listing.cell_text(fault.position)}: {fault}"
-        ) from None
-
-
-def graph_file_listing(path: Path, reading: Reading) -> Listing:
-    graph = read_graph_file(path)
-    return replace(graph_listing(graph, reading, str(path), file_names(graph)), form=_form(path))
-
-
-def _form(path: Path) -> str:
-    return {".gml": "GML", ".gexf": "GEXF"}.get(suffix_of(path), "GraphML")
-
-
-def read_graph_file(path: Path) -> Any:
-    import networkx as nx
-
-    form = _form(path)
-    try:
-        if form == "GML":
-            # Without this, networkx refuses a repeated edge.
-            text = re.sub(
-                r"^\s*multigraph\s+\d\s*$", "", read_text(path, MAX_GRAPH_BYTES), flags=re.M
-            )
-            text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
-            graph = nx.parse_gml(text, label=None)
-        else:
-            stream = io.BytesIO(read_bytes(path, MAX_GRAPH_BYTES).lstrip(b" \r\n"))
-            graph = nx.read_gexf(stream) if form == "GEXF" else nx.read_graphml(stream)
-    except InputError:
-        raise
-    except Exception as error:  # networkx's parsers raise whatever a malformed file leads to
-        raise InputError(f"{path} cannot be read as {form}: {error}.") from error
-    return graph
-
-
-def file_names(graph: Any) -> list[str]:
-    """The nodes' ids; or their labels, where the ids are only numbers."""
-    ids = [text_of(node) for node in graph]
-    if graph.graph.get("node_names") == "id" or not all(re.fullmatch(r"n?\d+", id_) for id_ in ids):
-        return ids
-    for key in ("name", "label", "Label"):
-        labels = [clean(text_of(data.get(key))) for _, data in graph.nodes(data=True)]
-        # A label that many nodes share is a class, not a name.
-        if 2 * len(set(labels) - {""}) > len(labels):
-            return distinct_names(labels, ids)
-    return ids
-
-
-def distinct_names(labels: list[str], ids: list[str]) -> list[str]:
-    counts = Counter(labels)
-    return [
-        id_ if not label else label if counts[label] == 1 else f"{label} ({id_})"
-        for label, id_ in zip(labels, ids, strict=True)
-    ]

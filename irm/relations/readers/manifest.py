@@ -1,7 +1,7 @@
 """A manifest names the domains, the relations and their sources."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from irm.errors import InputError
 from irm.relations.data import RelationalData
 from irm.relations.listing import Listing, some
 from irm.relations.nodes import Roster, described, extended, read_nodes
-from irm.relations.options import Reading
+from irm.relations.options import OPTIONS, Reading
 from irm.relations.readers.assemble import Group, assemble
 from irm.relations.readers.networks import network_listings
 from irm.tables.files import read_toml
@@ -17,7 +17,6 @@ from irm.tables.files import read_toml
 FORMAT_VERSION = 1
 MAX_MANIFEST_BYTES = 16 * 2**20
 _SOURCE_KEYS = ("file", "files", "data")
-_READING_KEYS = tuple(field.name for field in fields(Reading) if field.name != "known")
 
 
 def read_manifest_file(path: Path, reading: Reading) -> RelationalData:
@@ -103,7 +102,7 @@ def _located(source: Any, folder: Path) -> Any:
 def _group(name: str, entry: Any, reading: Reading, place: str, folder: Path) -> Group:
     if not isinstance(entry, Mapping):
         entry = {"data": entry}
-    table = _table(entry, (*_SOURCE_KEYS, "nodes", *_READING_KEYS), place)
+    table = _table(entry, (*_SOURCE_KEYS, "nodes", *OPTIONS), place)
     sources = [table.pop(key) for key in _SOURCE_KEYS if key in table]
     if len(sources) != 1:
         raise InputError(f"{place} needs one `file` (or, from Python, `data`).")
@@ -126,9 +125,7 @@ def _group(name: str, entry: Any, reading: Reading, place: str, folder: Path) ->
             ):
                 raise InputError(f"{place}: {key} must be a list of names.")
             table[key] = tuple(str(item).strip() for item in items)
-        elif key.endswith("_column"):
-            table[key] = str(value)
-        elif isinstance(value, str):
+        elif isinstance(value, str) and key in ("unlisted", "likelihood", "layout", "decimal"):
             table[key] = value.strip().lower()
     try:
         reading = replace(reading, **table)

@@ -13,6 +13,7 @@ from irm.errors import InputError
 from irm.relations.listing import NODE, Listing, Names, first_repeat, numbered_names, some
 from irm.relations.options import Reading
 from irm.tables.grid import check_cells
+from irm.tables.questions import Question
 
 _TWO_MODE = ("row", "column")
 
@@ -60,7 +61,7 @@ def matrix_listing(
             values, blank = np.where(void, values.T, values), np.where(void, blank.T, blank)
             directed = False
             notes.append("one triangle is blank")
-    if not has_zero and reading.likelihood in (None, "bernoulli") and reading.threshold is None:
+    if not has_zero and reading.links_only:
         _refuse_weights_alone(source, values[off_diagonal & ~blank], int(off_diagonal.sum()))
     real = reading.likelihood == "normal" or reading.threshold is not None
     unobserved = reading.unlisted == "missing" if reading.unlisted else has_zero or real
@@ -202,11 +203,12 @@ def _is_two_mode(source: str, rows: Names, columns: Names, column_of: NDArray[np
     alike = len({name.casefold() for name in rows} & {name.casefold() for name in columns})
     if 2 * alike < fewer:
         return True
-    raise InputError(
+    raise Question(
         f"{source}: rows and columns have mostly the same names, but "
         f"{some(sorted(set(rows) - set(columns)))} has no column and "
-        f"{some(columns[column_of < 0])} has no row. "
-        "Correct the names, or add --one-mode or --two-mode."
+        f"{some(columns[column_of < 0])} has no row. Correct the names, or choose.",
+        ("they are one set of nodes", {"two_mode": False}),
+        ("they are two sets", {"two_mode": True}),
     )
 
 

@@ -148,6 +148,9 @@ def read_again(data: RelationalData, reading: Reading, nodes: Any, name: str) ->
         )
     known = {domain: names.to_numpy(object) for domain, names in data.domains.items()}
     again = assemble(groups, known)
+    stated = {r.name: data.readings.get(r.name, {}) | reading.stated for r in data.relations}
+    doubt = data.open_direction if reading.directed is None else ""
+    again = replace(again, readings=stated, open_direction=doubt)
     if len(groups) > 3:
         again = replace(again, description=f"Read {size_text(again)} from {name}.")
     return again

@@ -1,11 +1,9 @@
 """Hand each kind of source to its reader."""
 
-import re
 import sys
 from collections.abc import Hashable
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,17 +14,13 @@ from irm.relations.identity import ids_by_name
 from irm.relations.listing import Listing
 from irm.relations.options import Reading
 from irm.relations.readers import arrays
-from irm.relations.readers.graphs import graph_file_listing, graph_listing
+from irm.relations.readers.formats.recognise import format_of
+from irm.relations.readers.graphs import networkx_listing
 from irm.relations.readers.matrices import Labels, sparse_listing
-from irm.relations.readers.pajek import pajek_listing
-from irm.relations.readers.tabular import frame_listing, grid_listing
+from irm.relations.readers.table.steps import frame_listing, table_listing
 from irm.relations.summary import is_relation_domain
 from irm.tables.files import read_bytes, split_part, suffix_of
 from irm.tables.grid import clean, text_of
-from irm.tables.margins import grid_of_bytes
-
-# What networkx's write_edgelist puts after each pair.
-_ATTRIBUTES = re.compile(rb"[ ,\t]\{('.*)?\}\r?$", re.MULTILINE)
 
 
 def listing_of(source: Any, reading: Reading) -> Listing:
@@ -98,7 +92,7 @@ def _read(source: Any, reading: Reading) -> Listing:
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(source):
         return sparse_listing("the sparse matrix", source, Labels(), reading)
     if "networkx" in sys.modules and isinstance(source, sys.modules["networkx"].Graph):
-        return graph_listing(source, reading)
+        return networkx_listing(source, reading)
     raise InputError(
         f"Cannot read a {type(source).__name__} as a network. Give a path, a DataFrame, an array, "
         "a sparse matrix, a networkx graph or a list of pairs."
@@ -107,27 +101,9 @@ def _read(source: Any, reading: Reading) -> Listing:
 
 def _read_file(source: str | PathLike[str], reading: Reading) -> Listing:
     path, part = split_part(source)
-    suffix = suffix_of(path)
-    if suffix in arrays.SUFFIXES:
-        return arrays.array_file_listing(path, part, reading)
-    if suffix in (".gml", ".graphml", ".gexf", ".xml"):
-        return graph_file_listing(path, reading)
-    if suffix in (".net", ".paj", ".pajek"):
-        return pajek_listing(path, reading)
-    if suffix in (".json", ".pkl", ".pickle", ".parquet", ".rds", ".rdata", ".dot", ".gv", ".dl"):
-        raise InputError(f"{path}: {suffix} files are not read. Save it as CSV or GraphML.")
-    return grid_listing(grid_of_bytes(_plain_rows(path), str(source), part), reading)
-
-
-def _plain_rows(path: Path) -> bytes:
-    content = read_bytes(path)
-    first = content[:1000].partition(b"\n")[0]
-    if not _ATTRIBUTES.search(first) or content.startswith(b"PK\x03\x04"):
-        return content
-    weighted = b"'weight': " in content
-
-    def weight(attributes: re.Match[bytes]) -> bytes:
-        found = re.search(rb"'weight': (?:np\.\w+\()?([^,})]+)", attributes[0])
-        return attributes[0][:1] + (found[1] if found else b"1") if weighted else b""
-
-    return _ATTRIBUTES.sub(weight, content)
+    content, ending = read_bytes(path), suffix_of(path)
+    if found := format_of(content, str(source), ending):
+        return found.read(content, str(source), part, reading)
+    if ending == ".adjlist" and reading.layout is None:
+        reading = replace(reading, layout="adjacency")
+    return table_listing(content, str(source), part, reading)

@@ -1,0 +1,1 @@
+"""Tables, in three steps: `cells`, then one `Plan` from `layout`, then `data`."""

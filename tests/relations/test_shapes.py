@@ -1,0 +1,206 @@
+"""Tables that are easily misread: each is read rightly, or asked about."""
+
+import networkx as nx
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import irm
+from irm import InputError
+from irm.relations.summary import summarize
+
+SURVEY = {"1 2", "1 3", "1 4", "2 1", "2 3", "3 4", "4 1", "4 2", "4 5"}
+
+
+def sizes(data):
+    summary = summarize(data)
+    return list(summary["domains"].values()), summary["links"]
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "0", "-9", "99", "-", ".", "none"])
+@pytest.mark.parametrize(
+    "header", ["id,friend1,friend2,friend3", "Pupil,1st pick,2nd pick,3rd pick"]
+)
+def test_nominations(read_text, cells, gap, header):
+    data = read_text(header + "\n1,2,3,4\n2,1,3,_\n3,4,_,_\n4,1,2,5\n5,_,_,_\n".replace("_", gap))
+    assert set(cells(data)) == SURVEY and len(data.domains["node"]) == 5
+
+
+def test_a_survey_with_two_questions_and_attributes(read_text, cells):
+    data = read_text(
+        "age,name,Friend 1,Friend 2,Advice 1,Advice 2,sex\n"
+        "9,ann,bob,cy,dee,,f\n8,bob,ann,,cy,ann,m\n7,cy,dee,,,,m\n10,dee,,,bob,,f\n"
+    )
+    assert [relation.name for relation in data.relations] == ["friend", "advice"]
+    assert set(cells(data, 1)) == {"ann dee", "bob cy", "bob ann", "dee bob"}
+    assert data.attributes["node"].loc["bob"].to_dict() == {"age": 8, "sex": "m"}
+
+
+def test_a_mark_that_may_be_a_node(answers):
+    found = answers("id,f1,f2,f3\n1,2,3,4\n2,1,3,99\n3,4,1,2\n4,1,2,3\n")
+    assert {k: sizes(v) for k, v in found.items()} == {
+        "--missing 99": ([4], 11),
+        "--missing none": ([5], 12),
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("# GMT\na b c d\nb c\nc d\nd\n", "g.adjlist"),
+        ("a b c d\nb c\nc d\nd\n", "g.txt"),
+        ("d\nc d\nb c\na b c d\n", "g.txt"),
+        ("a,b,c,d\nb,c,,\nc,d,,\nd,,,\n", "g.csv"),
+        ("a: b, c, d\nb: c\nc: d\nd:\n", "g.txt"),
+        ('name,friends\na,"b, c, d"\nb,c\nc,d\nd,\n', "g.csv"),
+    ],
+)
+def test_adjacency_lists(read_text, cells, text, name):
+    assert set(cells(read_text(text, name))) == {"a b", "a c", "a d", "b c", "c d"}
+
+
+def test_an_adjacency_list_with_a_hub(tmp_path):
+    nx.write_adjlist(nx.star_graph(30_000), tmp_path / "g.adjlist")
+    assert sizes(irm.read(tmp_path / "g.adjlist")) == ([30_001], 30_000)
+
+
+def test_memberships_in_numbered_columns(read_text):
+    assert sizes(read_text("person,club1,club2,club3\nann,go,art,\nbob,go,,\ncy,,,\n")) == (
+        [3, 2],
+        3,
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        (
+            "pupil,tutor\n1,1\n1,2\n2,1\n3,2\n",
+            {},
+            {"--one-mode": ([3], 3 + 1), "--two-mode": ([3, 2], 4)},
+        ),
+        (
+            "source,target,seen\na,b,x\nb,c,\nc,d,\n",
+            {},
+            {"--value-column none": ([4], 3), "--value-column seen": ([4], 1)},
+        ),
+        (
+            "0 1 9\n1 0 10\n11 0 0\n",
+            {},
+            {"--missing 9 --zero 10": ([3], 3), "--missing none": ([3], 5)},
+        ),
+        (
+            "a,b,year,bouts\np,q,2001,0\np,r,2001,3\nq,r,2001,0\np,q,2002,2\n",
+            {"directed": False},
+            {
+                "--threshold 0": ([3], 2),
+                "--likelihood poisson": ([3], 2),
+                "--relation-column year": ([3], 2),
+            },
+        ),
+        (
+            "source,target,probability\na,b,0.9\nb,a,0.1\n",
+            {},
+            {
+                "--threshold 0.5": ([2], 1),
+                "--threshold 0": ([2], 1),
+                "--likelihood normal": ([2], 2),
+            },
+        ),
+        (
+            "id,best,second\n1,2,3\n2,3,4\n3,4,5\n4,5,1\n5,1,3\n",
+            {"two_mode": False},
+            {"--layout list": ([5], 5), "--layout adjacency": ([5], 10)},
+        ),
+        (
+            "".join(f"{20 * t + 100} {t % 12} {(t + 3) % 12}\n" for t in range(24)),
+            {"unlisted": "zero"},
+            {"--columns 1,2": ([36], 22), "--columns 2,3": ([12], 12)},
+        ),
+    ],
+)
+def test_questions_and_their_answers(answers, text, options, expected):
+    assert {option: sizes(data) for option, data in answers(text, **options).items()} == expected
+
+
+def test_times_are_not_added_up(answers, cells):
+    found = answers("1 2 1200000001\n2 3 1200000500\n1 2 1200007000\n", likelihood="poisson")
+    assert cells(found["--value-column none"]) == {"1 2": 2, "2 3": 1}
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_point_that_may_mark_thousands(answers, read_text, cells, separator):
+    text = "from;to;weight\na;b;3.000\nb;c;25\n".replace(";", separator)
+    found = answers(text, likelihood="poisson")
+    assert cells(found["--decimal comma"]) == {"a b": 3000, "b c": 25}
+    assert cells(found["--decimal point"]) == {"a b": 3, "b c": 25}
+    assert len(cells(read_text(text))) == 2  # as links, both readings agree
+
+
+@pytest.mark.parametrize("size", [3, 4, 5, 12])
+@pytest.mark.parametrize("highest", [1, 6])
+@pytest.mark.parametrize("index", [False, True])
+def test_matrices_from_pandas(read_text, cells, size, highest, index):
+    matrix = np.random.default_rng(size).integers(0, highest + 1, (size, size))
+    np.fill_diagonal(matrix, 0)
+    data = read_text(pd.DataFrame(matrix).to_csv(index=index), likelihood="poisson", directed=True)
+    assert cells(data) == {f"{a} {b}": matrix[a, b] for a, b in np.argwhere(matrix)}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"go" "art" "gym"\n"21" 1 0 1\n"22" 0 1 0\n"25" 1 1 0\n"24" 0 0 1\n',
+        "go\tart\tgym\n21\t1\t0\t1\n22\t0\t1\t0\n25\t1\t1\t0\n24\t0\t0\t1\n",
+        "21 1 0 1 \n22 0 1 0\n25 1 1 0\n24 0 0 1\n26 0 0 0\n",
+    ],
+)
+def test_matrices_with_numbers_for_row_names(read_text, text):
+    data = read_text(text)
+    assert list(data.domains["row"][:4]) == ["21", "22", "25", "24"] and sizes(data)[1] == 6
+
+
+@pytest.mark.parametrize("data", [True, False])
+def test_tuples_as_networkx_writes_them(tmp_path, data):
+    nx.write_edgelist(nx.grid_2d_graph(2, 2), tmp_path / "g.txt", data=data)
+    read = irm.read(tmp_path / "g.txt")
+    assert sizes(read) == ([4], 4) and read.domains["node"][0] == "(0, 0)"
+
+
+def test_names_that_hold_the_separator(read_text):
+    with pytest.raises(InputError, match="line 1: a name holds the separator"):
+        read_text("Ann Lee Bob Ray {}\nBob Ray Cy Fox {}\n")
+
+
+def test_workbooks(tmp_path, cells):
+    book = openpyxl.Workbook()
+    for row in [["Title"], ["from", "to", "weight"], ["a", "b", 1], [None, "c", 2]]:
+        book.active.append(row)
+    book.active.merge_cells("A1:C1")
+    book.active.merge_cells("A3:A4")
+    book.save(tmp_path / "b.xlsx")
+    assert set(cells(irm.read(tmp_path / "b.xlsx"))) == {"a b", "a c"}
+    book.active["C4"] = "=1-1"
+    book.save(tmp_path / "b.xlsx")
+    with pytest.raises(InputError, match="the formula in C4 has no saved value"):
+        irm.read(tmp_path / "b.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        *((name, "cp1252") for name in ["Gonçalves", "Peña", "Åsa", "Noël", "O’Brien", "Straße"]),
+        *[
+            ("Dvořák", "cp1250"),
+            ("Ольга", "windows-1251"),
+            ("田中", "shift-jis"),
+            ("Zoë", "mac-roman"),
+        ],
+    ],
+)
+def test_older_encodings(tmp_path, run_irm, caplog, name, encoding):
+    (tmp_path / "e.csv").write_bytes(f"from,to\n{name},Ann\n".encode(encoding))
+    stated = [] if encoding == "cp1252" else ["--encoding", encoding]
+    result = run_irm("inspect", tmp_path / "e.csv", *stated)
+    assert name in result.stdout and ("is a guess" in result.stderr) != bool(stated)
