@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from irm.cli import fit_options, options
+from irm.cli import fit_options, input_options, options
 
 _WIDEST_TABLE = 12
 
@@ -15,6 +15,7 @@ _WIDEST_TABLE = 12
 @click.option("--column", metavar="NAME", help="The column of LABELS to use.")
 @click.option("--domain", metavar="NAME", help="[the one that LABELS covers best]")
 @options.as_json
+@input_options.encoding
 def command(
     folder: Path, labels: str, column: str | None, domain: str | None, as_json: bool
 ) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from irm.cli import options
+from irm.cli import input_options, options
 from irm.errors import InputError
 
 
@@ -48,6 +48,7 @@ def _assignments(texts: tuple[str, ...], flag: str) -> dict[str, str]:
 @options.together(
     options.report, options.as_json, options.seed, options.chains, options.length, options.workers
 )
+@input_options.encoding
 def command(
     theory: str | None,
     trials: tuple[str, ...],

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from irm.cli import fit_options, options
+from irm.cli import fit_options, input_options, options
 from irm.errors import InputError
 
 
@@ -23,6 +23,16 @@ reading = options.together(
         "--present", multiple=True, metavar="NAME=STATE", help="Noisy-OR: the state that is on."
     ),
     click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out."),
+    click.option(
+        "--missing",
+        multiple=True,
+        metavar="[COLUMN=]MARK",
+        help="Marks a missing cell. With '', only blanks and the marks given do.",
+    ),
+    click.option("--ticks", multiple=True, metavar="COLUMN", help="A blank here means no."),
+    click.option("--counts", metavar="COLUMN", help="Says how often each row was seen."),
+    click.option("--header-rows", type=int, metavar="N", help="The rows above the data [1]."),
+    input_options.encoding,
 )
 
 
@@ -60,6 +70,7 @@ def _edges(name: str) -> options.Decorator:
 @click.option("--discrete", multiple=True, metavar="COLUMN", help="Take its values as states.")
 @_edges("require")
 @_edges("forbid")
+@click.option("--threshold", type=float, metavar="T", help="Take those files' rows above T.")
 @click.option("--exact", is_flag=True, help="List every graph, for up to 5 variables.")
 @click.option("--alpha", type=float, help="Fix the concentration of the classes.")
 @click.option("--beta", type=(float, float), metavar="A B", help="Fix the Beta prior on links.")
@@ -87,7 +98,9 @@ def command(
     read += [source / "schema.toml" for source in read]
     check_free(output, "learn", RESULT_FILES, overwrite, read)
     for option, key in (("require", "required"), ("forbid", "forbidden")):
-        settings[key] = [*settings.pop(option), *edge_pairs(settings.pop(f"{option}_file") or ())]
+        listed = edge_pairs(settings.pop(f"{option}_file") or (), settings["threshold"])
+        settings[key] = [*settings.pop(option), *listed]
+    del settings["threshold"]
     settings["present"] = assignments(settings["present"], "--present")
     settings["states"] = {
         name: next(csv.reader([listed], skipinitialspace=True), [])

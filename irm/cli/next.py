@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from irm.cli import fit_options, options
+from irm.cli import fit_options, input_options, options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 )
 @click.option("--relation", metavar="NAME", help="For a fit: rank only this relation's pairs.")
 @options.as_json
+@input_options.encoding
 def command(
     folder: Path, top: int, pairs: Path | None, relation: str | None, as_json: bool
 ) -> None:

@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
-from irm.cli import options
+from irm.cli import input_options, options
 from irm.cli.learn import assignments, reading
 from irm.errors import InputError
 
+_TABLE_OPTIONS = ("interventions", "ignore", "missing", "ticks", "counts", "header_rows")
 _schema = click.argument("schema")
 _graph = options.together(
     click.argument("graph"),
@@ -123,6 +124,7 @@ def sample(schema: str, size: tuple[str, ...], output: Path | None, **given: Any
 @_graph
 @click.option("--shared-labels", is_flag=True, help="With --classes: a term of the sum over them.")
 @options.as_json
+@input_options.encoding
 def score(schema: str, shared_labels: bool, as_json: bool, **source: Any) -> None:
     """log P(graph | schema), summed over the nodes' classes unless they are given."""
     from irm.output import json_text
@@ -143,6 +145,7 @@ def score(schema: str, shared_labels: bool, as_json: bool, **source: Any) -> Non
 @_schema
 @_graph
 @options.as_json
+@input_options.encoding
 def parse(schema: str, as_json: bool, **source: Any) -> None:
     """The nodes' classes, or the edges that make a graph ungrammatical."""
     from irm.output import json_text
@@ -156,6 +159,7 @@ def parse(schema: str, as_json: bool, **source: Any) -> None:
 @command.command()
 @click.argument("graphs", nargs=-1, required=True)
 @click.option("--schema", "schemas", multiple=True, help="A candidate [all the built-in ones].")
+@input_options.encoding
 def compare(graphs: tuple[str, ...], schemas: tuple[str, ...]) -> None:
     """The posterior of each schema given these graphs, as CSV."""
     from irm.api.structure.hidden import compare_schemas
@@ -190,8 +194,7 @@ def explain(schema: str, observations: str, top: int, **given: Any) -> None:
         loaded,
         observations,
         present=assignments(given["present"], "--present"),
-        interventions=given["interventions"],
-        ignore=given["ignore"],
+        **{name: given[name] for name in _TABLE_OPTIONS},
         **_parameters(loaded, given),
     )
     click.echo(csv_text(table.head(top)), nl=False)

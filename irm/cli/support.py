@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from irm.cli import options
+from irm.cli import input_options, options
 from irm.errors import InputError
 
 _PICTURES = (".png", ".pdf", ".svg")
@@ -39,6 +39,7 @@ def _prior(name: str) -> options.Decorator:
 )
 @options.overwrite
 @options.as_json
+@input_options.encoding
 def command(
     data: tuple[str, ...],
     ratings: str | None,

@@ -36,7 +36,8 @@ def read_measure(
             return None
         raise InputError(
             f"{table.where(int(np.argmax(places == error.position)))}: {name!r} holds numbers, "
-            f"but {error} Mend or blank the cell or, if these are states, say so (--discrete)."
+            f"but {error} Mend the cell, or say that it is missing (--missing) or that these "
+            "are states (--discrete)."
         ) from None
     values = distinct[places]
     seen = values[~np.isnan(values)]

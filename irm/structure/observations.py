@@ -12,6 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irm.errors import InputError
+from irm.structure import conventions
+from irm.structure.conventions import BINARY, UNOBSERVED, Marks, column_of
 from irm.structure.measures import read_measure
 from irm.tables import Table, read_table
 from irm.tables.table import TableSource, header_key
@@ -23,13 +25,7 @@ MAX_NUMBERS = 20
 MISSING = -1
 _MOST_NAMED = 40
 
-# `None` and `null` are left out: they name states in many published networks.
-UNOBSERVED = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "?"})
 _NO_TARGET = UNOBSERVED | {"none", "-", "0", "no", "obs", "observational"}
-_BINARY = [
-    *[("0", "1"), ("no", "yes"), ("false", "true"), ("absent", "present")],
-    *[("n", "y"), ("f", "t"), ("off", "on")],
-]
 _TARGET_GAP = re.compile(r"\s*[;,|+]\s*")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
@@ -127,6 +123,10 @@ def read_observations(
     continuous: Sequence[str] = (),
     discrete: Sequence[str] = (),
     measures: bool = True,
+    missing: Any = None,
+    ticks: Sequence[str] = (),
+    counts: str | None = None,
+    header_rows: int | None = None,
 ) -> Observations:
     """One column a variable. `binary` asks for an absent and a present state in each.
 
@@ -142,7 +142,9 @@ def read_observations(
             for name, kind in source.dtypes.items()
             if isinstance(kind, pd.CategoricalDtype)
         }
-    table = read_table(source)
+    table = read_table(source, header_rows=header_rows or 1)
+    if header_rows is None:
+        conventions.check_one_header_row(table)
     declared |= {table.require(str(name)): given for name, given in (states or {}).items()}
     meaning = {table.require(str(name)): state for name, state in (present or {}).items()}
     if meaning and not binary:
@@ -153,7 +155,8 @@ def read_observations(
     for name in measured & (leveled | {table.require(str(name)) for name in states or ()}):
         raise InputError(f"{name!r} is declared both continuous and discrete.")
     targets = table.require(interventions) if interventions else _target_column(table, ignored)
-    names = tuple(name for name in table.header if name not in ignored and name != targets)
+    counts = None if counts is None else table.require(str(counts))
+    names = tuple(name for name in table.header if name not in {*ignored, targets, counts})
     rows = len(table.body.codes)
     if not 1 <= len(names) <= MAX_VARIABLES or rows * len(names) > MAX_CELLS:
         raise InputError(
@@ -162,21 +165,31 @@ def read_observations(
         )
     if not isinstance(source, pd.DataFrame) and len(names) > 1:
         _check_first_and_last(table, names)
+    if counts is None:
+        stated = {*measured, *leveled, *declared}
+        conventions.check_uncounted(table, [name for name in names if name not in stated], ignored)
+    marks, ticked = Marks.given(table, missing), _named(table, ticks) & set(names)
+    table, on = conventions.with_marks(table, names, marks, ticked, set(names) - set(declared))
+    if counts is not None:
+        table = conventions.with_counts(table, counts, MAX_CELLS // len(names))
+        rows = len(table.body)
 
     codes, found = np.empty((rows, len(names)), np.int8), []
     numbers = None
     for number, name in enumerate(names):
         values, free = None, measures and not (binary or name in leveled or name in declared)
         if free or name in measured:
-            values = read_measure(table, name, *_column(table, name), name in measured)
+            values = read_measure(table, name, *column_of(table, name), name in measured)
         if values is not None:
             numbers = np.full(codes.shape, np.nan) if numbers is None else numbers
             numbers[:, number], codes[:, number] = values, MISSING * np.isnan(values)
             found.append(tuple[str, ...]())
             continue
-        labels, codes[:, number] = _code(table, name, declared.get(name), name in leveled)
+        labels, codes[:, number] = _code(
+            table, name, declared.get(name), name in leveled, marks.unobserved(name)
+        )
         if binary:
-            labels, order = _as_binary(table, name, labels, meaning.get(name))
+            labels, order = _as_binary(table, name, labels, meaning.get(name, on.get(name)))
             codes[:, number] = np.array([*order, MISSING])[codes[:, number]]
         found.append(labels)
     intervened = _intervened(table, targets, names, ignored)
@@ -187,16 +200,10 @@ def _named(table: Table, columns: Sequence[str]) -> set[str]:
     return {table.require(str(c)) for c in ([columns] if isinstance(columns, str) else columns)}
 
 
-def _column(table: Table, name: str) -> tuple[list[str], NDArray[np.intp]]:
-    """The column's distinct texts in the order met, and each row's place among them."""
-    places, used = pd.factorize(table.body.codes[:, table.header.index(name)])
-    return table.body.texts[used].tolist(), places
-
-
 def _check_first_and_last(table: Table, names: Sequence[str]) -> None:
-    if all(name in _column(table, name)[0] for name in names):
+    if all(name in column_of(table, name)[0] for name in names):
         raise InputError(f"{table.name}: the first row looks like data. Add a row of names.")
-    texts, places = _column(table, table.header[0])
+    texts, places = column_of(table, table.header[0])
     if texts and header_key(texts[-1]) in ("total", "sum") and places.argmax() == len(places) - 1:
         raise InputError(f"{table.where(len(places) - 1)}: a row of totals is no observation.")
 
@@ -218,18 +225,18 @@ def _spellings(texts: Sequence[str]) -> dict[str, str]:
         groups.setdefault(_folded(text), []).append(text)
     spelling: dict[str, str] = {}
     for key, group in groups.items():
-        worded = len(set(key)) > 2 or any(key in pair for pair in _BINARY)
+        worded = len(set(key)) > 2 or any(key in pair for pair in BINARY)
         usual = max(group, key=lambda text: (-len(text.encode()), text))
         spelling |= {text: _plain_number(usual if worded else text) for text in group}
     return spelling
 
 
 def _code(
-    table: Table, name: str, declared: Sequence[Any] | None, leveled: bool
+    table: Table, name: str, declared: Sequence[Any] | None, leveled: bool, gaps: frozenset[str]
 ) -> tuple[tuple[str, ...], NDArray[np.int8]]:
-    texts, places = _column(table, name)
+    texts, places = column_of(table, name)
     given = [_plain_number(str(state).strip()) for state in declared or ()]
-    seen = [text for text in texts if text and (text in given or text.lower() not in UNOBSERVED)]
+    seen = [text for text in texts if text and (text in given or text.lower() not in gaps)]
     spelling = {text: _plain_number(text) for text in seen}
     if not given or not set(spelling.values()) <= set(given):
         spelling = _spellings(seen)
@@ -268,12 +275,12 @@ def _code(
 def _check_strays(table: Table, name: str, words: list[str], labels: list[str]) -> None:
     """One word among numbers is a unit, a second header or a slip, and not a state."""
     if len(words) == 1 and len(labels) > 2:
-        texts, places = _column(table, name)
+        texts, places = column_of(table, name)
         rows = np.flatnonzero(places == texts.index(words[0]))
         if len(rows) == 1 or words[0].startswith("#"):
             raise InputError(
                 f"{table.where(int(rows[0]))}: {name!r} holds numbers, but here {words[0]!r}. "
-                "Mend or blank the cell or, if it is a state, declare the states (--states)."
+                "Mend the cell, call it missing (--missing) or declare the states (--states)."
             )
 
 
@@ -288,7 +295,7 @@ def _as_binary(
             f"({', '.join(labels[:8])}). Recode it, or use the likelihood table."
         )
     if present is None:
-        pair = next((pair for pair in _BINARY if set(keys) <= set(pair)), None)
+        pair = next((pair for pair in BINARY if set(keys) <= set(pair)), None)
         if pair is None:
             raise InputError(
                 f"{table.name}: noisy-OR needs to know which state of {name!r} means present "
@@ -311,7 +318,7 @@ def _target_column(table: Table, ignored: set[str]) -> str | None:
     for name in table.header:
         if not header_key(name).startswith("interven") or name in ignored:
             continue
-        texts = _column(table, name)[0]
+        texts = column_of(table, name)[0]
         if texts == [""] or any(table.find(_TARGET_GAP.split(text)[0]) for text in texts if text):
             return name
     return None
@@ -322,7 +329,7 @@ def _intervened(
 ) -> NDArray[np.bool_]:
     if column is None:
         return np.zeros((len(table.body.codes), len(names)), dtype=bool)
-    texts, places = _column(table, column)
+    texts, places = column_of(table, column)
     patterns = np.zeros((len(texts), len(names)), dtype=bool)
     for number, text in enumerate(texts):
         if text not in names and text.lower() in _NO_TARGET:

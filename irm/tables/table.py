@@ -70,13 +70,21 @@ class Table:
         return values
 
 
-def read_table(source: TableSource, *, name: str = "the DataFrame", spaces: bool = True) -> Table:
+def read_table(
+    source: "TableSource | Table",
+    *,
+    name: str = "the DataFrame",
+    spaces: bool = True,
+    header_rows: int = 1,
+) -> Table:
     """Read a text, gzip or spreadsheet file, or a DataFrame (called `name` in messages).
 
-    The first row is the header. An unnamed first column of row numbers, as R and pandas write,
+    The first rows are the header. An unnamed first column of row numbers, as R and pandas write,
     is left out; another unnamed column is called "column N". With `spaces=False` a space never
     separates cells, which suits a file that may have only one column.
     """
+    if isinstance(source, Table):
+        return source
     if isinstance(source, pd.DataFrame):
         grid = grid_of_frame(source, name)
     else:
@@ -86,11 +94,20 @@ def read_table(source: TableSource, *, name: str = "the DataFrame", spaces: bool
     if not grid.width:
         raise InputError(f"{grid.name} has no columns.")
     grid = without_row_numbers(grid)
-    header = tuple(text or f"column {place + 1}" for place, text in enumerate(grid.row(0)))
+    if not isinstance(header_rows, int | np.integer) or not 1 <= header_rows <= len(grid):
+        raise InputError(f"{grid.name} cannot have a header of {header_rows!r} rows.")
+    titles = _titles([grid.row(row) for row in range(header_rows)])
+    header = tuple(text or f"column {place + 1}" for place, text in enumerate(titles))
     repeated = pd.Index(header).duplicated()
     if repeated.any():
         raise InputError(f"{grid.where(0)}: two columns are named {header[repeated.argmax()]!r}.")
-    return Table(header, grid.rows(slice(1, None)))
+    return Table(header, grid.rows(slice(header_rows, None)))
+
+
+def _titles(rows: list[list[str]]) -> list[str]:
+    """The first row that names every column, or else all the rows joined."""
+    whole = (row for row in rows if all(row) and len(set(row)) == len(row))
+    return next(whole, [" ".join(filter(None, parts)) for parts in zip(*rows, strict=True)])
 
 
 def _starts_with_data(grid: Grid) -> bool:

@@ -60,7 +60,7 @@ def log_likelihoods(
     """Each row's log probability under noisy-OR. Nodes without a column are summed out.
 
     The attributes "power" and "background" outrank the arguments. `reading` may hold
-    `present`, `interventions` and `ignore`, as for `learn_structure`.
+    `learn_structure`'s options for a table, such as `present`, `ignore` and `missing`.
     """
     network = with_parameters(read_graph(network), power, background)
     return _likelihood(observations, reading).by_row(network)

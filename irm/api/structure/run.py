@@ -26,6 +26,7 @@ from irm.structure.likelihoods.choice import LIKELIHOODS
 from irm.structure.observations import read_observations
 from irm.structure.problem import MAX_PARENTS
 from irm.tables import read_table
+from irm.tables.numbers import is_number
 
 Edges: TypeAlias = Iterable[tuple[Any, Any]] | pd.DataFrame | str | os.PathLike[str]
 
@@ -43,6 +44,10 @@ def learn_structure(
     states: Mapping[str, Sequence[Any]] | None = None,
     present: Mapping[str, Any] | None = None,
     ignore: Sequence[str] = (),
+    missing: Any = None,
+    ticks: Sequence[str] = (),
+    counts: str | None = None,
+    header_rows: int | None = None,
     continuous: Sequence[str] = (),
     discrete: Sequence[str] = (),
     exact: bool = False,
@@ -94,6 +99,10 @@ def learn_structure(
             states=states,
             present=present,
             ignore=ignore,
+            missing=missing,
+            ticks=ticks,
+            counts=counts,
+            header_rows=header_rows,
             continuous=continuous,
             discrete=discrete,
             measures=likelihood is None,
@@ -135,9 +144,21 @@ def _as_text(edge: Any) -> Any:
     return edge if isinstance(edge, str) else list(map(str, edge))
 
 
-def edge_pairs(edges: Edges) -> list[tuple[Any, Any]]:
+def edge_pairs(edges: Edges, threshold: float | None = None) -> list[tuple[Any, Any]]:
+    """Of a table with probabilities, only the rows above `threshold` are edges."""
     if not isinstance(edges, pd.DataFrame | str | os.PathLike):
         return list(getattr(edges, "edges", edges))
     table = read_table(edges)
     ends = table.require("source", "from", "cause"), table.require("target", "to", "effect")
-    return list(zip(*(table.frame[end] for end in ends), strict=True))
+    rows, column = table.frame, table.find("probability", "prob", "strength", "weight", "value")
+    if threshold is not None and column:
+        rows = rows[table.numbers(column) > threshold]
+    elif column and all(map(is_number, rows[column])) and len(rows):
+        values = table.numbers(column)
+        if 0 <= values.min() < 0.5 < values.max() <= 1:
+            raise InputError(
+                f"{table.name}: {column!r} runs from {values.min():.2g} to {values.max():.2g}, so "
+                "these are probabilities, and not all rows are edges. Keep only the rows that you "
+                "mean, or add --threshold 0.5 to take those above a threshold."
+            )
+    return list(zip(*(rows[end] for end in ends), strict=True))
