@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irm.blockmodel.kernels.state import EXPOSURE, POISSON, SQUARES, SUM
+from irm.blockmodel.kernels.state import EXPOSURE, SUM
 from irm.blockmodel.layout import Layout, lay_out
+from irm.blockmodel.likelihoods.table import LIKELIHOODS
 from irm.blockmodel.partition import Partition
 from irm.blockmodel.terms import Model, Term
 from irm.chains import Workers, map_seeded
@@ -22,13 +23,6 @@ _HYPERPARAMETER_DRAWS = 40
 
 def class_columns(arity: int) -> list[str]:
     return ["source_class", "target_class", *(f"class_{p + 1}" for p in range(2, arity))][:arity]
-
-
-def normal_posterior(a: float, b: float, stats: NDArray[np.float64]) -> tuple[Any, Any, Any, Any]:
-    """The mean's location and weight, and the precision's shape and rate."""
-    weight = a + stats[..., EXPOSURE]
-    rate = b + 0.5 * np.maximum(stats[..., SQUARES] - stats[..., SUM] ** 2 / weight, 0.0)
-    return stats[..., SUM] / weight, weight, 1 + stats[..., EXPOSURE] / 2, rate
 
 
 class BlockTables:
@@ -101,15 +95,8 @@ class BlockTables:
 
 
 def _means(origin: Term, term: Any, stats: NDArray[np.float64]) -> list[NDArray[np.float64]]:
-    from scipy.special import gammaincinv, stdtrit
-
-    if origin.kind == POISSON:
-        shape, rate = term["a"] + stats[:, SUM], term["b"] + stats[:, EXPOSURE]
-        return [shape / rate, *(gammaincinv(shape, level) / rate for level in INTERVAL)]
-    mean, weight, shape, rate = normal_posterior(term["a"], term["b"], stats)
-    steps = [0.0, *(stdtrit(2 * shape, level) for level in INTERVAL)]
-    spread = np.sqrt(rate / (shape * weight))
-    return [origin.shift + origin.scale * (mean + step * spread) for step in steps]
+    posterior = LIKELIHOODS[origin.kind].block_mean(term, stats.T)
+    return [posterior.mean(), *map(posterior.ppf, INTERVAL)]
 
 
 def _settled(layout: Layout, classes: NDArray[np.int64]) -> Partition:

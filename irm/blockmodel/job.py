@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irm.blockmodel.layout import Layout, lay_out
+from irm.blockmodel.partition import Partition
 from irm.blockmodel.terms import Model
 from irm.chains import Chain
 from irm.chains.archive import Archive, open_archive
@@ -17,7 +18,7 @@ from irm.chains.plan import Plan
 from irm.relations.data import RelationalData
 from irm.relations.packing import pack_data, unpack_data
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,21 @@ def read_stored(path: Path) -> Stored:
         header, arrays = archive.header, archive.arrays
         job = Job(unpack_data(arrays), Model(**header["model"]), Plan(**header["plan"]))
         results = {key[7:]: arrays[key] for key in arrays if key.startswith("result/")}
-        return Stored(job, archive.chains, header["facts"], results)
+        chains = archive.chains if header["format"] > 1 else _from_format_1(job, archive.chains)
+        return Stored(job, chains, header["facts"], results)
+
+
+def _from_format_1(job: Job, chains: Sequence[Chain]) -> Sequence[Chain]:
+    """Its snapshots held each move's effort, by position. The loads are read off them."""
+    for snapshot in (chain.snapshot for chain in chains if chain.snapshot):
+        layout, effort = job.layout, snapshot.pop("effort")
+        partition = Partition(layout, snapshot["partition"])
+        unsure = np.ceil((effort[:, 4] + effort[:, 1] / 5) * layout.sizes / 100).astype(int)
+        domains = zip(layout.sizes, partition.counts, unsure, strict=True)
+        snapshot["loads"] = np.array(
+            [(n, layout.cells, k, partition.blocks, u) for n, k, u in domains]
+        )
+    return chains
 
 
 def is_same_data(first: RelationalData, second: RelationalData) -> bool:

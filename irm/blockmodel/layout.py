@@ -1,6 +1,5 @@
 """The data as the kernels read it: descriptors, and each node's cells. Built once per fit."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,8 @@ from numpy.typing import NDArray
 
 from irm.blockmodel.kernels import state as arrays
 from irm.blockmodel.kernels.incidence import index_cells
-from irm.blockmodel.kernels.state import EXPOSURE, NONE, NORMAL, SEVERAL, SUM
+from irm.blockmodel.kernels.state import EXPOSURE, NONE, SEVERAL, SUM
+from irm.blockmodel.likelihoods.table import LIKELIHOODS
 from irm.blockmodel.terms import Model, Term, split_into_terms
 from irm.relations.data import RelationalData
 
@@ -86,17 +86,12 @@ def lay_out(data: RelationalData, model: Model) -> Layout:
         slots=slots,
         cells=sum(len(term.cells) + len(term.missing) + len(term.listed) for term in terms),
         most_cells=most_cells,
-        constant=sum(_log_constant(term) for term in terms),
+        constant=sum(
+            LIKELIHOODS[t.kind].log_constant(t.values, t.scale)
+            for t in terms
+            if t.values is not None
+        ),
     )
-
-
-def _log_constant(term: Term) -> float:
-    if term.values is None:
-        return 0.0
-    if term.kind == NORMAL:
-        return -len(term.values) * math.log(term.scale)
-    counts, repeats = np.unique(term.values, return_counts=True)
-    return -float(repeats @ np.array([math.lgamma(count + 1) for count in counts]))
 
 
 def _describe_terms(
@@ -110,8 +105,13 @@ def _describe_terms(
         record["kind"], record["arity"] = term.kind, len(term.domains)
         record["symmetric"], record["latent"] = term.symmetric, term.latent
         record["domain"][: len(term.domains)] = term.domains
-        record["centre"], record["heat"] = term.centre, 1.0
-        fixed = None if term.kind == NORMAL else model.beta
+        likelihood = LIKELIHOODS[term.kind]
+        record["statistics"], record["heat"] = likelihood.STATISTICS, 1.0
+        record["shift"], record["scale"] = term.shift, term.scale
+        record["prior_mean"], record["prior_deviation"] = np.transpose(
+            likelihood.priors(term.centre)
+        )
+        fixed = model.beta if likelihood.OF_RATES else None
         record["infer"] = fixed is None
         record["a"], record["b"] = fixed or (1.0, np.exp(-term.centre))
         record["first_layer"] = len(layers)

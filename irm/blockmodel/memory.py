@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irm.blockmodel.kernels.split_merge import SPARE_CLASSES
-from irm.blockmodel.kernels.state import NORMAL, Integers, State, Work
+from irm.blockmodel.kernels.state import Integers, State, Work
 from irm.blockmodel.kernels.tables import FIXED_ROWS, Tables, row_width
 from irm.blockmodel.layout import Layout
 from irm.compiled.lanes import LANES
@@ -50,7 +50,7 @@ def allocate(layout: Layout, state: State) -> tuple[State, Work, Tables]:
         most_blocks = max(most_blocks, size, len(own) * size // min(shape))
         for d, room in zip(own, shape, strict=True):
             columns[d] += size // room
-            rows[d] += (3 if term["kind"] == NORMAL else 2) * size // room + 1 + layers * (room + 1)
+            rows[d] += term["statistics"] * size // room + 1 + layers * (room + 1)
             background_rows += layers * (size // room + 2) + 1
     state = replace(
         state,

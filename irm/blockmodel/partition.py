@@ -19,6 +19,9 @@ from irm.blockmodel.layout import Layout
 from irm.blockmodel.memory import allocate
 from irm.chains import Draw
 
+#: Proposals, and how many were accepted.
+Score = tuple[int, int]
+
 _NOBODY = np.empty((0, 2), np.int64)
 
 
@@ -45,6 +48,7 @@ class Partition:
             sizes=np.empty((0, 0), np.int64),
             mass=np.empty((0, 0, 2)),
             stats=np.empty((0, 3)),
+            tally=np.zeros((2, 2), np.int64),
         )
         self.assign(classes, draw)
 
@@ -98,12 +102,12 @@ class Partition:
         domain = self.state.domains[d]
         return slice(int(domain["first_node"]), int(domain["stop_node"]))
 
-    def block_stats(self, t: int) -> NDArray[np.float64]:
-        """A view with one axis per position, then the statistic."""
+    def block_stats(self, t: int, spare: int = 0) -> NDArray[np.float64]:
+        """A view with one axis per position, then the statistic; with `spare` empty classes."""
         term = self.state.terms[t]
         domains = self.state.domains[term["domain"][: term["arity"]]]
         room = self.state.stats[term["first_block"] :][: domains["capacity"].prod()]
-        return room.reshape(*domains["capacity"], 3)[tuple(map(slice, domains["count"]))]
+        return room.reshape(*domains["capacity"], 3)[tuple(map(slice, domains["count"] + spare))]
 
     def weights_at(self, t: int, position: int) -> NDArray[np.float64]:
         """Under degree correction, the weight of each node of that position's domain."""
@@ -147,7 +151,7 @@ class Partition:
             relocate(state, self.work, d, moves)
         return moved
 
-    def guided(self, d: int, share: float, rng: np.random.Generator) -> None:
+    def guided(self, d: int, share: float, rng: np.random.Generator) -> Score:
         """Proposals for a random share of the nodes."""
         domain = self.state.domains[d]
         first, pool = int(domain["first_free"]), int(domain["count"])
@@ -167,27 +171,35 @@ class Partition:
             array[:] = before
         guided_moves(state, self.work, self.tables, d, nodes, rng)
         domain["count"] = pool
+        return self._scores()[0]
 
-    def open_close(self, d: int, proposals: int, thorough: float, rng: np.random.Generator) -> None:
+    def open_close(
+        self, d: int, proposals: int, thorough: float, rng: np.random.Generator
+    ) -> list[Score]:
         self._with_room(
             proposals,
             lambda done: open_close(self.state, self.work, d, proposals - done, thorough, rng),
         )
+        return self._scores()
 
     def split_merge(
         self, d: int, proposals: int, split_share: float, rng: np.random.Generator
-    ) -> None:
+    ) -> list[Score]:
         self._propose(d, split_merge.SAMPLE, _NOBODY, proposals, split_share, rng)
+        return self._scores()
 
     def force(
         self, d: int, mode: int, pairs: NDArray[np.int64], rng: np.random.Generator
     ) -> NDArray[np.float64]:
         """The search's splits and merges, on the classes of these pairs of nodes."""
-        return self._propose(d, mode, np.ascontiguousarray(pairs), len(pairs), 0.5, rng)
+        gains = self._propose(d, mode, np.ascontiguousarray(pairs), len(pairs), 0.5, rng)
+        self.state.tally[:] = 0
+        return gains
 
-    def rescale(self, d: int, rng: np.random.Generator) -> None:
+    def rescale(self, d: int, rng: np.random.Generator) -> Score:
         if len(self.state.weights):
             degrees.rescale_classes(self.state, self.work, d, rng)
+        return self._scores()[0]
 
     def update_hyperparameters(self, rng: np.random.Generator) -> None:
         self.log_joint = update_hyperparameters(self.state, self.work, rng) + self.layout.constant
@@ -211,6 +223,11 @@ class Partition:
             ),
         )
         return gains
+
+    def _scores(self) -> list[Score]:
+        scores = self.state.tally.tolist()
+        self.state.tally.fill(0)
+        return scores
 
     def _with_room(self, proposals: int, go_on: Callable[[int], int]) -> None:
         done = go_on(0)

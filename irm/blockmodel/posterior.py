@@ -181,6 +181,7 @@ class BlockPosterior:
             "data": data,
             "converged": self.converged,
             "diagnostics": self.diagnostics.to_dict(),
+            "moves": self.run.acceptance,
             "classes": {domain: int(own.max()) + 1 for domain, own in self.labels.items()},
             "class_count_posterior": {
                 domain: dict(zip(part["classes"], part["probability"], strict=True))

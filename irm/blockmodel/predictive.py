@@ -1,22 +1,26 @@
 """The posterior predictive distribution of any cells, averaged over draws."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln, stdtr, xlogy
+from scipy.special import gammaincinv, logsumexp
 
-from irm.blockmodel.blocks import normal_posterior
-from irm.blockmodel.kernels.state import BERNOULLI, EXPOSURE, NORMAL, SUM
+from irm.blockmodel.class_prior import pull
+from irm.blockmodel.kernels.state import Floats
 from irm.blockmodel.layout import Layout
+from irm.blockmodel.likelihoods.common import Forecast
+from irm.blockmodel.likelihoods.table import LIKELIHOODS
 from irm.blockmodel.partition import Partition
 from irm.blockmodel.terms import patterns_of
 from irm.chains import Draw
 from irm.relations.data import RelationalData
 
-Floats = NDArray[np.float64]
+#: Nodes that the fit has not seen are numbered -1 and -2.
+MOST_UNSEEN = 2
+_CHUNK = 2**20
 
 
 @dataclass(frozen=True)
@@ -38,76 +42,132 @@ class Prediction:
 def predict(
     data: RelationalData, layout: Layout, draws: Sequence[Draw], queries: Sequence[Query]
 ) -> list[Prediction]:
-    """A self-link is predicted as zero where the data had none."""
-    terms = {(term.relation, term.pattern): t for t, term in enumerate(layout.origins)}
-    results, parts = [], []
-    for query in queries:
-        size = len(query.cells)
-        result = Prediction(np.zeros(size), np.zeros(size), np.full(size, -np.inf))
-        results.append(result)
-        for pattern, rows in patterns_of(data.relations[query.relation].domains, query.cells):
-            t = terms.get((query.relation, pattern))
-            if t is not None:
-                nodes = [query.cells[rows, p].astype(np.intp) for p in layout.origins[t].positions]
-                values = None if query.values is None else query.values[rows]
-                parts.append((result, rows, t, nodes, values))
-    partition = Partition(layout, draws[0]["partition"])
-    for draw in draws:
-        partition.assign(draw["partition"], draw)
-        for result, rows, t, nodes, values in parts:
-            probability, mean, log_density = _given(partition, t, nodes, values)
-            result.probability[rows] += probability / len(draws)
-            result.mean[rows] += mean / len(draws)
-            if log_density is not None:
-                share = log_density - np.log(len(draws))
-                result.log_density[rows] = np.logaddexp(result.log_density[rows], share)
-    for query, result in zip(queries, results, strict=True):
-        if query.values is not None and data.relations[query.relation].likelihood == "bernoulli":
-            chance = np.where(query.values > 0, result.probability, 1 - result.probability)
-            result.log_density[:] = np.log(np.maximum(chance, 1e-300))
+    results = [_blank(query) for query in queries]
+    for answers in by_draw(data, layout, draws, queries):
+        for query, result, answer in zip(queries, results, answers, strict=True):
+            result.probability[:] += answer.probability / len(draws)
+            result.mean[:] += answer.mean / len(draws)
+            if query.values is not None:
+                share = answer.log_density - np.log(len(draws))
+                np.logaddexp(result.log_density, share, out=result.log_density)
     return results
 
 
+def by_draw(
+    data: RelationalData, layout: Layout, draws: Sequence[Draw], queries: Sequence[Query]
+) -> Iterator[list[Prediction]]:
+    """What each draw predicts. A self-link is predicted as zero where the data had none."""
+    parts = []
+    for number, query in enumerate(queries):
+        for pattern, rows in patterns_of(data.relations[query.relation].domains, query.cells):
+            terms = [
+                t
+                for t, term in enumerate(layout.origins)
+                if (term.relation, term.pattern) == (query.relation, pattern)
+            ]
+            if not terms:
+                continue
+            rows = np.arange(len(query.cells))[rows]
+            nodes = query.cells[rows][:, layout.origins[terms[0]].positions].astype(np.intp)
+            kinds = (1 + MOST_UNSEEN) ** np.arange(nodes.shape[1]) @ -np.minimum(nodes, 0).T
+            for kind in np.unique(kinds):
+                own = rows[kinds == kind]
+                values = None if query.values is None else query.values[own]
+                parts.append((number, own, terms, nodes[kinds == kind].T.copy(), values))
+    partition = Partition(layout, draws[0]["partition"])
+    for count, draw in enumerate(draws):
+        partition.assign(draw["partition"], draw)
+        answers = [_blank(query) for query in queries]
+        for number, rows, terms, nodes, values in parts:
+            forecast = _given(partition, terms, nodes, values, count)
+            answers[number].probability[rows] = forecast.probability
+            answers[number].mean[rows] = forecast.mean
+            if forecast.log_density is not None:
+                answers[number].log_density[rows] = forecast.log_density
+        yield answers
+
+
+def _blank(query: Query) -> Prediction:
+    size = len(query.cells)
+    return Prediction(np.zeros(size), np.zeros(size), np.full(size, -np.inf))
+
+
 def _given(
-    partition: Partition, t: int, nodes: list[NDArray[np.intp]], values: Floats | None
-) -> tuple[Floats, Floats, Floats | None]:
+    partition: Partition,
+    terms: list[int],
+    nodes: NDArray[np.intp],
+    values: Floats | None,
+    draw: int,
+) -> Forecast:
+    """`nodes` has a row for each position. The same positions are unseen in all its cells."""
+    origin = partition.layout.origins[terms[0]]
+    unseen = np.flatnonzero(nodes[:, 0] < 0).tolist()
+    weight, classes = np.ones(nodes.shape[1]), []
+    for position, (d, own) in enumerate(zip(origin.domains, nodes, strict=True)):
+        classes.append(partition.state.classes[partition.nodes_of(d)][np.maximum(own, 0)])
+        if origin.corrected:
+            weight *= _weights(partition, terms[0], position, own, draw)
+    if not unseen:
+        return _forecast(partition, terms, classes, weight, values)
+    seats, chances = _seatings(partition, [origin.domains[position] for position in unseen])
+    pieces, step = [], max(1, _CHUNK // len(chances))
+    for first in range(0, nodes.shape[1], step):
+        rows = slice(first, first + step), None
+        options = [
+            seats[unseen.index(p)] if p in unseen else c[rows] for p, c in enumerate(classes)
+        ]
+        *options, weights = np.broadcast_arrays(*options, weight[rows])
+        each = _forecast(
+            partition, terms, options, weights, None if values is None else values[rows]
+        )
+        logs = np.zeros_like(weights) if each.log_density is None else each.log_density
+        pieces.append(
+            [each.probability @ chances, each.mean @ chances, logsumexp(logs, 1, chances)]
+        )
+    probability, mean, log_density = np.hstack(pieces)
+    return Forecast(probability, mean, None if values is None else log_density)
+
+
+def _weights(
+    partition: Partition, t: int, position: int, nodes: NDArray[np.intp], draw: int
+) -> Floats:
+    """An unseen node takes quantiles of the weights' prior, spread evenly over the draws."""
+    if nodes[0] >= 0:
+        return partition.weights_at(t, position)[nodes]
+    kappa = partition.state.sides["kappa"][partition.state.terms[t]["side"][position]]
+    return gammaincinv(kappa, (draw + 0.5) * (2 + position**2) ** 0.5 % 1) / kappa
+
+
+def _seatings(partition: Partition, domains: list[int]) -> tuple[NDArray[np.intp], Floats]:
+    """Every way to seat one new node in each of these domains in turn, and its prior chance."""
+    state = partition.state
+    rooms = [range(partition.counts[d] + MOST_UNSEEN) for d in domains]
+    seats = np.array(list(itertools.product(*rooms))).T
+    chances = np.ones(seats.shape[1])
+    for turn, d in enumerate(domains):
+        earlier, count = seats[:turn][np.equal(domains[:turn], d)], partition.counts[d]
+        sizes = state.sizes[d, seats[turn]] + (earlier == seats[turn]).sum(axis=0)
+        opens = seats[turn] == count + (earlier >= count).sum(axis=0)
+        odds = np.where(opens, state.domains["alpha"][d], np.vectorize(pull)(sizes))
+        odds = odds.reshape(*map(len, rooms))
+        chances *= (odds / odds.sum(axis=turn, keepdims=True)).ravel()
+    return seats[:, chances > 0], chances[chances > 0]
+
+
+def _forecast(
+    partition: Partition,
+    terms: list[int],
+    classes: list[NDArray[np.intp]],
+    weight: Floats,
+    values: Floats | None,
+) -> Forecast:
+    (t,) = terms
     origin, term = partition.layout.origins[t], partition.state.terms[t]
-    classes = [
-        partition.state.classes[partition.nodes_of(d)][own]
-        for d, own in zip(origin.domains, nodes, strict=True)
-    ]
     if origin.symmetric:
-        classes[:2] = np.minimum(*classes[:2]), np.maximum(*classes[:2])
-    stats, a, b = partition.block_stats(t), term["a"], term["b"]
-    block = np.ravel_multi_index(classes, stats.shape[:-1])
-    if origin.kind == NORMAL:
-        parameters = [part.take(block) for part in normal_posterior(a, b, stats)]
-        return _student(parameters, origin.shift, origin.scale, values)
-    shape, exposure = a + stats[..., SUM], np.maximum(stats[..., EXPOSURE], 0.0)
-    if origin.kind == BERNOULLI:
-        probability = (shape / (a + b + exposure)).take(block)
-        return probability, probability, None
-    shape, odds = shape.take(block), (1 / (b + exposure)).take(block)
-    for position in range(len(nodes) if origin.corrected else 0):
-        odds *= partition.weights_at(t, position)[nodes[position]]
-    log_zero = -shape * np.log1p(odds)
-    probability = -np.expm1(log_zero)
+        classes = [np.minimum(*classes[:2]), np.maximum(*classes[:2]), *classes[2:]]
+    stats = np.moveaxis(partition.block_stats(t, MOST_UNSEEN)[tuple(classes)], -1, 0)
+    np.maximum(stats[0], 0.0, out=stats[0])
+    likelihood = LIKELIHOODS[origin.kind]
     if origin.latent:
-        return probability, probability, None
-    if values is None:
-        return probability, shape * odds, None
-    ways = gammaln(shape + values) - gammaln(shape) - gammaln(values + 1)
-    return probability, shape * odds, ways + log_zero + xlogy(values, odds / (1 + odds))
-
-
-def _student(
-    parameters: list[Any], shift: float, scale: float, values: Floats | None
-) -> tuple[Floats, Floats, Floats | None]:
-    location, weight, shape, rate = parameters
-    mean, spread = shift + scale * location, scale * np.sqrt(rate * (1 + 1 / weight) / shape)
-    probability = stdtr(2 * shape, mean / spread)
-    if values is None:
-        return probability, mean, None
-    peak = gammaln(shape + 0.5) - gammaln(shape) - np.log(spread * np.sqrt(2 * np.pi * shape))
-    tail = (shape + 0.5) * np.log1p(((values - mean) / spread) ** 2 / (2 * shape))
-    return probability, mean, peak - tail
+        return Forecast.of_links(likelihood.forecast(term, stats, weight, None).probability, values)
+    return likelihood.forecast(term, stats, weight, values)

@@ -5,11 +5,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.blockmodel.kernels.hyperparameters import block_prior, from_coordinates, mean_coordinate
+from irm.blockmodel.kernels.hyperparameters import prior_of
 from irm.blockmodel.kernels.spectral import power_step
 from irm.blockmodel.kernels.split_merge import MERGE_IF_BETTER, SCORE_MERGE, SPLIT_ALWAYS
 from irm.blockmodel.kernels.state import SUM
 from irm.blockmodel.layout import Layout
+from irm.blockmodel.likelihoods.table import LIKELIHOODS, from_coordinates
 from irm.blockmodel.memory import has_room
 from irm.blockmodel.partition import Partition
 
@@ -57,8 +58,8 @@ def _loosen_priors(partition: Partition) -> None:
     for t, term in enumerate(partition.state.terms):
         if term["infer"]:
             exposure, total, _ = partition.block_stats(t).reshape(-1, 3).sum(axis=0)
-            mean, spread = block_prior(term["kind"], term["centre"], 0)
-            first = mean_coordinate(term["kind"], exposure, total)
+            mean, spread = prior_of(term, 0)
+            first = LIKELIHOODS[term["kind"]].first_coordinate(exposure, total)
             first = np.clip(first, mean - 3 * spread, mean + 3 * spread)
             term["a"], term["b"] = from_coordinates(term["kind"], first, -0.5)
 

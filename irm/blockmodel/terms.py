@@ -1,6 +1,5 @@
 """Relations taken apart into terms over distinct nodes, with their likelihood's constants."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -9,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.blockmodel.kernels.state import BERNOULLI, MAX_ARITY, NORMAL, POISSON
+from irm.blockmodel.kernels.state import MAX_ARITY
+from irm.blockmodel.likelihoods.table import BERNOULLI, LIKELIHOODS, NORMAL, POISSON
 from irm.errors import InputError
 from irm.relations.data import Network, Relation, RelationalData
 
@@ -150,20 +150,12 @@ def _term(data: RelationalData, number: int, pattern: tuple[int, ...], model: Mo
         layers[key] = (masks, layers.get(key, (masks, 0))[1] + 1)
 
     kind = KINDS[relation.likelihood]
-    corrected = model.degree_corrected and whole and len(domains) > 1 and kind != NORMAL
+    corrected = model.degree_corrected and whole and len(domains) > 1 and LIKELIHOODS[kind].OF_RATES
     stored, amounts = _join(cells, len(domains)), None
-    constants: dict[str, float] = {}
-    if kind != BERNOULLI or any(part is not None for part in values):
+    if any(part is not None for part in values):
         pieces = zip(cells, values, strict=True)
         amounts = np.concatenate([np.ones(len(c)) if v is None else v for c, v in pieces])
-    if amounts is not None and kind == NORMAL:
-        amounts, constants = _standardise(amounts, shift=not layers)
-    elif amounts is not None:
-        stored, amounts = stored[amounts != 0], amounts[amounts != 0]
-        if kind == BERNOULLI:
-            amounts = None
-        elif len(amounts):
-            constants = {"centre": math.log(amounts.mean())}
+    coded = LIKELIHOODS[kind].code(amounts, len(stored), bool(layers))
     return Term(
         relation=number,
         pattern=pattern,
@@ -173,12 +165,14 @@ def _term(data: RelationalData, number: int, pattern: tuple[int, ...], model: Mo
         kind=POISSON if corrected else kind,
         corrected=corrected,
         latent=corrected and kind == BERNOULLI,
-        cells=stored,
-        values=amounts,
+        cells=stored[coded.kept],
+        values=coded.values,
         missing=_join(missing, len(domains)),
         listed=_join(listed, len(domains)),
         layers=tuple(layers.values()),
-        **constants,
+        shift=coded.shift,
+        scale=coded.scale,
+        centre=coded.centre,
     )
 
 
@@ -190,14 +184,3 @@ def _join(parts: list[Cells], arity: int) -> Cells:
     if len(parts) == 1:
         return np.require(parts[0], np.int32, ["C", "W"])
     return np.concatenate([np.empty((0, arity), np.int32), *parts], dtype=np.int32)
-
-
-def _standardise(
-    values: NDArray[np.float64], shift: bool
-) -> tuple[NDArray[np.float64], dict[str, float]]:
-    """So that units do not matter. Unlisted zeros must stay zero, which rules out a shift."""
-    if not len(values):
-        return values, {}
-    offset = float(values.mean()) if shift else 0.0
-    scale = float(np.sqrt(np.mean((values - offset) ** 2))) or 1.0
-    return (values - offset) / scale, {"shift": offset, "scale": scale}

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.compiled.jit import helper
+from irm.compiled.jit import helper, inlined
 
 Floats = NDArray[np.float64]
 
@@ -56,4 +56,28 @@ def choose(weights: Floats, count: int, rng: np.random.Generator) -> int:
 @helper
 def log_gamma_draw(shape: float, rng: np.random.Generator) -> float:
     """In log space, since draws of a small shape underflow."""
-    return math.log(rng.standard_gamma(shape + 1.0)) + math.log(1.0 - rng.random()) / shape
+    draw, boost = gamma_in_parts(shape, False, rng)
+    return math.log(draw) + boost
+
+
+@inlined
+def gamma_in_parts(shape: float, mean: bool, rng: np.random.Generator) -> tuple[float, float]:
+    """x and y such that x exp(y) is a draw (Marsaglia and Tsang 2000), or else the mean."""
+    boost = 0.0
+    if mean:
+        return shape, boost
+    if shape < 1.0:
+        boost = -rng.standard_exponential() / shape
+        shape += 1.0
+    d = shape - 1 / 3
+    c = 1.0 / math.sqrt(9.0 * d)
+    while True:
+        x = rng.standard_normal()
+        root, square = 1.0 + c * x, x * x
+        v = root * root * root
+        if v > 0.0:
+            u = 1.0 - rng.random()
+            if u < 1.0 - 0.0331 * square * square or math.log(u) < 0.5 * square + d * (
+                1 - v + math.log(v)
+            ):
+                return d * v, boost

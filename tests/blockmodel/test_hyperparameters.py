@@ -9,9 +9,10 @@ from scipy.stats import kstest
 
 import irm
 from irm.blockmodel.layout import lay_out
+from irm.blockmodel.moves import Load, sweep
 from irm.blockmodel.partition import Partition
-from irm.blockmodel.sampler import sweep
 from irm.blockmodel.terms import Model
+from irm.chains.acceptance import Tally
 from tests.blockmodel import plain
 from tests.blockmodel.cases import LINKS
 
@@ -39,7 +40,7 @@ def test_joint_distribution():
         draw = {"alpha": alpha, "a": a, "b": b}
         partition = Partition(lay_out(plain.one_network(links), Model()), classes, draw)
         for _ in range(10):
-            sweep(partition, np.array([[3.0, 1.0, 3.0, 1.0, 0.5, 0.4]]), rng, lambda: None)
+            sweep(partition, [Load(50, 10, 2, 4, 0)], Tally(), rng, lambda: None)
         draw = partition.to_draw(compact=True)
         after.append([draw[name][0] for name in ("alpha", "a", "b")])
         assert after[-1][0] != alpha and after[-1][1] != a

@@ -14,16 +14,13 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import expit, logsumexp, ndtr, ndtri
 
-from irm.blockmodel.kernels.hyperparameters import (
-    ALPHA_PRIOR,
-    CUT_OFF,
-    block_prior,
-    from_coordinates,
-    log_likelihood,
-)
+from irm.blockmodel.class_prior import ALPHA_PRIOR, sample_partition
+from irm.blockmodel.kernels.hyperparameters import log_likelihood, prior_of
 from irm.blockmodel.layout import Layout
+from irm.blockmodel.likelihoods.table import from_coordinates
 from irm.blockmodel.partition import Partition
-from irm.blockmodel.sampler import BlockSampler, sweep
+from irm.blockmodel.sampler import BlockSampler
+from irm.compiled.slicing import CUT_OFF
 
 RUNS = 8
 _WORK = 2 * 10**6
@@ -40,9 +37,6 @@ class Annealer:
 
     def __call__(self, forward: bool, rng: np.random.Generator, pause: Callable[[], None]) -> float:
         """One run's estimate of the log marginal likelihood."""
-        effort = np.array(
-            [(min(nodes, 50), 1.0, 8.0, 2.0, 0.0, 0.0) for nodes in self.layout.sizes]
-        )
         heats = self._heats()
         if forward:
             partition = _from_prior(self.layout, rng)
@@ -56,7 +50,12 @@ class Annealer:
         for before, after in zip(heats[:-1], heats[1:], strict=True):
             log_weight -= log_likelihood(partition.state, partition.work, before)
             log_weight += log_likelihood(partition.state, partition.work, after)
-            sweep(partition, effort, rng, pause)
+            partition.gibbs_everywhere(rng, pause)
+            for d, nodes in enumerate(self.layout.sizes):
+                singles = min(nodes, 50) + 1
+                partition.open_close(d, singles, 1 / singles, rng)
+                partition.split_merge(d, 10, 0.2, rng)
+            partition.update_hyperparameters(rng)
         return (log_weight if forward else -log_weight) + self.layout.constant
 
     def _heats(self) -> list[float]:
@@ -75,18 +74,14 @@ def _from_prior(layout: Layout, rng: np.random.Generator) -> Partition:
     partition = Partition(layout, np.zeros(layout.nodes))
     for term in partition.state.terms:
         if term["infer"]:
-            point = [coordinate(block_prior(term["kind"], term["centre"], w)) for w in range(2)]
+            point = [coordinate(prior_of(term, w)) for w in range(2)]
             term["a"], term["b"] = from_coordinates(term["kind"], *point)
     classes = []
     for domain in partition.state.domains:
         if domain["infer"]:
             domain["alpha"] = math.exp(coordinate(ALPHA_PRIOR))
-        # The restaurant process, one class at a time: who joins the first node left?
-        left, sizes = int(domain["stop_node"] - domain["first_node"]), []
-        while left:
-            sizes.append(1 + rng.binomial(left - 1, rng.beta(1, domain["alpha"])))
-            left -= sizes[-1]
-        classes.append(rng.permutation(np.repeat(np.arange(len(sizes)), sizes)))
+        nodes = int(domain["stop_node"] - domain["first_node"])
+        classes.append(sample_partition(nodes, domain["alpha"], rng))
     partition.assign(np.concatenate(classes))
     return partition
 

@@ -8,10 +8,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.special import gammaln, logsumexp
+from scipy.special import logsumexp
 
+from irm.blockmodel.class_prior import log_class
 from irm.blockmodel.evidence.quadrature import log_partition_prior, log_term_marginals
-from irm.blockmodel.kernels.state import EXPOSURE, NORMAL, Floats
+from irm.blockmodel.kernels.state import EXPOSURE, Floats
 from irm.blockmodel.layout import Layout
 from irm.blockmodel.partition import Partition
 from irm.blockmodel.terms import Term
@@ -41,7 +42,7 @@ def exact_log_marginal(layout: Layout, pause: Callable[[], None]) -> float:
         pause()
         partition.assign(np.concatenate(classes))
         counts.append(partition.counts)
-        logs[number] = gammaln(np.maximum(partition.state.sizes, 1)).sum()
+        logs[number] = _log_classes(partition)
         for t, found in enumerate(blocks):
             stats = partition.block_stats(t)
             found.append(stats[stats[..., EXPOSURE] > 0])
@@ -58,13 +59,18 @@ def exact_log_marginal(layout: Layout, pause: Callable[[], None]) -> float:
 def log_joint(partition: Partition) -> float:
     """Of the data and this one partition, with the hyperparameters integrated out."""
     layout = partition.layout
-    total = layout.constant + float(gammaln(np.maximum(partition.state.sizes, 1)).sum())
+    total = layout.constant + _log_classes(partition)
     for domain, count in zip(layout.domains, partition.counts, strict=True):
         total += float(log_partition_prior(domain, np.array([count]))[0])
     for t, term in enumerate(layout.terms):
         stats, which = _distinct(partition.block_stats(t).reshape(-1, 3))
         total += float(log_term_marginals(term, stats, csr_array(np.bincount(which)[None]))[0])
     return total
+
+
+def _log_classes(partition: Partition) -> float:
+    sizes = partition.state.sizes
+    return sum(map(log_class, sizes[sizes > 0].tolist()))
 
 
 def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -100,8 +106,7 @@ def _stored_cells(term: Term) -> tuple[Floats, Floats]:
     def tally(rows: np.ndarray, amounts: Floats | None = None) -> Floats:
         return np.bincount(rows, amounts, len(cells)).astype(np.float64)
 
-    real = term.kind == NORMAL and term.values is not None
-    squares = tally(valued, term.values**2) if real else np.zeros(len(cells))  # type: ignore[operator]
+    squares = tally(valued, None if term.values is None else term.values**2)
     exposure = layers + tally(listed) - tally(missing)
     return np.column_stack([exposure, tally(valued, term.values), squares]), layers
 

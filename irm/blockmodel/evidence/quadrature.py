@@ -6,17 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import gammaln, logsumexp
+from scipy.special import logsumexp
 
-from irm.blockmodel.kernels.hyperparameters import (
-    ALPHA_PRIOR,
-    CUT_OFF,
-    block_prior,
-    from_coordinates,
-    mean_coordinate,
-)
-from irm.blockmodel.kernels.likelihoods import block_marginal
+from irm.blockmodel.class_prior import ALPHA_PRIOR, log_count
+from irm.blockmodel.kernels.hyperparameters import prior_of
 from irm.blockmodel.kernels.state import Floats, Record
+from irm.blockmodel.likelihoods.table import LIKELIHOODS, block_marginal, from_coordinates
+from irm.compiled.slicing import CUT_OFF
 
 _POINTS = 48
 _NEGLIGIBLE = 20.0
@@ -44,18 +40,19 @@ def log_partition_prior(domain: Record, classes: NDArray[np.int64]) -> Floats:
     log_alpha, weights = np.log([domain["alpha"]]), np.zeros(1)
     if domain["infer"]:
         log_alpha, weights = _grid(ALPHA_PRIOR, _support(ALPHA_PRIOR), 2.0, 4 * _POINTS)
-    alpha, nodes = np.exp(log_alpha), domain["stop_node"] - domain["first_node"]
-    rising = gammaln(alpha + nodes) - gammaln(alpha)
-    return logsumexp(np.outer(classes, log_alpha) - rising + weights, axis=1)
+    nodes = domain["stop_node"] - domain["first_node"]
+    counts, which = np.unique(classes, return_inverse=True)
+    logs = np.array([log_count(x, nodes, counts) for x in log_alpha])  # type: ignore[arg-type]
+    return logsumexp(logs.T + weights, axis=1)[which]
 
 
 def log_term_marginals(term: Record, stats: Floats, uses: csr_array) -> Floats:
     """One for each row of `uses`, which counts how often each row of `stats` is a block."""
     if not term["infer"]:
         return uses @ _marginals(term, np.array([term["a"]]), np.array([term["b"]]), stats)[:, 0]
-    priors = [block_prior(term["kind"], term["centre"], which) for which in range(2)]
+    priors = [prior_of(term, which) for which in range(2)]
     counts = uses[:1].toarray()[0]
-    centres = mean_coordinate(term["kind"], *(counts @ stats)[:2]), priors[1][0]
+    centres = LIKELIHOODS[term["kind"]].first_coordinate(*(counts @ stats)[:2]), priors[1][0]
     bounds = [_support(prior) for prior in priors]
     while True:
         grids = [_grid(*settings) for settings in zip(priors, bounds, centres, strict=True)]
@@ -84,5 +81,5 @@ def log_term_marginals(term: Record, stats: Floats, uses: csr_array) -> Floats:
 
 def _marginals(term: Record, a: Floats, b: Floats, stats: Floats) -> Floats:
     """By block and grid point."""
-    prior: Any = term["kind"], a, b, term["centre"]
+    prior: Any = term, a, b
     return block_marginal(*prior, *stats.T[:, :, None]) - block_marginal(*prior, *np.zeros(3))

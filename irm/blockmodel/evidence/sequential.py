@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, logsumexp
 
 from irm.blockmodel.kernels.particles import sum_partitions
-from irm.blockmodel.kernels.state import BERNOULLI
+from irm.blockmodel.likelihoods.table import BERNOULLI
 from irm.blockmodel.terms import Model, Term
 
 MOST_NODES = 24

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from irm.blockmodel.class_prior import log_class, log_opening
 from irm.blockmodel.kernels.columns import list_blocks
-from irm.blockmodel.kernels.likelihoods import sum_marginals
 from irm.blockmodel.kernels.state import EXPOSURE, State, Work
+from irm.blockmodel.likelihoods.table import sum_marginals
 from irm.compiled.jit import helper
 
 
@@ -132,7 +133,7 @@ def journal_score(state: State, work: Work, d: int, a: int, b: int) -> float:
         size = state.sizes[d, k]
         if size == 0:
             continue
-        score += math.log(domain["alpha"]) + math.lgamma(size)
+        score += log_opening(domain["alpha"]) + log_class(size)
         for s in range(domain["first_side"], domain["stop_side"]):
             side = state.sides[s]
             if side["corrected"]:

@@ -3,11 +3,9 @@
 import numpy as np
 
 from irm.blockmodel.kernels.columns import list_blocks, list_cells, list_exposure, weight_of
-from irm.blockmodel.kernels.likelihoods import sum_marginals
 from irm.blockmodel.kernels.state import (
     EXPOSURE,
     NONE,
-    NORMAL,
     SQUARES,
     SUM,
     Record,
@@ -15,6 +13,7 @@ from irm.blockmodel.kernels.state import (
     Work,
     signed,
 )
+from irm.blockmodel.likelihoods.table import sum_marginals
 from irm.compiled.jit import helper, inlined, kernel
 
 
@@ -86,7 +85,7 @@ def _count_side(state: State, work: Work, domain: Record, side: Record) -> None:
             scale = share * (weight_of(state.weights, side, node) if statistic == EXPOSURE else 1.0)
             for entry in range(count):
                 state.stats[own[work.columns[entry]], statistic] += scale * work.amounts[entry]
-            if statistic == SUM and term["kind"] == NORMAL:
+            if statistic == SUM and term["statistics"] > SQUARES:
                 for entry in range(count):
                     square = work.amounts[entry] ** 2
                     state.stats[own[work.columns[entry]], SQUARES] += share * square
@@ -120,7 +119,7 @@ def lift(state: State, work: Work, d: int, node: int) -> None:
             count = list_cells(state, side, state.views[v], node, work.columns, work.amounts)
             for entry in range(count):
                 profile[work.columns[entry], statistic] += scale * work.amounts[entry]
-            if statistic == SUM and term["kind"] == NORMAL:
+            if statistic == SUM and term["statistics"] > SQUARES:
                 for entry in range(count):
                     profile[work.columns[entry], SQUARES] += work.amounts[entry] ** 2
         for column in range(columns):
@@ -159,7 +158,7 @@ def joining_gain(state: State, work: Work, d: int, k: int) -> float:
         # A block such as (k, k) is met from several sides; each must see the earlier ones.
         more = s + 1 < domain["stop_side"] and state.sides[s + 1]["term"] == side["term"]
         own, profile = blocks[waiting:], work.profile[first:]
-        for statistic in range(3 if term["kind"] == NORMAL else 2):
+        for statistic in range(term["statistics"]):
             before, after = gathered[statistic, waiting:], gathered[3 + statistic, waiting:]
             for column in range(columns):
                 before[column] = held = stats[own[column], statistic]
@@ -170,7 +169,7 @@ def joining_gain(state: State, work: Work, d: int, k: int) -> float:
         if more:
             waiting += columns
             continue
-        for statistic in range(3 if term["kind"] == NORMAL else 2):
+        for statistic in range(term["statistics"]):
             for back in range(waiting):
                 at = np.uint32(waiting - 1 - back)
                 stats[blocks[at], statistic] = gathered[statistic, at]

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from irm.blockmodel.kernels.classes import journal_score, open_journal, scale_class, undo_journal
-from irm.blockmodel.kernels.likelihoods import draw_log_gamma
-from irm.blockmodel.kernels.state import EXPOSURE, SUM, Floats, State, Work, signed
+from irm.blockmodel.kernels.state import EXPOSURE, SUM, Floats, State, Work, count_proposal, signed
 from irm.compiled.jit import inlined, kernel
+from irm.compiled.random import log_gamma_draw
 
 
 @inlined
@@ -78,13 +78,14 @@ def rescale_classes(state: State, work: Work, d: int, rng: np.random.Generator) 
         for k in range(domain["count"]):
             open_journal(state, work, d, k, k)
             log_ratio = -journal_score(state, work, d, k, k)
-            whole = math.exp(draw_log_gamma(rng, state.sizes[d, k] * side["kappa"])) / side["kappa"]
+            whole = math.exp(log_gamma_draw(state.sizes[d, k] * side["kappa"], rng)) / side["kappa"]
             factors[k] = whole / state.mass[side["slot"], k, 0]
             scale_class(state, work, s, k, factors[k])
             log_ratio += journal_score(state, work, d, k, k)
             if not (math.isfinite(log_ratio) and math.log(1.0 - rng.random()) < log_ratio):
                 undo_journal(state, work, d, k, k)
                 factors[k] = 1.0
+            count_proposal(state.tally, 0, factors[k] != 1.0)
         for node in range(domain["first_node"], domain["stop_node"]):
             state.weights[side["weights"] + node, 0] *= factors[state.classes[node]]
 

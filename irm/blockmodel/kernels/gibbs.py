@@ -7,12 +7,13 @@ import math
 
 import numpy as np
 
-from irm.blockmodel.kernels.likelihoods import draw_log_gamma
+from irm.blockmodel.class_prior import log_pull, pull
 from irm.blockmodel.kernels.scores import is_plain, score, score_plainly
 from irm.blockmodel.kernels.state import Floats, State, signed
 from irm.blockmodel.kernels.tables import LOG_SIZES, Tables, row_width, shift_background
 from irm.compiled.jit import inlined, kernel
 from irm.compiled.lanes import LANES, larger, largest, load, spread, store, total
+from irm.compiled.random import log_gamma_draw
 from irm.compiled.special import exp
 
 
@@ -36,7 +37,7 @@ def _choose(table: Floats, width: int, count: int, own: int, company: int, u: fl
         odds = exp(load(table, at) - top)
         store(table, at, odds)
         sums = sums + odds
-    excess = table[own] / (company + 1)
+    excess = table[own] * (1.0 - pull(company) / pull(company + 1))
     left = u * (total(sums) - excess) - (table[own] - excess)
     if left >= 0.0:
         for k in range(count):
@@ -80,7 +81,7 @@ def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) 
                 at = side["weights"] + node
                 shape = side["kappa"] + state.terms[side["term"]]["heat"] * state.weights[at, 1]
                 log_rate = table[(side["layer_row"] - 1) * width + choice]
-                state.weights[at, 0] = math.exp(draw_log_gamma(rng, shape) - log_rate)
+                state.weights[at, 0] = math.exp(log_gamma_draw(shape, rng) - log_rate)
         shift_background(state, table, d, node, choice, 1.0)
         if choice != own:
             state.classes[node] = choice
@@ -88,5 +89,5 @@ def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) 
             moved += 1
             for k, change in ((own, -1), (choice, 1)):
                 state.sizes[d, k] += change
-                table[LOG_SIZES * width + k] = math.log(state.sizes[d, k])
+                table[LOG_SIZES * width + k] = log_pull(state.sizes[d, k])
     return moved

@@ -10,8 +10,9 @@ import math
 
 import numpy as np
 
+from irm.blockmodel.class_prior import pull
 from irm.blockmodel.kernels.counts import drop, joining_gain, lift
-from irm.blockmodel.kernels.state import NORMAL, Integers, State, Work, signed
+from irm.blockmodel.kernels.state import Integers, State, Work, count_proposal, signed
 from irm.blockmodel.kernels.tables import LOG_SIZES, SCORES, Tables, add_rows, row_width
 from irm.compiled.jit import inlined, kernel
 
@@ -27,7 +28,7 @@ def _guess(state: State, work: Work, tables: Tables, d: int, width: int) -> None
     for s in range(state.domains[d]["first_side"], state.domains[d]["stop_side"]):
         side = state.sides[s]
         columns = side["columns"]
-        for statistic in range(3 if state.terms[side["term"]]["kind"] == NORMAL else 2):
+        for statistic in range(state.terms[side["term"]]["statistics"]):
             row = side["table_row"] + statistic * columns
             for column in range(columns):
                 amount = work.profile[first + column, statistic]
@@ -66,8 +67,9 @@ def guided_moves(
             left -= odds[k]
         if choice != own:
             log_ratio = joining_gain(state, work, d, choice) - joining_gain(state, work, d, own)
-            prior = state.sizes[d, choice] / state.sizes[d, own]
+            prior = pull(state.sizes[d, choice]) / pull(state.sizes[d, own])
             log_ratio += math.log(prior * odds[own] / odds[choice])
             if not math.log(1.0 - rng.random()) < log_ratio:
                 choice = own
+            count_proposal(state.tally, 0, choice != own)
         drop(state, work, d, node, choice)

@@ -1,79 +1,27 @@
-"""The priors on alpha, the block prior and kappa, and their slice sampler (Neal 2003).
-
-Each is sampled on a coordinate where its prior is normal, cut off at four deviations.
-"""
+"""Updates of each term's block prior and of each side's kappa, and the log joint."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from irm.blockmodel.class_prior import log_class, update_alpha
 from irm.blockmodel.kernels.columns import list_blocks
-from irm.blockmodel.kernels.likelihoods import sum_marginals
-from irm.blockmodel.kernels.state import (
-    BERNOULLI,
-    EXPOSURE,
-    NONE,
-    POISSON,
-    SUM,
-    Floats,
-    Record,
-    State,
-    Work,
-)
+from irm.blockmodel.kernels.state import EXPOSURE, NONE, SUM, Floats, Record, State, Work
+from irm.blockmodel.likelihoods.table import from_coordinates, sum_marginals, to_coordinates
 from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.lanes import LANES
-from irm.compiled.special import LOG_TWO_PI
+from irm.compiled.slicing import CUT_OFF, log_normal_prior, shrink, slice_within
 
-CUT_OFF = 4.0
 # Below this, weights get so small that a class's total is lost in rounding.
 LEAST_KAPPA = 0.25
-
-# (mean, deviation) of log alpha, and of log(kappa - LEAST_KAPPA).
-ALPHA_PRIOR = (0.0, 1.5)
+#: The mean and deviation of log(kappa - LEAST_KAPPA).
 KAPPA_PRIOR = (0.5, 1.5)
 
 
 @inlined
-def block_prior(kind: int, centre: float, which: int) -> tuple[float, float]:
-    """(mean, deviation) of each of the two coordinates of `from_coordinates`."""
-    if kind == BERNOULLI:
-        return (0.0, 5.0) if which == 0 else (-0.5, 1.5)
-    if kind == POISSON:
-        return (centre, 5.0) if which == 0 else (-0.5, 1.5)
-    return (-1.0, 2.0)
-
-
-@inlined
-def from_coordinates(kind: int, first: Any, second: Any) -> tuple[Any, Any]:
-    """(a, b) from the log odds or log of the prior mean, and the log of the prior's strength."""
-    if kind == BERNOULLI:
-        return np.exp(second) * (1.0 + np.exp(first)), np.exp(second) * (1.0 + np.exp(-first))
-    if kind == POISSON:
-        return np.exp(second), np.exp(second - first)
-    return np.exp(first), np.exp(second)
-
-
-def mean_coordinate(kind: int, exposure: float, total: float) -> float:
-    """About where the first coordinate lies, given all blocks' statistics together."""
-    if kind == BERNOULLI:
-        return math.log((total + 0.5) / (exposure - total + 0.5))
-    return math.log((total + 0.5) / (exposure + 0.5)) if kind == POISSON else -1.0
-
-
-@inlined
-def _to_coordinates(kind: int, a: float, b: float) -> tuple[float, float]:
-    if kind == BERNOULLI:
-        return math.log(a / b), math.log(a * b / (a + b))
-    if kind == POISSON:
-        return math.log(a / b), math.log(a)
-    return math.log(a), math.log(b)
-
-
-@inlined
-def _log_prior(x: float, prior: tuple[float, float]) -> float:
-    z = (x - prior[0]) / prior[1]
-    return -0.5 * (z * z + LOG_TWO_PI) - math.log(prior[1]) if abs(z) <= CUT_OFF else -math.inf
+def prior_of(term: Record, which: int) -> tuple[float, float]:
+    """The mean and deviation of one of the block prior's two coordinates."""
+    return term["prior_mean"][which], term["prior_deviation"][which]
 
 
 @helper
@@ -89,7 +37,7 @@ def _gather_term(state: State, work: Work, term: Record) -> int:
 
 
 @helper
-def _term_likelihood(term: Record, gathered: Floats, count: int) -> float:
+def term_likelihood(term: Record, gathered: Floats, count: int) -> float:
     for statistic in range(3, 6):
         gathered[statistic, 0] = 0.0
     empty_lanes = sum_marginals(term, gathered, 3, 1)
@@ -97,63 +45,55 @@ def _term_likelihood(term: Record, gathered: Floats, count: int) -> float:
     return whole - (count + LANES - 1) // LANES * empty_lanes
 
 
-@inlined
-def _narrow(
-    low: float, high: float, x: float, rejected: float, rng: np.random.Generator
-) -> tuple[float, float, float]:
-    """The slice's bracket after a rejection, and the next point to try."""
-    low, high = (rejected, high) if rejected < x else (low, rejected)
-    return low, high, low + rng.random() * (high - low)
+@helper
+def _term_density(
+    x: float, which: int, other: float, term: Record, gathered: Floats, count: int
+) -> float:
+    """It also sets the term's a and b."""
+    first, second = (x, other) if which == 0 else (other, x)
+    term["a"], term["b"] = from_coordinates(term["kind"], first, second)
+    return term_likelihood(term, gathered, count) + log_normal_prior(x, prior_of(term, which))
 
 
 @helper
-def _update_term(term: Record, gathered: Floats, count: int, rng: np.random.Generator) -> float:
-    kind, likelihood = term["kind"], _term_likelihood(term, gathered, count)
+def update_term(term: Record, gathered: Floats, count: int, rng: np.random.Generator) -> float:
+    """Returns the log density of the gathered blocks, and of a and b if they are inferred."""
+    likelihood = term_likelihood(term, gathered, count)
     if not term["infer"]:
         return likelihood
-    point, log_prior = _to_coordinates(kind, term["a"], term["b"]), 0.0
+    (x, other), log_prior = to_coordinates(term["kind"], term["a"], term["b"]), 0.0
     for which in range(2):
-        prior, x = block_prior(kind, term["centre"], which), point[which]
-        level = likelihood + _log_prior(x, prior) + math.log(1.0 - rng.random())
+        level = likelihood + log_normal_prior(x, prior_of(term, which))
+        level += math.log(1.0 - rng.random())
         # A width that varies at random suits flat priors and far starts alike.
         width = 12.0 * 10.0 ** rng.random() / math.sqrt(1.0 + term["heat"] * count)
-        low = x - width * rng.random()
-        high, tried = low + width, low + width * rng.random()
-        while True:
-            point = (tried, point[1]) if which == 0 else (point[0], tried)
-            term["a"], term["b"] = from_coordinates(kind, point[0], point[1])
-            likelihood = _term_likelihood(term, gathered, count)
-            if likelihood + _log_prior(tried, prior) >= level or high - low < 1e-9:
-                break
-            low, high, tried = _narrow(low, high, x, tried, rng)
-        log_prior += _log_prior(tried, prior)
+        low, given = x - width * rng.random(), (which, other, term, gathered, count)
+        x, density = shrink(_term_density, given, x, level, (low, low + width), rng)
+        likelihood = density - log_normal_prior(x, prior_of(term, which))
+        log_prior += density - likelihood
+        x, other = other, x
     return likelihood + log_prior
 
 
 @helper
-def _scalar_likelihood(is_alpha: bool, x: float, nodes: int, statistic: float) -> float:
-    """Of alpha given the number of classes, or of kappa given the sum of log weight - weight."""
-    if is_alpha:
-        return statistic * x + math.lgamma(math.exp(x)) - math.lgamma(math.exp(x) + nodes)
+def _kappa_density(x: float, nodes: int, statistic: float) -> float:
     kappa = LEAST_KAPPA + math.exp(x)
-    return nodes * (kappa * math.log(kappa) - math.lgamma(kappa)) + kappa * statistic
+    likelihood = nodes * (kappa * math.log(kappa) - math.lgamma(kappa)) + kappa * statistic
+    return likelihood + log_normal_prior(x, KAPPA_PRIOR)
 
 
-@helper
-def _update_scalar(
-    is_alpha: bool, x: float, nodes: int, statistic: float, rng: np.random.Generator
-) -> tuple[float, float]:
-    """The new coordinate, and the log density there."""
-    prior = ALPHA_PRIOR if is_alpha else KAPPA_PRIOR
-    level = _scalar_likelihood(is_alpha, x, nodes, statistic) + _log_prior(x, prior)
-    level += math.log(1.0 - rng.random())
-    low, high = prior[0] - CUT_OFF * prior[1], prior[0] + CUT_OFF * prior[1]
-    tried = low + rng.random() * (high - low)
-    while True:
-        density = _scalar_likelihood(is_alpha, tried, nodes, statistic) + _log_prior(tried, prior)
-        if density >= level or high - low < 1e-9:
-            return tried, density
-        low, high, tried = _narrow(low, high, x, tried, rng)
+@inlined
+def _update_kappa(state: State, domain: Record, side: Record, rng: np.random.Generator) -> float:
+    """Given the weights. Returns its log prior."""
+    statistic = 0.0
+    for node in range(domain["first_node"], domain["stop_node"]):
+        weight = state.weights[side["weights"] + node, 0]
+        statistic += math.log(weight) - weight
+    given, reach = (domain["stop_node"] - domain["first_node"], statistic), CUT_OFF * KAPPA_PRIOR[1]
+    bracket = KAPPA_PRIOR[0] - reach, KAPPA_PRIOR[0] + reach
+    x, _ = slice_within(_kappa_density, given, math.log(side["kappa"] - LEAST_KAPPA), bracket, rng)
+    side["kappa"] = LEAST_KAPPA + math.exp(x)
+    return log_normal_prior(x, KAPPA_PRIOR)
 
 
 @kernel
@@ -162,30 +102,15 @@ def update_hyperparameters(state: State, work: Work, rng: np.random.Generator) -
     log_joint = 0.0
     for t in range(len(state.terms)):
         term = state.terms[t]
-        log_joint += _update_term(term, work.gathered, _gather_term(state, work, term), rng)
+        log_joint += update_term(term, work.gathered, _gather_term(state, work, term), rng)
     for d in range(len(state.domains)):
         domain = state.domains[d]
-        nodes, count = domain["stop_node"] - domain["first_node"], float(domain["count"])
-        x = math.log(domain["alpha"])
-        density = _scalar_likelihood(True, x, nodes, count)
-        if domain["infer"]:
-            x, density = _update_scalar(True, x, nodes, count, rng)
-            domain["alpha"] = math.exp(x)
-        log_joint += density
+        log_joint += update_alpha(domain, rng)
         for k in range(domain["count"]):
-            log_joint += math.lgamma(state.sizes[d, k])
+            log_joint += log_class(state.sizes[d, k])
         for s in range(domain["first_side"], domain["stop_side"]):
-            side = state.sides[s]
-            if not side["corrected"]:
-                continue
-            statistic = 0.0
-            for node in range(domain["first_node"], domain["stop_node"]):
-                weight = state.weights[side["weights"] + node, 0]
-                statistic += math.log(weight) - weight
-            x = math.log(side["kappa"] - LEAST_KAPPA)
-            x, _ = _update_scalar(False, x, nodes, statistic, rng)
-            side["kappa"] = LEAST_KAPPA + math.exp(x)
-            log_joint += _log_prior(x, KAPPA_PRIOR)
+            if state.sides[s]["corrected"]:
+                log_joint += _update_kappa(state, domain, state.sides[s], rng)
     return log_joint
 
 
@@ -196,5 +121,5 @@ def log_likelihood(state: State, work: Work, heat: float) -> float:
     for t in range(len(state.terms)):
         term = state.terms[t]
         term["heat"] = heat
-        total += _term_likelihood(term, work.gathered, _gather_term(state, work, term))
+        total += term_likelihood(term, work.gathered, _gather_term(state, work, term))
     return total

@@ -9,6 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from irm.blockmodel.class_prior import log_count, log_opening, log_pull
 from irm.blockmodel.kernels.state import Floats
 from irm.compiled.jit import helper, kernel
 
@@ -94,7 +95,9 @@ def sum_partitions(
                         blocks[z[i], z[j], 0] += cells[i, j, 0]
                         blocks[z[i], z[j], 1] += cells[i, j, 1]
             for k in range(count + 1):
-                score = log_weights[particle] + math.log(max(sizes[k], alpha * (k == count)))
+                score = log_weights[particle] + (
+                    log_pull(sizes[k]) if k < count else log_opening(alpha)
+                )
                 links, pairs = cells[node, node, 0], cells[node, node, 1]
                 score += _gain(tables, blocks[own, k, 0], blocks[own, k, 1], links, pairs)
                 for c in range(count):
@@ -115,9 +118,8 @@ def sum_partitions(
         for child in range(children):
             weights[child] = math.exp(weights[child] - best)
             total += weights[child]
-        best -= math.log(alpha + node)
         if node == nodes - 1:
-            return best + math.log(total), exact
+            return best + math.log(total) + log_count(math.log(alpha), nodes, 0), exact
         exact = exact and children <= room
         particles = _thin(weights, children, room, chosen, uniforms[node])
         for particle in range(particles):

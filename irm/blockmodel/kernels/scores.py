@@ -3,7 +3,7 @@
 import numpy as np
 
 from irm.blockmodel.kernels.columns import list_cells, list_exposure, weight_of
-from irm.blockmodel.kernels.state import NONE, NORMAL, SEVERAL, SUM, Floats, Record, State, signed
+from irm.blockmodel.kernels.state import NONE, SEVERAL, SQUARES, SUM, Floats, Record, State, signed
 from irm.blockmodel.kernels.tables import LOG_SIZES, SCORES, Tables, add_rows
 from irm.compiled.jit import helper, inlined
 from irm.compiled.lanes import LANES, larger, load, spread, store
@@ -20,7 +20,7 @@ def _list_rows(
     first = side["table_row"] + view["statistic"] * side["columns"]
     for entry in range(count):
         rows[entry] = (first + rows[entry]) * width
-    if view["statistic"] == SUM and state.terms[side["term"]]["kind"] == NORMAL:
+    if view["statistic"] == SUM and state.terms[side["term"]]["statistics"] > SQUARES:
         for entry in range(count):
             rows[count + entry] = rows[entry] + side["columns"] * width
             coefficients[count + entry] = coefficients[entry] ** 2

@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
+from irm.blockmodel.class_prior import log_opening, log_pull
 from irm.blockmodel.kernels.classes import remove_class
 from irm.blockmodel.kernels.counts import drop, joining_gain, lift
-from irm.blockmodel.kernels.state import Integers, State, Work, signed
+from irm.blockmodel.kernels.state import Integers, State, Work, count_proposal, signed
 from irm.compiled.jit import kernel
+from irm.compiled.random import below
 
 
 @kernel
@@ -28,18 +30,18 @@ def open_close(
         count = domain["count"]
         if count == domain["capacity"]:
             return proposal
-        node = domain["first_free"] + int(rng.random() * nodes)
+        node = domain["first_free"] + below(nodes, rng)
         own = signed(state.classes[node])
         lift(state, work, d, node)
         alone = own if state.sizes[d, own] == 0 else count
         gibbs, log_u = rng.random() < thorough, math.log(1.0 - rng.random())
-        log_alone = math.log(domain["alpha"]) + joining_gain(state, work, d, alone)
+        log_alone = log_opening(domain["alpha"]) + joining_gain(state, work, d, alone)
         best, choice = -math.inf, own
         for step in range(count):
             k = (own + step) % count
             scores[k] = -math.inf
             if k != alone:
-                scores[k] = math.log(state.sizes[d, k]) + joining_gain(state, work, d, k)
+                scores[k] = log_pull(state.sizes[d, k]) + joining_gain(state, work, d, k)
                 best = max(best, scores[k])
             if not gibbs and alone != own and log_alone - best < log_u:
                 break
@@ -61,6 +63,7 @@ def open_close(
                     if scores[k] > 0.0 and left >= 0.0:
                         choice = k
                     left -= scores[k]
+        count_proposal(state.tally, int(gibbs), choice != own)
         drop(state, work, d, node, choice)
         if choice == count:
             domain["count"] += 1

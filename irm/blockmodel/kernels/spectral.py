@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.blockmodel.kernels.state import NORMAL, SUM, Floats, Record, State
+from irm.blockmodel.kernels.state import SQUARES, SUM, Floats, Record, State
 from irm.compiled.jit import helper, kernel
 
 Singles = NDArray[np.float32]
@@ -34,7 +34,7 @@ def _multiply(
 ) -> None:
     """Add the side's matrix times `columns` to `rows` or, going forth, its transpose's product."""
     view, term = state.views[side["first_view"]], state.terms[side["term"]]
-    width, real = term["arity"] - 1, term["kind"] == NORMAL
+    width, real = term["arity"] - 1, term["statistics"] > SQUARES
     for node in range(state.domains[d]["first_node"], state.domains[d]["stop_node"]):
         first, stop = state.starts[view["start"] + node], state.starts[view["start"] + node + 1]
         own, total = rows[node], 0.0

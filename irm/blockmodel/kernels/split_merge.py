@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from irm.blockmodel.class_prior import pull
 from irm.blockmodel.kernels.classes import (
     journal_score,
     open_journal,
@@ -17,19 +18,14 @@ from irm.blockmodel.kernels.classes import (
     undo_journal,
 )
 from irm.blockmodel.kernels.counts import drop, joining_gain, lift
-from irm.blockmodel.kernels.likelihoods import draw_log_gamma
-from irm.blockmodel.kernels.state import State, Work, signed
+from irm.blockmodel.kernels.state import State, Work, count_proposal, signed
 from irm.compiled.jit import helper, inlined, kernel
+from irm.compiled.random import below, log_gamma_draw
 
 # Numbers that a proposal needs beyond the classes in use: a new class, and a waiting pool.
 SPARE_CLASSES = 2
 
 SAMPLE, SPLIT_ALWAYS, MERGE_IF_BETTER, SCORE_MERGE = 0, 1, 2, 3
-
-
-@inlined
-def pick(rng: np.random.Generator, count: int) -> int:
-    return int(rng.random() * count)
 
 
 @inlined
@@ -51,9 +47,9 @@ def _list_members(
             members[count, 0] = node
             count += 1
     for at in range(count):
-        other = at + pick(rng, count - at)
+        other = at + below(count - at, rng)
         while at < 2 and state.classes[members[other, 0]] != (b if at else a):
-            other = at + pick(rng, count - at)
+            other = at + below(count - at, rng)
         members[at, 0], members[other, 0] = members[other, 0], members[at, 0]
         members[at, 1] = state.classes[members[at, 0]]
     return count
@@ -96,7 +92,7 @@ def _allocate(
         to_a = work.members[at, 1] == a if replay else at == 0
         if at >= 2:
             log_odds = joining_gain(state, work, d, a) - joining_gain(state, work, d, b)
-            log_odds += math.log(state.sizes[d, a] / state.sizes[d, b])
+            log_odds += math.log(pull(state.sizes[d, a]) / pull(state.sizes[d, b]))
             log_a = -max(-log_odds, 0.0) - math.log1p(math.exp(-abs(log_odds)))
             if not replay:
                 to_a = rng.random() < math.exp(log_a)
@@ -121,10 +117,10 @@ def _propose_weights(
         kappa, mass = side["kappa"], state.mass[side["slot"]]
         shape_a, shape_b = kappa * state.sizes[d, a], kappa * state.sizes[d, b]
         heat = state.terms[side["term"]]["heat"] if merging else 0.0
-        new_a = math.exp(draw_log_gamma(rng, shape_a + heat * mass[a, 1])) / kappa
-        new_b = math.exp(draw_log_gamma(rng, shape_b + heat * mass[b, 1])) / kappa
+        new_a = math.exp(log_gamma_draw(shape_a + heat * mass[a, 1], rng)) / kappa
+        new_b = math.exp(log_gamma_draw(shape_b + heat * mass[b, 1], rng)) / kappa
         if merging:
-            whole = math.exp(draw_log_gamma(rng, shape_a + shape_b)) / kappa
+            whole = math.exp(log_gamma_draw(shape_a + shape_b, rng)) / kappa
             new_a, new_b = whole * new_a / (new_a + new_b), whole * new_b / (new_a + new_b)
         work.numbers[2 * s], work.numbers[2 * s + 1] = new_a / mass[a, 0], new_b / mass[b, 0]
         scale_class(state, work, s, a, work.numbers[2 * s])
@@ -235,8 +231,8 @@ def split_merge(
             return proposal
         if mode == SAMPLE:
             splitting = rng.random() < split_share
-            a = pick(rng, count)
-            b = (a + 1 + pick(rng, count - 1)) % count
+            a = below(count, rng)
+            b = (a + 1 + below(count - 1, rng)) % count
         else:
             splitting = mode == SPLIT_ALWAYS
             a = signed(state.classes[chosen[proposal, 0]])
@@ -244,6 +240,8 @@ def split_merge(
         if splitting:
             if state.sizes[d, a] > 1:
                 _split(state, work, d, a, split_share, mode, rng)
+                count_proposal(state.tally, 1, domain["count"] > count)
         elif a != b:
             gains[proposal] = _merge(state, work, d, a, b, split_share, mode, rng)
+            count_proposal(state.tally, 0, domain["count"] < count)
     return len(gains)

@@ -16,10 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irm.compiled.bundle import Bundle
+from irm.compiled.jit import inlined
 
 MAX_ARITY = 8
-
-BERNOULLI, POISSON, NORMAL = 0, 1, 2
 
 # A block's statistics: observed cells (weighted, under degree correction), sum, sum of squares.
 EXPOSURE, SUM, SQUARES = 0, 1, 2
@@ -37,11 +36,14 @@ Indices = NDArray[np.uint32]
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
-def _record(integers: str, floats: str = "", per_position: str = "") -> np.dtype[Any]:
+def _record(
+    integers: str, floats: str = "", per_position: str = "", pairs: str = ""
+) -> np.dtype[Any]:
     return np.dtype(
         [(name, np.int64) for name in integers.split()]
         + [(name, np.float64) for name in floats.split()]
-        + [(name, np.int64, (MAX_ARITY,)) for name in per_position.split()],
+        + [(name, np.int64, (MAX_ARITY,)) for name in per_position.split()]
+        + [(name, np.float64, (2,)) for name in pairs.split()],
         align=True,
     )
 
@@ -52,12 +54,13 @@ DOMAIN = _record(
     "first_node first_free stop_node first_side stop_side count capacity infer", "alpha"
 )
 
-# `a` and `b` are the block prior's hyperparameters and `centre` its location; `heat` is the
-# power of the likelihood. `latent` marks links that stand for unseen Poisson counts.
+# `a` and `b` are the block prior's hyperparameters, with a normal prior on two coordinates.
+# `heat` is the power of the likelihood. `latent` marks links that stand for unseen counts.
 TERM = _record(
-    "kind arity symmetric latent infer first_layer stop_layer first_block journal_stop",
-    "a b centre heat",
+    "kind statistics arity symmetric latent infer first_layer stop_layer first_block journal_stop",
+    "a b heat shift scale",
     "domain side stride",
+    "prior_mean prior_deviation",
 )
 
 # `partner` is the other position in the same domain, NONE or SEVERAL. Under degree
@@ -102,6 +105,8 @@ class State(Bundle):
     mass: Floats
     #: By block and statistic.
     stats: Floats
+    #: The running move's proposals and acceptances, for each of up to two variants.
+    tally: Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,3 +131,9 @@ class Work(Bundle):
     amounts: Floats
     #: By class, or by side.
     numbers: Floats
+
+
+@inlined
+def count_proposal(tally: Integers, variant: int, accepted: bool) -> None:
+    tally[variant, 0] += 1
+    tally[variant, 1] += accepted

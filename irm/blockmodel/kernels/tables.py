@@ -4,16 +4,14 @@ A node's score for every class is a sum of rows: one for each stored cell, and t
 cells that are not stored, which are the *background*.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from irm.blockmodel.class_prior import log_pull
 from irm.blockmodel.kernels.columns import list_blocks, list_exposure, weight_of
-from irm.blockmodel.kernels.likelihoods import draw_parameters
 from irm.blockmodel.kernels.state import (
     NONE,
-    NORMAL,
     SEVERAL,
     Floats,
     Indices,
@@ -22,6 +20,7 @@ from irm.blockmodel.kernels.state import (
     Work,
     signed,
 )
+from irm.blockmodel.likelihoods.table import draw_parameters
 from irm.compiled.bundle import Bundle
 from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.lanes import LANES, load, spread, store
@@ -115,7 +114,7 @@ def draw_tables(
     width, row = row_width(count), FIXED_ROWS
     for k in range(width):
         table[LOG_SIZES * width + k] = (
-            math.log(state.sizes[d, k]) if k < count and state.sizes[d, k] else -1e300
+            log_pull(state.sizes[d, k]) if k < count and state.sizes[d, k] else -1e300
         )
     for s in range(domain["first_side"], domain["stop_side"]):
         side = state.sides[s]
@@ -128,7 +127,7 @@ def draw_tables(
             for at in range(list_blocks(state, term, NONE, NONE, blocks)):
                 if pairs == 1 or at % pairs <= at // pairs % pairs:
                     draw_parameters(term, state.stats, blocks[at], tables.parameters, means, rng)
-        statistics = 3 if term["kind"] == NORMAL else 2
+        statistics = term["statistics"]
         columns = list_blocks(state, term, position, 0, blocks)
         side["columns"], side["table_row"] = columns, row
         side["layer_row"] = row + statistics * columns + 1
