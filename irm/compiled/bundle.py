@@ -33,6 +33,19 @@ class Bundle:
     """Subclasses are frozen dataclasses of C-contiguous arrays, each always of one type."""
 
     _types: ClassVar[dict[type, Any]] = {}
+    _kinds: ClassVar[dict[tuple[type, str], tuple[Any, int]]] = {}
+
+    def __post_init__(self) -> None:
+        """Compiled code gets bare addresses, so it would misread any other array silently."""
+        for field in fields(self):
+            array, name = getattr(self, field.name), f"{type(self).__name__}.{field.name}"
+            if not (isinstance(array, np.ndarray) and array.flags.c_contiguous):
+                raise TypeError(f"{name} must be a C-contiguous array.")
+            if not 0 < array.ndim < _WORDS:
+                raise TypeError(f"{name} must have from 1 to {_WORDS - 1} axes.")
+            kind = array.dtype, array.ndim
+            if kind != (usual := self._kinds.setdefault((type(self), field.name), kind)):
+                raise TypeError(f"{name} must have the type and axes {usual}, not {kind}.")
 
     @cached_property
     def _directory(self) -> Any:
@@ -59,6 +72,11 @@ class _BundleType(types.Type):
     def __init__(self, name: str, members: tuple[tuple[str, Any], ...]) -> None:
         self.members = dict(members)
         super().__init__(name=f"Bundle[{name}]")
+
+    @property
+    def key(self) -> Any:
+        """A cached kernel serves only the arrays that it was compiled for."""
+        return self.name, tuple(self.members.items())
 
 
 @register_model(_BundleType)

@@ -100,6 +100,11 @@ def load(array: Any, start: int) -> Lanes:
     return array.reshape(-1)[start : start + LANES].copy()
 
 
+def gather(array: Any, start: int, offsets: Any) -> Lanes:
+    """As `load`, at the first eight of these 32-bit offsets from `start`."""
+    return array.reshape(-1)[start + offsets[:LANES].astype(np.int64)]
+
+
 def store(array: Any, start: int, value: Lanes) -> None:
     array.reshape(-1)[start : start + LANES] = value
 
@@ -137,6 +142,15 @@ def power_of_two(whole: Lanes) -> Lanes:
     return 2.0**whole
 
 
+def lowest_bit(word: Any) -> int:
+    """The place of the lowest bit that is set in a 64-bit word."""
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+type_callable(lowest_bit)(lambda context: lambda word: types.int64)
+lower_builtin(lowest_bit, types.int64)(
+    lambda context, b, signature, values: b.cttz(values[0], cgutils.true_bit)
+)
 _lowers(load, _lanes, types.Array, types.Integer)(lambda b, at: b.load(at, align=8))
 _lowers(spread, _lanes, types.Float)(lambda b, value: value)
 _lowers(total, types.float64, _LanesType)(lambda b, value: _fold(b, value, b.fadd))
@@ -154,6 +168,24 @@ _lowers(exponent, _lanes, _LanesType)(
 def _store(builder: Any, address: Any, value: Any) -> Any:
     builder.store(value, address, align=8)
     return cgutils.voidptr_t(None)
+
+
+type_callable(gather)(lambda context: lambda array, start, offsets: _lanes)
+
+
+@lower_builtin(gather, types.Array, types.Integer, types.Array)
+def _gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array, offsets = (
+        context.make_array(signature.args[n])(context, builder, values[n]) for n in (0, 2)
+    )
+    start, result = context.cast(builder, values[1], signature.args[1], types.intp), _DOUBLES(None)
+    for lane in map(ir.IntType(32), range(LANES)):
+        offset = builder.zext(builder.load(builder.gep(offsets.data, [lane])), start.type)
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, builder.add(start, offset), array.nitems)
+        value = builder.load(builder.gep(builder.gep(array.data, [start]), [offset]))
+        result = builder.insert_element(result, value, lane)
+    return result
 
 
 @_lowers(mantissa, _lanes, _LanesType)

@@ -81,3 +81,36 @@ def gamma_in_parts(shape: float, mean: bool, rng: np.random.Generator) -> tuple[
                 1 - v + math.log(v)
             ):
                 return d * v, boost
+
+
+@inlined
+def positive_poisson(rate: float, rng: np.random.Generator) -> float:
+    """A Poisson draw, given that it is at least one."""
+    u = rng.random()
+    if u < 1.0 - 0.5 * rate:  # a lower bound on the chance of exactly one
+        return 1.0
+    if rate >= 40.0:  # the chance of a zero is lost in rounding
+        return _large_poisson(rate, u)
+    count, chance = 1.0, rate / math.expm1(rate)
+    while u > chance > 0.0:
+        u -= chance
+        count += 1.0
+        chance *= rate / count
+    return count
+
+
+@helper
+def _large_poisson(rate: float, u: float) -> float:
+    """By inversion, outwards from the mode."""
+    low = high = float(math.floor(rate))
+    under = over = math.exp(low * math.log(rate) - rate - math.lgamma(low + 1.0))
+    u -= over
+    while u > 0.0 and over > 1e-20:
+        high += 1.0
+        over *= rate / high
+        if u <= over:
+            return high
+        under *= low / rate
+        low = max(1.0, low - 1.0)
+        u -= over + under
+    return low

@@ -10,21 +10,8 @@ import numpy as np
 
 from irm.blockmodel.kernels.classes import journal_score, open_journal, scale_class, undo_journal
 from irm.blockmodel.kernels.state import EXPOSURE, SUM, Floats, State, Work, count_proposal, signed
-from irm.compiled.jit import inlined, kernel
-from irm.compiled.random import log_gamma_draw
-
-
-@inlined
-def _positive_poisson(rate: float, rng: np.random.Generator) -> float:
-    u = rng.random()
-    if u < 1.0 - 0.5 * rate:  # a lower bound on the chance of exactly one
-        return 1.0
-    count, chance = 1.0, rate / math.expm1(rate)
-    while u > chance > 0.0:
-        u -= chance
-        count += 1.0
-        chance *= rate / count
-    return count
+from irm.compiled.jit import kernel
+from irm.compiled.random import log_gamma_draw, positive_poisson
 
 
 @kernel
@@ -59,9 +46,7 @@ def redraw_counts(state: State, parameters: Floats, d: int, rng: np.random.Gener
                         state.sides[term["side"][position]]["weights"] + other, 0
                     ]
                 rate = -weight * parameters[block, EXPOSURE] / term["heat"]
-                # Above 40, the chance of a zero is lost in rounding.
-                count = _positive_poisson(rate, rng) if rate < 40.0 else float(rng.poisson(rate))
-                state.values[state.cell_of[view["cells"] + entry]] = count
+                state.values[state.cell_of[view["cells"] + entry]] = positive_poisson(rate, rng)
 
 
 @kernel
