@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -14,12 +15,33 @@ def fit(dataset: irm.datasets.Dataset, seed: int, workers: Workers) -> irm.Fit:
     result = irm.fit(
         dataset,
         cluster_relations=len(dataset.data.relations) > 1,
+        degree_corrected=False,
         seed=seed,
         **vars(workers),
     )
     if result.run.interrupted:
         raise KeyboardInterrupt
     return result
+
+
+def told_by_classmates(crosstab: pd.DataFrame) -> float:
+    """The share of nodes whose label is the one commonest among the others of their class.
+
+    Unlike purity, this gives nothing for a class of one, or for a tie.
+    """
+    counts = np.sort(np.pad(crosstab.to_numpy(), ((0, 0), (1, 0))), axis=1)
+    commonest, runner_up = counts[:, -1], counts[:, -2]
+    return float(commonest[commonest - 1 > runner_up].sum() / counts.sum())
+
+
+def labels_claim(text: str, crosstab: pd.DataFrame, least: float) -> irm.Claim:
+    """It fails for classes of one, and for one class of all."""
+    share, guess = told_by_classmates(crosstab), crosstab.sum().max() / crosstab.sum().sum()
+    return irm.Claim(
+        f"{text} That holds for {share:.0%}, in {len(crosstab)} classes; a class of one counts as "
+        f"wrong, and the commonest label overall gives {guess:.0%}.",
+        bool(share >= least and share > guess),
+    )
 
 
 def named_classes(result: irm.Fit, labels: pd.Series | None = None) -> pd.DataFrame:
@@ -50,7 +72,8 @@ def finding(
 ) -> irm.Finding:
     sizes = ", ".join(f"{n} of {domain}" for domain, n in result.summary["classes"].items())
     notes = [
-        f"Classes found: {sizes}. {result.diagnostics.statement}",
+        f"The paper's plain model, without degree correction, finds these classes: {sizes}. "
+        f"{result.diagnostics.statement}",
         "The analysis follows Kemp, Tenenbaum, Griffiths, Yamada and Ueda 2006, whose numbers "
         "could not be recovered: all figures here are from this run. Class names are made by "
         "rule, from a class's commonest known label or its surest members.",

@@ -43,6 +43,9 @@ def run(
                     "log_probability": float(schema.score(graph, "class")),
                     "acyclic": nx.is_directed_acyclic_graph(graph),
                     "grammatical": schema.parse(graph).grammatical,
+                    "rejected_by": " ".join(
+                        other for other in SCHEMAS if irm.Schema.load(other).score(graph) == -np.inf
+                    ),
                 }
             )
     table = pd.DataFrame(rows)
@@ -50,6 +53,10 @@ def run(
         irm.Claim(
             "Every sampled network can be parsed by its schema without knowing the classes.",
             bool(table["grammatical"].all()),
+        ),
+        irm.Claim(
+            "No schema parses everything: each rejects a network sampled from another.",
+            set(table["rejected_by"].str.split().sum()) == set(SCHEMAS),
         ),
         irm.Claim(
             "The disease schema generates only acyclic networks.",

@@ -98,11 +98,7 @@ def run(
             "average over samples of patients.",
             posterior.mean(axis=0).argmax(axis=1)[[0, -1]].tolist() == [0, 3],
         ),
-        irm.Claim(
-            "Belief can pass through three stages: a coincidence, a new link to lung cancer, and a "
-            f"new disease. It does in {shares.get(THREE_STAGES, 0):.0%} of {replicates} samples.",
-            THREE_STAGES in shares,
-        ),
+        three_stages(stages),
     ]
     notes = [
         f"{patients:,} patients from Graph 1, and then factory workers whose only symptom is chest "
@@ -115,6 +111,15 @@ def run(
     ]
     title = "Figure 7: evidence for a new disease"
     return irm.Finding(title, table, draw(table, shares, replicates), claims, notes)
+
+
+def three_stages(stages: pd.Series) -> irm.Claim:
+    share = (stages == THREE_STAGES).mean()
+    return irm.Claim(
+        "In most samples of patients, belief passes through three stages: a coincidence, a new "
+        f"link to lung cancer, and a new disease. It does in {share:.0%} of {len(stages)}.",
+        bool(share > 0.5),
+    )
 
 
 def draw(table: pd.DataFrame, shares: pd.Series, replicates: int) -> Figure:

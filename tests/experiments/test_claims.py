@@ -2,6 +2,7 @@
 
 import sys
 
+import numpy as np
 import pandas as pd
 
 from irm.api import experiments
@@ -17,3 +18,22 @@ def test_noise_counts_against_no_harm():
     assert not no_harm(baseline + [21, -19] * 5, baseline).held
     assert not no_harm(baseline + 6, baseline).held
     assert not no_harm(baseline[:1], baseline[:1]).held
+
+
+def test_three_stages_must_be_the_usual_path():
+    figure7 = script("figure7")
+    three, two = [figure7.THREE_STAGES], ["1 → 4"]
+    assert figure7.three_stages(pd.Series(three * 251 + two * 249)).held
+    assert not figure7.three_stages(pd.Series(three * 250 + two * 250)).held
+
+
+def test_pure_classes_of_one_bear_out_nothing():
+    kemp, labels = script("alyawarra")._kemp, np.arange(24) % 4
+
+    def held(classes, labels=labels, least=0.95):
+        return kemp.labels_claim("", pd.crosstab(classes, labels), least).held
+
+    assert held(labels) and held(np.arange(24) % 12)
+    assert not held(np.arange(24)) and not held(labels // 2)
+    assert not held(np.zeros(24), labels > 0, least=0.5)
+    assert kemp.told_by_classmates(pd.DataFrame([[3, 1], [2, 1], [0, 1]])) == 3 / 8
