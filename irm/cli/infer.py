@@ -40,6 +40,7 @@ def _assignments(texts: tuple[str, ...], flag: str) -> dict[str, str]:
 @click.option("--theory-prior", metavar="P,Q,...", help="For the theory and its rivals [equal].")
 @click.option("--method", type=click.Choice(["auto", "exact", "sampled"]), default="auto")
 @click.option("--by-trial", is_flag=True, help="The posterior after every trial, even if slow.")
+@click.option("--hindsight", is_flag=True, help="Predict each ? from the later trials too.")
 @click.option("--links", is_flag=True, help="List every causal link too.")
 @click.option("--simulate", type=int, metavar="N", help="Print N trials from a sampled world.")
 @click.option("--toml", is_flag=True, help="Print the theory's file, to copy and edit.")

@@ -8,6 +8,7 @@ from typing import IO, Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 # Okabe and Ito's palette, which survives colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31", "#666666")
@@ -38,6 +39,11 @@ def plain(text: object) -> str:
 
 def tidy(axes: Axes) -> None:
     axes.spines[["top", "right"]].set_visible(False)
+
+
+def number_trials(axes: Axes) -> None:
+    axes.set_xlabel("Trial")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
 def save_figure(figure: Figure, target: Path | IO[bytes], **options: Any) -> None:

@@ -18,22 +18,20 @@ def beliefs_text(
     by_trial: bool,
 ) -> str:
     """The tables are those of an `Inference`."""
-    if "condition" not in history:
-        return _condition_text(history, parameters, predictions, all_links, by_trial)
-    return "\n\n".join(
-        f"== {name} ==\n"
-        + _condition_text(
-            rows,
-            parameters[parameters["condition"] == name],
-            predictions[predictions["condition"] == name],
-            all_links,
-            by_trial,
-        )
-        for name, rows in history.groupby("condition", sort=False)
-    )
+    by = [role for role in ("participant", "condition") if role in history]
+    if not by:
+        return _group_text(history, parameters, predictions, all_links, by_trial)
+    tables = history, parameters, predictions
+    parts = [dict(iter(table.groupby(by, sort=False))) for table in tables]
+    blocks = []
+    for key in dict.fromkeys(key for part in parts for key in part):
+        beliefs, learned, asked = (p.get(key, t[:0]) for p, t in zip(parts, tables, strict=True))
+        text = _group_text(beliefs, learned, asked, all_links, by_trial)
+        blocks.append(f"== {', '.join(key)} ==\n{text}")
+    return "\n\n".join(blocks)
 
 
-def _condition_text(
+def _group_text(
     history: pd.DataFrame,
     parameters: pd.DataFrame,
     predictions: pd.DataFrame,

@@ -11,8 +11,13 @@ from irm.errors import InputError
 from irm.theories.model import Atom
 from irm.theories.posterior import Posterior
 from irm.theories.space import Floats
+from irm.theories.trials import Trial
 
 Row = tuple[Any, ...]
+
+
+def is_question(key: Any) -> bool:
+    return not isinstance(key, Atom) and not isinstance(key[0], Atom)
 
 
 def check_same_data(posteriors: dict[str, Posterior]) -> None:
@@ -36,7 +41,7 @@ class Rivals:
     @cached_property
     def observed(self) -> list[str]:
         """What each trial showed, after a line for the prior."""
-        return ["prior", *(trial.text for trial in next(iter(self.posteriors.values())).trials)]
+        return ["prior", *(trial.text for trial in self.trials)]
 
     @property
     def last(self) -> int:
@@ -54,6 +59,10 @@ class Rivals:
             for name, p in self.posteriors.items()
             if (number := p.impossible)
         ]
+
+    @property
+    def trials(self) -> Sequence[Trial]:
+        return next(iter(self.posteriors.values())).trials
 
     @property
     def stops(self) -> list[int]:
@@ -94,6 +103,17 @@ class Rivals:
         table = np.array([[answers.get(key, (0.0, 0.0)) for key in keys] for answers in found])
         values, errors = table.reshape(len(found), len(keys), 2).transpose(2, 0, 1)
         return list(zip(keys, *self._average(stop, values, errors), strict=True))
+
+    def predictions(self) -> list[Row]:
+        """Trial, effect, probability and standard error, for as long as any theory stands."""
+        asked = {stop for p in self.posteriors.values() for stop in p.space.questions}
+        return [
+            (*key, *estimate)
+            for stop in self.stops
+            if stop in asked
+            for key, *estimate in self.statements(stop)
+            if is_question(key)
+        ]
 
     def theories(self, stop: int) -> list[Row]:
         """Name, probability and standard error."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from irm.errors import InputError
+from irm.tables.groups import PARTICIPANT
 from irm.tables.table import Table, header_key
 from irm.theories.entities import Entities
 from irm.theories.model import TRIAL, Atom, LogicalTheory, Predicate
@@ -39,6 +40,17 @@ class ColumnPlan:
     subjects: dict[str, str] = field(default_factory=dict)
     #: The header of each of the columns label, times, condition and note.
     roles: dict[str, str] = field(default_factory=dict)
+    #: Columns that only go along with the predictions.
+    carried: list[str] = field(default_factory=list)
+
+
+def grouping_columns(table: Table, theory: LogicalTheory) -> dict[str, str]:
+    """The headers for participant and condition. A theory may need "subject" for itself."""
+    own = [*theory.ontology.types, *theory.causal]
+    own += [alias for predicate in theory.causal.values() for alias in predicate.columns]
+    names = [name for name in PARTICIPANT if header_key(name) not in map(header_key, own)]
+    found = {"participant": table.find(*names), "condition": table.find("condition")}
+    return {role: header for role, header in found.items() if header is not None}
 
 
 def read_layout(table: Table, theory: LogicalTheory, entities: Entities) -> ColumnPlan:
@@ -47,7 +59,8 @@ def read_layout(table: Table, theory: LogicalTheory, entities: Entities) -> Colu
     names |= {header_key(name): predicate for name, predicate in theory.causal.items()}
     roles = {header_key(alias): role for role, aliases in _ROLES.items() for alias in aliases}
     types = {header_key(name): name for name in theory.ontology.types if name != TRIAL}
-    for header in table.header:
+    participant = grouping_columns(table, theory).get("participant")
+    for header in (header for header in table.header if header != participant):
         key, atom = header_key(header), Atom.parse(header)
         if atom and atom.arguments and header_key(atom.predicate) in names:
             predicate = names[header_key(atom.predicate)]
@@ -66,11 +79,16 @@ def read_layout(table: Table, theory: LogicalTheory, entities: Entities) -> Colu
     unlisted = [p for p in theory.causal.values() if all(c.predicate != p for c in layout.columns)]
     for header in strangers:
         fitting = [p for p in unlisted if _takes(p, header, layout, entities)]
-        if len(fitting) != 1 or not _holds_truth(table.frame[header]):
+        truth = _truth_share(table.frame[header])
+        if participant and not (fitting and truth > 0.5):
+            layout.carried.append(header)
+            continue
+        if len(fitting) != 1 or truth < 1:
             raise InputError(
                 f"the column {header!r} means nothing in the theory {theory.name}. Columns are "
-                f"named {', '.join(theory.causal)}, trial, times, condition or note, or after "
-                "an entity, with yes or no in them. Call it condition to analyse its groups apart."
+                f"named {', '.join(theory.causal)}, trial, times, participant, condition or note, "
+                "or after an entity, with only yes or no in them. Call it participant or "
+                "condition to analyse its groups apart."
             )
         slots = [
             entities.implied(kind) or (None if kind in layout.subjects else header)
@@ -92,8 +110,9 @@ def read_layout(table: Table, theory: LogicalTheory, entities: Entities) -> Colu
     return layout
 
 
-def _holds_truth(cells: Iterable[str]) -> bool:
-    return all(cell.lower() in TRUTH or cell.lower() in UNKNOWN or not cell for cell in cells)
+def _truth_share(cells: Iterable[str]) -> float:
+    fits = [cell.lower() in TRUTH or cell.lower() in UNKNOWN for cell in cells if cell]
+    return sum(fits) / len(fits) if fits else 1.0
 
 
 def _takes(predicate: Predicate, name: str, layout: ColumnPlan, entities: Entities) -> bool:

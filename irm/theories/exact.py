@@ -25,7 +25,8 @@ def work(space: Space, stops: int) -> float:
         return math.inf
     rows = len(space.form_grid)
     each = sum(len(outcome.links) / 4 + rows + 1 for trial in space.trials for outcome in trial)
-    each += stops * sum(len(question.links) / 4 + 3 * rows for question in space.questions)
+    for asked in space.questions.values():
+        each += sum(len(question.links) / 4 + 3 * rows for question in asked.values())
     each += sum(1 + len(needs) / 4 for clauses in space.clauses for _, needs in clauses)
     each += 6 * len(space.prior_grid) + space.log_prior.shape[1] + 3 * open_choices(space)
     each += stops * (4 * rows + (len(space.clauses) + len(space.prior_grid)) / 4)
@@ -69,7 +70,7 @@ def enumerate_posterior(
                 by_hypothesis = weights.sum(axis=1)
                 answers = [
                     (weights * np.exp(_log_probability(space, question, links))).sum()
-                    for question in space.questions
+                    for question in space.asked_after(done).values()
                 ]
                 by_point = [weights.sum(axis=0), by_hypothesis @ prior]
                 sums[done].add(scale, np.hstack([*by_point, by_hypothesis @ features, answers]))

@@ -26,6 +26,8 @@ _EFFORT_ON_THE_WAY = 0.2
 class Posterior:
     grounding: Grounding
     trials: Sequence[Trial]
+    #: Whether questions are answered from all the trials, and not from the earlier ones.
+    hindsight: bool = False
     #: By the number of trials seen. None are there from the impossible trial on.
     estimates: dict[int, Estimate] = field(default_factory=dict)
     #: The number of the first trial that no hypothesis allows.
@@ -36,7 +38,7 @@ class Posterior:
 
     @cached_property
     def space(self) -> Space:
-        return build_space(self.grounding, self.trials)
+        return build_space(self.grounding, self.trials, self.hindsight)
 
     def needs_sampling(self, method: str, stops: int) -> bool:
         work = exact.work(self.space, stops)
@@ -46,7 +48,8 @@ class Posterior:
                 "here, too many to enumerate over these trials (the limit is about 2^26 for "
                 "a few trials). Use the method auto or sampled."
             )
-        return method == "sampled" or (method == "auto" and work > exact.EASY_WORK)
+        easy = min(exact.EASY_WORK * (1 + _EFFORT_ON_THE_WAY * (stops - 1)), exact.MAX_WORK)
+        return method == "sampled" or (method == "auto" and work > easy)
 
     def enumerate(self, stops: Sequence[int]) -> None:
         self.estimates, self.impossible = exact.enumerate_posterior(self.space, stops)
@@ -81,7 +84,7 @@ class Posterior:
     def statements(self, stop: int) -> dict[Any, tuple[float, float]]:
         """Probability and standard error by fact (an `Atom`), link (a pair of them) or question."""
         estimate, grounding = self.estimates[stop], self.grounding
-        keys = [*grounding.facts, *grounding.links, *self.space.question_labels]
+        keys = [*grounding.facts, *grounding.links, *self.space.asked_after(stop)]
         errors = np.zeros(len(keys)) if estimate.errors is None else estimate.errors
         pairs = zip(estimate.values.tolist(), errors.tolist(), strict=True)
         settled = {atom: (float(truth), 0.0) for atom, truth in grounding.settled.items()}

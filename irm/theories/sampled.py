@@ -39,8 +39,8 @@ def _runs(lists: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:
 
 
 def pack(space: Space, trials: int) -> Problem:
-    seen = space.outcomes(trials)
-    outcomes = [*space.questions, *seen]
+    seen, questions = space.outcomes(trials), space.asked_after(trials).values()
+    outcomes = [*questions, *seen]
     bears_on: list[list[int]] = [[] for _ in space.clauses]
     for number, outcome in enumerate(outcomes):
         for link in outcome.links:
@@ -59,8 +59,8 @@ def pack(space: Space, trials: int) -> Problem:
         space.strides,
         *_runs(bears_on),
         np.array([outcome.base for outcome in outcomes], np.int64),
-        np.array([0] * len(space.questions) + list(seen.values()), np.float64),
-        len(space.questions),
+        np.array([0] * len(questions) + list(seen.values()), np.float64),
+        len(questions),
         np.ascontiguousarray(space.log_prior),
         space.prior_grid.log_weights,
         np.array(space.prior_grid.shape, np.int64),

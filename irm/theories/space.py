@@ -6,6 +6,7 @@ rows are the grid points of the learned parameters.
 """
 
 import math
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ from irm.theories.parameters import Grid
 from irm.theories.trials import Pattern, Trial
 
 Floats = NDArray[np.float64]
+Question = tuple[int, Atom]
 MAX_OUTCOMES = 5_000_000
 MAX_TABLE = 30_000_000
 
@@ -49,9 +51,12 @@ class Space:
     form_grid: Grid
     log_likelihood: Floats
     trials: list[Counter[Outcome]]
-    #: Outcomes to predict, with their trial's number and their effect.
-    questions: list[Outcome]
-    question_labels: list[tuple[int, Atom]]
+    #: Outcomes to predict, by their trial's number and their effect. Each stands under the
+    #: number of trials that it is predicted from.
+    questions: dict[int, dict[Question, Outcome]]
+
+    def asked_after(self, trials: int) -> dict[Question, Outcome]:
+        return self.questions.get(trials, {})
 
     def outcomes(self, trials: int) -> Counter[Outcome]:
         """Pooled over the first so many trials."""
@@ -71,7 +76,7 @@ class Estimate:
     """The posterior after some number of trials."""
 
     log_evidence: float
-    #: The probability of each open fact, then each link, then each question.
+    #: The probability of each open fact, then each link, then each question asked then.
     values: Floats
     #: For each learned parameter, the mass at its nodes. Those of the prior come first.
     parameters: list[Floats]
@@ -80,7 +85,7 @@ class Estimate:
     evidence_error: float = 0.0
 
 
-def build_space(grounding: Grounding, trials: Sequence[Trial]) -> Space:
+def build_space(grounding: Grounding, trials: Sequence[Trial], hindsight: bool = False) -> Space:
     theory = grounding.theory
     uncertain = [n for n, law in enumerate(theory.laws) if law.chance.fixed(theory.parameters) != 1]
     bits = {law: 2 << place for place, law in enumerate(uncertain)}
@@ -103,7 +108,22 @@ def build_space(grounding: Grounding, trials: Sequence[Trial]) -> Space:
             raise InputError(f"The theory {theory.name} rules out the given value of {atom}.")
     grid = replace(grid, log_weights=weights - np.logaddexp.reduce(weights))
     fact_entries = np.array([entries[atom.predicate] for atom in grounding.facts], np.int64)
-    return Space(fact_entries, clauses, grid, log_prior, *_likelihood(grounding, trials))
+    strides, form_grid, log_likelihood, seen, asked = _likelihood(grounding, trials)
+    questions = {len(trials): asked} if hindsight else _before_their_trials(asked, seen)
+    return Space(
+        fact_entries, clauses, grid, log_prior, strides, form_grid, log_likelihood, seen, questions
+    )
+
+
+def _before_their_trials(
+    asked: dict[Question, Outcome], seen: list[Counter[Outcome]]
+) -> dict[int, dict[Question, Outcome]]:
+    """A question waits for the next trial that shows anything, so that many share a posterior."""
+    stops = [done for done, trial in enumerate(seen) if trial] + [len(seen)]
+    questions: dict[int, dict[Question, Outcome]] = {}
+    for question, outcome in asked.items():
+        questions.setdefault(stops[bisect_left(stops, question[0] - 1)], {})[question] = outcome
+    return questions
 
 
 def _both_outcomes(log_false: Floats) -> Floats:
@@ -140,9 +160,7 @@ def _records(grounding: Grounding, trials: Sequence[Trial]) -> list[_Record]:
 
 def _likelihood(
     grounding: Grounding, trials: Sequence[Trial]
-) -> tuple[
-    NDArray[np.int64], Grid, Floats, list[Counter[Outcome]], list[Outcome], list[tuple[int, Atom]]
-]:
+) -> tuple[NDArray[np.int64], Grid, Floats, list[Counter[Outcome]], dict[Question, Outcome]]:
     """A form needs only the count of present, linked causes of each predicate, so tabulate it."""
     theory, records = grounding.theory, _records(grounding, trials)
     kinds = [(cause.predicate, effect.predicate) for cause, effect in grounding.links]
@@ -171,13 +189,12 @@ def _likelihood(
         tables.append(_both_outcomes(predicate.form.log_silent(counts, cases, grid)))
 
     seen: list[Counter[Outcome]] = [Counter() for _ in trials]
-    questions, labels = [], []
+    questions = {}
     for number, effect, value, links in records:
         outcome = Outcome(bases[effect.predicate] + (value is not False), links)
         if value is None:
-            questions.append(outcome)
-            labels.append((number + 1, effect))
+            questions[number + 1, effect] = outcome
         else:
             seen[number][outcome] += 1
     by_link = np.array([strides[kind] for kind in kinds], np.int64)
-    return by_link, grid, np.hstack(tables), seen, questions, labels
+    return by_link, grid, np.hstack(tables), seen, questions

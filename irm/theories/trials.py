@@ -32,6 +32,8 @@ class Trial:
     watched: list[Pattern] = field(default_factory=list)
     #: The effects to predict.
     asked: list[Pattern] = field(default_factory=list)
+    #: The cells of the columns that go along with its predictions.
+    carried: dict[str, str] = field(default_factory=dict)
 
 
 def trials_table(source: Any, theory: LogicalTheory) -> Table:
@@ -72,26 +74,10 @@ def _shorthand_table(matches: list[re.Match[str]], theory: LogicalTheory) -> Tab
     return table
 
 
-def split_conditions(table: Table) -> dict[str, Table]:
-    """Each value of a `condition` column is a separate experiment. Without one, the key is ""."""
-    column = table.find("condition")
-    if column is None or not len(table.frame):
-        return {"": table}
-    # People name a condition once, on its first row.
-    names = table.frame[column].mask(table.frame[column] == "").ffill()
-    if pd.isna(names.iloc[0]):
-        raise InputError(f"{table.where(0)}: {column!r} is blank.")
-    groups = names.groupby(names.str.casefold(), sort=False).indices
-    return {
-        names[rows[0]]: Table(table.header, table.body.rows(rows))
-        for rows in sorted(groups.values(), key=min)
-    }
-
-
 def read_trials(
     table: Table, theory: LogicalTheory, entities: Entities, whole: Table
 ) -> list[Trial]:
-    """The trials of `table`, which is `whole` or one condition of it. Adds to `entities`."""
+    """The trials of `table`, which is `whole` or one run in it. Adds to `entities`."""
     try:
         layout = read_layout(whole, theory, entities)
     except InputError as fault:
@@ -103,7 +89,7 @@ def read_trials(
             row = int(again.argmax())
             raise InputError(
                 f"{table.where(row)}: trial {keys[label][row]} is listed again. Put each trial on "
-                "one row, and tell runs apart in a condition column."
+                "one row, and tell runs apart in a participant or condition column."
             )
     reader = _RowReader(whole, layout, theory, entities)
     trials: list[Trial] = []
@@ -142,7 +128,8 @@ class _RowReader:
         return [i for i, (name, kind) in pairs if name is None and kind not in self.layout.subjects]
 
     def read(self, cells: dict[str, str], where: str) -> Trial:
-        trial, subjects = Trial(where), {}
+        trial = Trial(where, carried={header: cells[header] for header in self.layout.carried})
+        subjects = {}
         said: dict[bool, list[str]] = {False: [], True: []}
         try:
             for kind, header in self.layout.subjects.items():

@@ -97,7 +97,7 @@ def test_names_keep_their_spelling(tmp_path):
         ("blocks,active\n?,yes\n", "must be known"),
         ("blocks,active\n1,1\n0,0\n", "this column lists names"),
         ("blocks,active\ndetector,yes\n", "'detector' is a Machine"),
-        ("blocks,active,participant\na,yes,1\n", "the column 'participant' means nothing"),
+        ("blocks,active,session\na,yes,1\n", "the column 'session' means nothing"),
         ("blocks,note\na,b\n", "no column for Active"),
         ("blocks,active,times\na,yes,1.5\n", "line 2: 'times' needs a whole number"),
         ("blocks,active,times\na,yes,99999999999\n", "limit of 10,000 trials"),

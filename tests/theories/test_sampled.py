@@ -47,6 +47,12 @@ def assert_engines_agree(theory, trials, draws=None, **options):
     return exact, drawn
 
 
+def test_both_engines_predict_from_the_earlier_trials():
+    exact, _ = assert_engines_agree("blicket", "ab+ b? 3a+ 3b- b?", draws=50, by_trial=False)
+    first, last = exact.predictions["probability"]
+    assert first > 0.5 and last < 0.11
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_sampled_matches_exact(case):
     name, truth, entities, learned = CASES[case]

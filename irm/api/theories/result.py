@@ -11,7 +11,8 @@ import pandas as pd
 from irm.api.theories.theory import Theory
 from irm.errors import InputError
 from irm.output import csv_text, json_text, saving, versions
-from irm.theories.averaging import Rivals, Row
+from irm.tables.grid import text_of
+from irm.theories.averaging import Rivals, Row, is_question
 from irm.theories.exact import open_choices
 from irm.theories.model import Atom
 from irm.theories.posterior import LearnedParameter, Posterior
@@ -28,7 +29,7 @@ RESULT_FILES = (*(f"{name}.csv" for name in _TABLES), "summary.json", "report.ht
 
 
 def _kind(key: Any) -> str:
-    return "fact" if isinstance(key, Atom) else "link" if isinstance(key[0], Atom) else "question"
+    return "fact" if isinstance(key, Atom) else "question" if is_question(key) else "link"
 
 
 def _text(key: Any) -> str:
@@ -37,40 +38,41 @@ def _text(key: Any) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Inference:
-    """Tables start with a `condition` column if the trials had one. Where the inference was
-    sampled, probabilities have a `standard_error` beside them."""
+    """Tables start with `participant` and `condition` if the trials had them. Where the inference
+    was sampled, probabilities have a `standard_error` beside them."""
 
-    conditions: dict[str, Rivals]
+    #: Those of "participant" and "condition" that tell the runs apart.
+    by: tuple[str, ...]
+    groups: dict[tuple[str, ...], Rivals]
     models: dict[str, Theory]
     settings: dict[str, Any]
 
     @property
     def _posteriors(self) -> list[Posterior]:
-        return [p for rivals in self.conditions.values() for p in rivals.posteriors.values()]
+        return [p for rivals in self.groups.values() for p in rivals.posteriors.values()]
 
     @property
     def exact(self) -> bool:
         return not any(posterior.sampled for posterior in self._posteriors)
 
     def _table(
-        self, columns: Iterable[str], rows: Callable[[Rivals], Iterable[Row]]
+        self, columns: Iterable[str], rows: Callable[[Rivals], Iterable[Row]], refuted: bool = False
     ) -> pd.DataFrame:
         listed = [
-            (condition, *row)
-            for condition, rivals in self.conditions.items()
-            if rivals.possible
+            (*group, *row)
+            for group, rivals in self.groups.items()
+            if rivals.possible or refuted
             for row in rows(rivals)
         ]
-        unwanted = ["condition"] * ("" in self.conditions) + ["standard_error"] * self.exact
-        table = pd.DataFrame(listed, columns=["condition", *columns])
-        return table.drop(columns=unwanted, errors="ignore")
+        table = pd.DataFrame(listed, columns=[*self.by, *columns])
+        return table.drop(columns=["standard_error"] * self.exact, errors="ignore")
 
     def _final(self, kind: str, labels: tuple[str, ...]) -> pd.DataFrame:
         def rows(rivals: Rivals) -> Iterable[Row]:
             for key, *estimate in rivals.statements(rivals.last):
                 if _kind(key) == kind:
                     parts = [key] if kind == "fact" else key
-                    yield *(str(x) if isinstance(x, Atom) else x for x in parts), *estimate
+                    yield *map(str, parts), *estimate
 
         return self._table([*labels, *_ESTIMATE], rows)
 
@@ -86,8 +88,17 @@ class Inference:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """trial, effect, probability: each outcome marked "?", given all the other trials."""
-        return self._final("question", ("trial", "effect"))
+        """trial, effect, probability: each outcome marked "?", given the earlier trials or, with
+        `hindsight`, all the others. The trial's carried columns follow."""
+        own = ["trial", "effect", *_ESTIMATE]
+        carried = next((p.trials[0].carried for p in self._posteriors if p.trials), {})
+
+        def rows(rivals: Rivals) -> Iterable[Row]:
+            for trial, effect, *estimate in rivals.predictions():
+                yield trial, str(effect), *estimate, *rivals.trials[trial - 1].carried.values()
+
+        titles = [f"given_{name}" if name in own else name for name in carried]
+        return self._table([*own, *titles], rows, refuted=True)
 
     @cached_property
     def theories(self) -> pd.DataFrame:
@@ -128,7 +139,7 @@ class Inference:
         several = len(self.models) > 1
 
         def rows(rivals: Rivals) -> Iterable[Row]:
-            for stop in rivals.stops:
+            for stop in rivals.stops if self.settings["by_trial"] else [rivals.last]:
                 when = stop, rivals.observed[stop]
                 for key, *estimate in rivals.statements(stop):
                     if _kind(key) != "question":
@@ -147,13 +158,15 @@ class Inference:
         return self._table(["trial", "observed", "kind", "statement", *_ESTIMATE], rows)
 
     def probability(
-        self, statement: str, trial: int | None = None, condition: str | None = None
+        self,
+        statement: str,
+        trial: int | None = None,
+        condition: str | None = None,
+        participant: Any = None,
     ) -> float:
         """Of a fact, a link ("Contact(a, detector) -> Active(detector)") or a theory's name,
         after all the trials or after so many."""
-        if (condition or "") not in self.conditions:
-            raise InputError(f"The conditions are {[c for c in self.conditions if c]}: name one.")
-        rivals = self.conditions[condition or ""]
+        rivals = self._group({"participant": participant, "condition": condition})
         stop = rivals.last if trial is None else trial
         if stop not in rivals.stops:
             hint = " ".join(rivals.refutations) if not rivals.possible else "Use by_trial=True."
@@ -166,6 +179,16 @@ class Inference:
                 return float(value)
         examples = ", ".join(text for text, _ in answers[:3])
         raise InputError(f"{statement!r} is not a fact, link or theory here, such as {examples}.")
+
+    def _group(self, chosen: dict[str, Any]) -> Rivals:
+        for role, name in chosen.items():
+            if role not in self.by and name not in (None, ""):
+                raise InputError(f"The trials have no {role} column.")
+        key = tuple(text_of(chosen[role]) for role in self.by)
+        if key not in self.groups:
+            kinds, names = " and ".join(f"{role}s" for role in self.by), map(", ".join, self.groups)
+            raise InputError(f"The {kinds} are {list(names)[:20]}: name one.")
+        return self.groups[key]
 
     def _spelling(self, statement: str) -> list[Any]:
         """The same for any spacing and letter case, and either order of a symmetric pair."""
@@ -184,8 +207,8 @@ class Inference:
     def refutations(self) -> list[str]:
         """A statement for each theory that some trial made impossible."""
         return [
-            f"{condition}: {text}" if condition else text
-            for condition, rivals in self.conditions.items()
+            f"{', '.join(group)}: {text}" if group else text
+            for group, rivals in self.groups.items()
             for text in rivals.refutations
         ]
 
@@ -221,18 +244,16 @@ class Inference:
         return rows[rows["kind"].isin(kinds) | rows["statement"].isin(open_facts)]
 
     def plot(self) -> "Figure":
-        """Each belief, trial by trial or at the end, and each learned parameter's posterior."""
+        """Beliefs and predictions trial by trial, and each learned parameter's posterior."""
         from irm.plots.inference import plot_inference
 
         several = len(self.models) > 1
         learned = {
-            " ".join(
-                filter(None, [name, f"in {theory}" * several, condition and f"({condition})"])
-            ): p
-            for condition, rivals in self.conditions.items()
+            name + f" in {theory}" * several + f" ({', '.join(group)})" * bool(group): p
+            for group, rivals in self.groups.items()
             for theory, name, p in self.learned(rivals, rivals.last)
         }
-        return plot_inference(self.shown, learned)
+        return plot_inference(self.shown, self.predictions, learned)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -282,10 +303,14 @@ class Inference:
         return render_page(f"Inference with {' and '.join(self.models)}", sections, fragment)
 
     def _heading(self) -> list[str]:
-        return [
-            f"Theory {name}: {', '.join(f'{k} = {v}' for k, v in theory.settings.items())}"
-            for name, theory in self.models.items()
-        ] + [self.method]
+        return (
+            [
+                f"Theory {name}: {', '.join(f'{k} = {v}' for k, v in theory.settings.items())}"
+                for name, theory in self.models.items()
+            ]
+            + [self.method]
+            + ["Predictions use hindsight."] * self.settings["hindsight"]
+        )
 
     def _repr_html_(self) -> str:
         return self._page(fragment=True)

@@ -10,12 +10,15 @@ from irm.api.theories.theory import Theory
 from irm.errors import InputError
 from irm.remarks import remark
 from irm.tables import Table
+from irm.tables.groups import group_rows
+from irm.theories import exact
 from irm.theories.averaging import Rivals, check_same_data
+from irm.theories.columns import grouping_columns
 from irm.theories.entities import Entities
 from irm.theories.grounding import ground, read_given
 from irm.theories.parameters import shares
 from irm.theories.posterior import METHODS, Posterior
-from irm.theories.trials import read_trials, split_conditions, trials_table
+from irm.theories.trials import read_trials, trials_table
 
 TheorySource = str | PathLike[str] | Theory
 #: Unless it is asked for, a history with more rows than this is left out.
@@ -41,6 +44,7 @@ def infer(
     theory_prior: Sequence[float] | None = None,
     method: str = "auto",
     by_trial: bool | None = None,
+    hindsight: bool = False,
     seed: int | None = None,
     chains: int = 4,
     draws: int | None = None,
@@ -57,34 +61,44 @@ def infer(
     `entities` names those of a type, or counts them: {"Block": ["a", "b"], "Power": 3}.
     `given` holds known facts, such as "not Has(blicket, b)". `method` is "auto", "exact" or
     "sampled". `by_trial` keeps the posterior after every trial; by default, where that is quick.
+    An outcome marked "?" is predicted from the earlier trials, or with `hindsight` from all.
     """
     if method not in METHODS:
         raise InputError(f"The method must be one of {', '.join(METHODS)}, not {method!r}.")
     theories = _theories(theory, parameters or {})
     prior = shares(theory_prior, len(theories), "The prior over theories")
-    table = None if trials is None else trials_table(trials, next(iter(theories.values())))
-    parts: Mapping[str, Table | None] = {"": None} if table is None else split_conditions(table)
+    first = next(iter(theories.values()))
+    table = None if trials is None else trials_table(trials, first)
+    by = {} if table is None else grouping_columns(table, first)
+    parts: Mapping[tuple[str, ...], Table | None] = {(): None}
+    if table is not None:
+        rows = group_rows(table, list(by.values()))
+        parts = {key: Table(table.header, table.body.rows(own)) for key, own in rows.items()}
 
-    conditions = {}
-    for condition, part in parts.items():
+    groups = {}
+    for key, part in parts.items():
         posteriors = {}
         for name, each in theories.items():
             cast = Entities(each.ontology, entities)
             read = read_trials(part, each, cast, table) if part and table else []
             known = read_given([given] if isinstance(given, str) else given, each, cast)
-            posteriors[name] = Posterior(ground(each, cast, known), read)
+            posteriors[name] = Posterior(ground(each, cast, known), read, hindsight)
         check_same_data(posteriors)
-        conditions[condition] = Rivals(posteriors, prior)
-        opening = f"{condition}: read" if condition else "Read"
+        groups[key] = Rivals(posteriors, prior)
+        opening = f"{', '.join(key)}: read" if key else "Read"
         remark(f"{opening} {len(read)} trial{'s' * (len(read) != 1)}. Entities: {cast}.")
+    if read and read[0].carried:
+        remark(f"Not analysed, but listed with the predictions: {', '.join(read[0].carried)}.")
 
-    everything = [p for rivals in conditions.values() for p in rivals.posteriors.values()]
+    everything = [p for rivals in groups.values() for p in rivals.posteriors.values()]
     if by_trial is None:
         by_trial = method != "sampled" and all(map(_history_is_quick, everything))
     settings: dict[str, Any] = {"given": given, "entities": entities or {}, "by_trial": by_trial}
+    settings["hindsight"] = hindsight
     for posterior in everything:
         last = len(posterior.trials)
-        stops = range(last + 1) if by_trial else [last]
+        asked = {stop for stop, questions in posterior.space.questions.items() if questions}
+        stops = range(last + 1) if by_trial else sorted({*asked, last})
         if posterior.needs_sampling(method, len(stops)):
             from irm.chains import Workers, choose_seed
 
@@ -95,18 +109,18 @@ def infer(
         else:
             posterior.enumerate(stops)
 
-    if not any(rivals.possible for rivals in conditions.values()):
-        refutations = [text for rivals in conditions.values() for text in rivals.refutations]
+    if not any(rivals.possible for rivals in groups.values()):
+        refutations = [text for rivals in groups.values() for text in rivals.refutations]
         advice = "No causal network fits; a theory with some noise (epsilon above 0) may."
         trial = max(posterior.impossible or 0 for posterior in everything)
         raise ImpossibleTrials(" ".join([*refutations, advice]), trial)
-    return Inference(conditions, theories, settings)
+    return Inference(tuple(by), groups, theories, settings)
 
 
 def _history_is_quick(posterior: Posterior) -> bool:
     stops, grounding = len(posterior.trials) + 1, posterior.grounding
-    rows = stops * (len(grounding.facts) + len(grounding.links) + len(posterior.space.questions))
-    return rows <= _MAX_UNASKED_HISTORY and not posterior.needs_sampling("auto", stops)
+    rows = stops * (len(grounding.facts) + len(grounding.links))
+    return rows <= _MAX_UNASKED_HISTORY and exact.work(posterior.space, stops) <= exact.EASY_WORK
 
 
 def _theories(

@@ -1,0 +1,33 @@
+"""Tables that hold several runs of an experiment."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from irm.errors import InputError
+from irm.tables.table import Table
+
+#: Names for the column that tells people apart.
+PARTICIPANT = (
+    *("participant", "participant id", "participant number", "participants"),
+    *("subject", "subject id", "subject number", "subject nr", "subj", "subj id", "pid"),
+)
+
+
+def group_rows(table: Table, columns: Sequence[str]) -> dict[tuple[str, ...], NDArray[np.intp]]:
+    """The rows of each combination of these columns' values, in the order of first appearance.
+
+    Letter case does not matter. People name a run once, so a blank continues the cell above.
+    """
+    if not columns or not len(table.frame):
+        return {(): np.arange(len(table.frame))}
+    names = table.frame[list(columns)]
+    names = names.mask(names == "").ffill()
+    for column in columns:
+        if pd.isna(names[column].iloc[0]):
+            raise InputError(f"{table.where(0)}: {column!r} is blank.")
+        names[column] = names[column].groupby(names[column].str.casefold()).transform("first")
+    groups = names.groupby(list(columns), sort=False).indices.values()
+    return {tuple(names.iloc[rows[0]]): rows for rows in sorted(groups, key=min)}
