@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from irm.api.structure.hidden import log_likelihoods as log_likelihoods
     from irm.api.structure.hidden import rank_changes as rank_changes
     from irm.api.structure.hidden import score_networks as score_networks
+    from irm.api.structure.joint import JointPosterior as JointPosterior
     from irm.api.structure.result import StructurePosterior as StructurePosterior
     from irm.api.structure.run import learn_structure as learn_structure
     from irm.api.support import Support as Support
@@ -63,6 +64,7 @@ _HOMES = {
     "unroll": "irm.schemas.simulation",
     "learn_structure": "irm.api.structure.run",
     "StructurePosterior": "irm.api.structure.result",
+    "JointPosterior": "irm.api.structure.joint",
     "structural_errors": "irm.structure.equivalence",
     "causal_support": "irm.api.support",
     "compare_ratings": "irm.api.support",

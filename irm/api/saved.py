@@ -9,6 +9,7 @@ from irm.chains.archive import CHECKPOINT_FILE, command_of
 
 if TYPE_CHECKING:
     from irm.api.blockmodel.result import Fit
+    from irm.api.structure.joint import JointPosterior
     from irm.api.structure.result import StructurePosterior
 
 Folder = str | PathLike[str]
@@ -24,7 +25,7 @@ def is_learned(folder: Folder, resuming: bool = False) -> bool:
 
 
 def load(folder: Folder) -> Any:
-    """The `Fit` or `StructurePosterior` that `save`, `irm fit` or `irm learn` wrote."""
+    """The result that `save`, `irm fit` or `irm learn` wrote."""
     if is_learned(folder):
         from irm.api.structure.saved import load_learned
 
@@ -38,6 +39,8 @@ def load(folder: Folder) -> Any:
 def resume(source: "Fit", **options: Any) -> "Fit": ...
 @overload
 def resume(source: "StructurePosterior", **options: Any) -> "StructurePosterior": ...
+@overload
+def resume(source: "JointPosterior", **options: Any) -> "JointPosterior": ...
 @overload
 def resume(source: Folder, **options: Any) -> Any: ...
 def resume(  # type: ignore[misc]

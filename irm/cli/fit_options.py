@@ -10,7 +10,7 @@ from irm.cli.options import together
 
 if TYPE_CHECKING:
     from irm.api.blockmodel.result import Fit
-    from irm.api.structure.result import StructurePosterior
+    from irm.api.structure.saved import Posterior
 
 data = click.argument("data", nargs=-1, required=True)
 folder = click.argument("folder", type=click.Path(path_type=Path))
@@ -34,9 +34,7 @@ def reading_keywords(chosen: dict[str, Any]) -> dict[str, Any]:
     return {**chosen, "nodes": list(chosen["nodes"]) or None}
 
 
-def save_and_show(
-    fit: "Fit | StructurePosterior", output: Path, report: bool, overwrite: bool
-) -> None:
+def save_and_show(fit: "Fit | Posterior", output: Path, report: bool, overwrite: bool) -> None:
     from irm.remarks import remark
 
     fit.save(output, report, overwrite)

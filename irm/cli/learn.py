@@ -50,7 +50,7 @@ def _edges(name: str) -> options.Decorator:
 
 
 @click.command("learn")
-@click.argument("observations")
+@click.argument("observations", nargs=-1, required=True)
 @options.output
 @click.option(
     "--prior",
@@ -59,6 +59,10 @@ def _edges(name: str) -> options.Decorator:
 )
 @click.option("--schema", metavar="FILE", help="A schema as the prior: a file or a built-in name.")
 @click.option("--classes", metavar="FILE", help="Variables and their classes in the schema.")
+@click.option("--attributes", metavar="FILE", help="Known features, with a row for each variable.")
+@click.option("--system", metavar="COLUMN", help="Names each row's system; each gets a graph.")
+@click.option("--lags", type=int, default=0, metavar="N", help="Rows are steps: look N back.")
+@click.option("--series", metavar="COLUMN", help="With --lags: names each row's time series.")
 @click.option(
     "--likelihood",
     type=click.Choice(["table", "noisy-or"], case_sensitive=False),
@@ -68,6 +72,7 @@ def _edges(name: str) -> options.Decorator:
 @click.option("--states", multiple=True, metavar="NAME=A,B,C", help="Declare a variable's states.")
 @click.option("--continuous", multiple=True, metavar="COLUMN", help="Take it as a measure.")
 @click.option("--discrete", multiple=True, metavar="COLUMN", help="Take its values as states.")
+@click.option("--tiers", metavar="FILE", help="Variables and their tiers, or Tetrad's knowledge.")
 @_edges("require")
 @_edges("forbid")
 @click.option("--threshold", type=float, metavar="T", help="Take those files' rows above T.")
@@ -83,20 +88,24 @@ def _edges(name: str) -> options.Decorator:
 @fit_options.checkpoints
 @options.report
 def command(
-    observations: str, output: Path, overwrite: bool, no_report: bool, **settings: Any
+    observations: tuple[str, ...], output: Path, overwrite: bool, no_report: bool, **settings: Any
 ) -> None:
-    """Learn a causal network from a table with one column for each variable."""
+    """Learn a causal network from a table with one column for each variable.
+
+    Several tables are several systems: each gets its own graph, and all share one schema.
+    """
     import csv
 
     from irm.api.structure.result import RESULT_FILES
     from irm.api.structure.run import edge_pairs, learn_structure
     from irm.output import check_free
 
-    inputs = ("schema", "classes", "require_file", "forbid_file")
+    inputs = ("schema", "classes", "attributes", "tiers", "require_file", "forbid_file")
     # A schema that its own update replaced would also count this system twice on a rerun.
-    read = [Path(source) for source in (observations, *map(settings.get, inputs)) if source]
+    read = [Path(source) for source in (*observations, *map(settings.get, inputs)) if source]
     read += [source / "schema.toml" for source in read]
-    check_free(output, "learn", RESULT_FILES, overwrite, read)
+    alone = len(observations) == 1 and settings["system"] is None
+    check_free(output, "learn", RESULT_FILES if alone else ["schema.toml"], overwrite, read)
     for option, key in (("require", "required"), ("forbid", "forbidden")):
         listed = edge_pairs(settings.pop(f"{option}_file") or (), settings["threshold"])
         settings[key] = [*settings.pop(option), *listed]
@@ -106,5 +115,6 @@ def command(
         name: next(csv.reader([listed], skipinitialspace=True), [])
         for name, listed in assignments(settings["states"], "--states").items()
     }
-    posterior = learn_structure(observations, checkpoint=output, overwrite=overwrite, **settings)
+    tables: Any = observations if len(observations) > 1 else observations[0]
+    posterior = learn_structure(tables, checkpoint=output, overwrite=overwrite, **settings)
     fit_options.save_and_show(posterior, output, not no_report, overwrite)

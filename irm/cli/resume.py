@@ -24,9 +24,13 @@ def command(folder: Path, no_report: bool, overwrite: bool, **chosen: Any) -> No
     from irm.output import check_free
 
     if learned := is_learned(folder, resuming=True):
-        from irm.api.structure.result import RESULT_FILES as names
+        from irm.api.structure.saved import files_to_resume
+
+        names = files_to_resume(folder)
     else:
-        from irm.api.blockmodel.result import RESULT_FILES as names  # type: ignore[assignment]
+        from irm.api.blockmodel.result import RESULT_FILES
+
+        names = RESULT_FILES
     if folder.exists():
         check_free(folder, "learn" if learned else "fit", names, overwrite)
     fit_options.save_and_show(resume(folder, **chosen), folder, not no_report, overwrite)

@@ -177,7 +177,7 @@ def _attributes(table: _Table) -> dict[str, dict[str, float]]:
     wanted = "like { colour = { red = 0.8, blue = 0.2 } }, with no number negative"
     attributes = table.take("attributes", (dict,), wanted, {})
     for values in attributes.values():
-        numbers = values.values() if isinstance(values, dict) else [None]
+        numbers: Any = values.values() if isinstance(values, dict) else [None]
         if not all(type(number) in (int, float) and 0 <= number < 1e300 for number in numbers):
             raise table.fault("attributes", wanted)
     return dict(attributes)

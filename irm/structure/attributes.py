@@ -40,6 +40,13 @@ class Attributes:
     def none(cls, variables: int) -> "Attributes":
         return cls((), (), np.zeros(0, np.int64), np.zeros((variables, 0), np.int64))
 
+    @classmethod
+    def from_plain(cls, plain: Sequence[Any]) -> "Attributes":
+        return cls(plain[0], plain[1], np.array(plain[2], np.int64), np.array(plain[3], np.int64))
+
+    def to_plain(self) -> list[Any]:
+        return [self.names, self.values, self.owner.tolist(), self.codes.tolist()]
+
     @property
     def plain_shapes(self) -> Floats:
         return WEIGHT / np.bincount(self.owner)[self.owner]

@@ -1,5 +1,6 @@
 """All that a user gave the learner. The problem is built from this alone, so it can be stored."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,42 +10,71 @@ import numpy as np
 from irm.chains.plan import Plan
 from irm.remarks import remark
 from irm.schemas.schema import Schema
+from irm.structure.attributes import Attributes
+from irm.structure.lags import variables_of
 from irm.structure.likelihoods.choice import choose_likelihood
 from irm.structure.observations import Observations
 from irm.structure.placement import Placements
-from irm.structure.priors import plain_prior
+from irm.structure.priors import GraphPrior, plain_prior
 from irm.structure.problem import Problem
-from irm.structure.rules import edge_rules, isolate
+from irm.structure.rules import Rule, checked_rule, edge_statements, isolate, stated_rule
 from irm.structure.schema_prior import schema_prior
+from irm.structure.tiers import Statement
+
+#: The name of a system that is learned by itself.
+ALONE = ""
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    observations: Observations
+    systems: Mapping[str, Observations]
     schema: Schema | None
     #: Plain data, as JSON holds it. A stored job may lack a key that was added later.
     settings: dict[str, Any]
     plan: Plan
+    tiers: Sequence[Statement] = ()
+    attributes: Attributes | None = None
+
+    @property
+    def is_joint(self) -> bool:
+        return list(self.systems) != [ALONE]
 
     @cached_property
-    def problem(self) -> Problem:
-        data, given = self.observations, self.settings
-        placements = Placements.of([data.names])
-        if self.schema is None:
-            prior = plain_prior(given["prior"], placements, given["alpha"], given["beta"])
-        else:
-            prior = schema_prior(self.schema, placements, given["classes"])
-        rule = edge_rules(data.names, given["required"], given["forbidden"], given["max_parents"])
-        if not prior.binding:
-            _isolate_constants(data, rule)
-        likelihood = choose_likelihood(data, given["likelihood"], given["sample_size"])
-        return Problem(likelihood, prior, rule, given["max_parents"])
+    def problems(self) -> list[Problem]:
+        """One for each system. They share their prior."""
+        given, prior, problems = self.settings, self._prior(), []
+        variables, lags = prior.placements.variables, prior.placements.lags
+        edges = edge_statements(given["required"], True) + edge_statements(
+            given["forbidden"], False
+        )
+        stated = stated_rule([*self.tiers, *edges], variables, lags, given.get("ignored", ()))
+        for number, (name, data) in enumerate(self.systems.items()):
+            placement = prior.placements.graphs[number]
+            nodes = placement.lag * len(variables) + placement.variable
+            rule = checked_rule(stated[np.ix_(nodes, nodes)], data.names, given["max_parents"])
+            if not prior.binding:
+                _isolate_constants(data, rule, f" in {name}" if name else "")
+            likelihood = choose_likelihood(data, given["likelihood"], given["sample_size"])
+            problems.append(Problem(likelihood, prior, rule, given["max_parents"], number))
+        return problems
+
+    def _prior(self) -> GraphPrior:
+        given = self.settings
+        placements = placements_of(self.systems, given.get("lags", 0))
+        if self.schema is not None:
+            return schema_prior(self.schema, placements, given["classes"], self.attributes)
+        return plain_prior(
+            given["prior"], placements, given["alpha"], given["beta"], self.attributes
+        )
 
 
-def _isolate_constants(data: Observations, rule: np.ndarray) -> None:
+def placements_of(systems: Mapping[str, Observations], lags: int) -> Placements:
+    return Placements.of([variables_of(data, lags) for data in systems.values()], lags)
+
+
+def _isolate_constants(data: Observations, rule: Rule, where: str) -> None:
     """Data say nothing about a constant's edges, and the prior alone would invent some."""
     constant = data.constant
     isolate(rule, constant)
     if constant.any():
-        names = ", ".join(name for name, fixed in zip(data.names, constant, strict=True) if fixed)
-        remark(f"Never varies, and so gets no edges: {names}.")
+        remark(f"Never varies{where}, and so gets no edges: {data.listed(constant)}.")

@@ -16,6 +16,8 @@ from irm.structure.start import find_starts
 from irm.structure.state import State, states_of
 
 _SUMMED = ("edges", "forward_edges")
+#: The class model's part of a draw or a snapshot.
+_SHARED = ("classes", "of", "position", "settings", "doubt")
 
 
 class JointSampler:
@@ -58,35 +60,43 @@ class JointSampler:
         return (
             _together(draws)
             | {name: sum(draw[name] for draw in draws) for name in _SUMMED}
-            | {"log_joint": likelihood + states[0].model.log_prior, "classes": draws[0]["classes"]}
+            | {"log_joint": likelihood + states[0].model.log_prior}
         )
 
     def snapshot(self, states: list[State]) -> Draw:
         return _together([s.snapshot(one) for s, one in zip(self.samplers, states, strict=True)])
 
     def restore(self, snapshot: Draw) -> list[State]:
-        return self._states([_part(snapshot, number) for number in range(len(self.samplers))])
+        return self._states(_parts(snapshot, len(self.samplers)))
 
     def _states(self, snapshots: Sequence[Draw]) -> list[State]:
         return states_of(self.problems, snapshots, self.caches, self.samplers[0].rounds)
 
 
 def _together(parts: Sequence[Draw]) -> Draw:
-    return {f"{n}/{name}": value for n, part in enumerate(parts) for name, value in part.items()}
+    return {
+        name if name in _SHARED else f"{number}/{name}": value
+        for number, part in enumerate(parts)
+        for name, value in part.items()
+    }
 
 
-def _part(whole: Draw, number: int) -> Draw:
-    prefix = f"{number}/"
-    return {key.removeprefix(prefix): v for key, v in whole.items() if key.startswith(prefix)}
+def _parts(whole: Draw, count: int) -> list[Draw]:
+    parts = [{name: whole[name] for name in _SHARED if name in whole} for _ in range(count)]
+    for key, value in whole.items():
+        number, own, name = key.partition("/")
+        if own:
+            parts[int(number)][name] = value
+    return parts
 
 
-def run_of_system(run: Run, number: int) -> Run:
-    chains = [
-        replace(
-            chain,
-            snapshot=chain.snapshot and _part(chain.snapshot, number),
-            draws={sweep: _part(draw, number) for sweep, draw in chain.draws.items()},
-        )
-        for chain in run.chains
-    ]
-    return replace(run, chains=chains)
+def runs_of_systems(run: Run, count: int) -> list[Run]:
+    """Each as if the system had been learned alone."""
+    runs = [replace(run, chains=[]) for _ in range(count)]
+    for chain in run.chains:
+        snapshots = _parts(chain.snapshot or {}, count)
+        draws = {sweep: _parts(draw, count) for sweep, draw in chain.draws.items()}
+        for number, own in enumerate(runs):
+            kept = {sweep: parts[number] for sweep, parts in draws.items()}
+            own.chains.append(replace(chain, snapshot=snapshots[number] or None, draws=kept))
+    return runs

@@ -1,6 +1,7 @@
 """A time series as a table whose rows hold a step and the steps before it."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -17,13 +18,23 @@ def node_name(variable: str, lag: int) -> str:
     return f"{variable}[t-{lag}]" if lag else f"{variable}[t]"
 
 
-def stack_steps(table: Table) -> tuple[Table, Ints] | None:
+def variables_of(data: Observations, lags: int) -> list[str]:
+    present = data.names[: len(data.names) // (lags + 1)]
+    return [name.removesuffix("[t]") if lags else name for name in present]
+
+
+def stack_steps(table: Table, ignored: Collection[str]) -> tuple[Table, Ints] | None:
     """Columns `x[0]`, `x[1]` and so on as one column `x`, and the series of each new row."""
-    found = [_STEP.fullmatch(name) for name in table.header]
-    places = {(step[1], int(step[2])): place for place, step in enumerate(found) if step}
-    if len(places) < len(found):
-        return None
+    found = {p: _STEP.fullmatch(name) for p, name in enumerate(table.header) if name not in ignored}
+    places = {(step[1], int(step[2])): place for place, step in found.items() if step}
     variables, steps = list(dict.fromkeys(v for v, _ in places)), sorted({s for _, s in places})
+    if len(steps) < 2 or len(variables) == len(places):
+        return None
+    for place in found.keys() - places.values():
+        raise InputError(
+            f"{table.name} has a column for each step, but {table.header[place]!r} belongs to "
+            "none. Leave it out (--ignore)."
+        )
     if len(variables) * (steps[-1] - steps[0] + 1) != len(places):
         raise InputError(f"{table.name}: every variable needs a column for every step.")
     columns = [places[variable, step] for step in steps for variable in variables]

@@ -56,7 +56,8 @@ class Placements:
             )
             for names in systems
         ]
-        if len(numbers) > MAX_VARIABLES or sum(len(g.lag) ** 2 for g in graphs) > MAX_PAIRS:
+        nodes = len(numbers) * (lags + 1)
+        if nodes > MAX_VARIABLES or sum(len(g.lag) ** 2 for g in graphs) > MAX_PAIRS:
             raise InputError(
                 f"Systems that are learned together have at most {MAX_VARIABLES:,} different "
                 f"variables, and {MAX_PAIRS:,} pairs of variables in all."

@@ -1,6 +1,6 @@
 """What the draws or the enumeration say, as tables and graphs under the variables' names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 from irm.chains import Diagnostics, Run
 from irm.schemas.schema import Schema
 from irm.structure import export
+from irm.structure.doubt import KINDS
 from irm.structure.exact import Enumeration, enumerate_posterior
 from irm.structure.job import Job
 from irm.structure.problem import Problem
@@ -32,6 +33,8 @@ class GraphPosterior:
     job: Job
     #: None when the posterior is exact.
     run: Run | None
+    #: Its place among the job's systems.
+    system: int = field(default=0, kw_only=True)
 
     def __post_init__(self) -> None:
         _ = self.beliefs  # so that a problem with no answer fails at once
@@ -44,11 +47,12 @@ class GraphPosterior:
 
     @cached_property
     def _enumeration(self) -> Enumeration:
-        return enumerate_posterior(self.problem)
+        others = [other for other in self.job.problems if other is not self.problem]
+        return enumerate_posterior(self.problem, others)
 
     @property
     def problem(self) -> Problem:
-        return self.job.problem
+        return self.job.problems[self.system]
 
     @property
     def given_schema(self) -> Schema | None:
@@ -64,7 +68,8 @@ class GraphPosterior:
         if self.run is None:
             return given
         plan = self.job.plan
-        cap = StructureSampler(self.problem).schedule(plan.draws, plan.max_sweeps).max_sweeps
+        largest = max(self.job.problems, key=lambda problem: problem.nodes)
+        cap = StructureSampler(largest).schedule(plan.draws, plan.max_sweeps).max_sweeps
         return given | {"chains": plan.chains, "draws": plan.draws, "max_sweeps": cap}
 
     @property
@@ -154,9 +159,31 @@ class GraphPosterior:
         return graph
 
     @property
+    def doubt(self) -> dict[str, float] | None:
+        """The share of what a learned schema says that is wrong here, for each kind of statement
+        that the data could test. None without a learned schema."""
+        said, shares = self.problem.prior.doubtful, self.beliefs.doubt
+        if said is None or shares is None:
+            return None
+        tested = {"classes": said.recalled.any(), "arcs": True, "rates": False}
+        return {kind: float(s) for kind, s in zip(KINDS, shares, strict=False) if tested[kind]}
+
+    @property
+    def doubt_statement(self) -> str:
+        said, doubt = self.problem.prior.doubtful, self.doubt
+        if said is None or doubt is None:
+            return ""
+        shares = ", ".join(f"{share:.0%} of its {kind}" for kind, share in doubt.items())
+        return f"Doubt in the schema: {shares} (beforehand, {said.doubt:.0%})."
+
+    @property
+    def prior_name(self) -> str:
+        given = self.given_schema
+        return f"the schema {given.name}" if given else f"the {self.job.settings['prior']} prior"
+
+    @property
     def headline(self) -> str:
-        given, count = self.given_schema, self.classes["class"].nunique()
-        prior = f"the schema {given.name}" if given else f"the {self.settings['prior']} prior"
+        prior, count = self.prior_name, self.classes["class"].nunique()
         return (
             f"{len(self.graph)} edge{'s' * (len(self.graph) != 1)} among {self.problem.nodes} "
             f"variable{'s' * (self.problem.nodes != 1)} in {count} class{'es' * (count != 1)}, "
@@ -170,7 +197,8 @@ class GraphPosterior:
         return self.edges.merge(self.graph).merge(turned)
 
     def __repr__(self) -> str:
-        lines, table = [self.headline, self.statement], self.graph_table
+        lines = [*filter(None, (self.headline, self.statement, self.doubt_statement))]
+        table = self.graph_table
         if len(table):
             lines.append(table.head(20).to_string(index=False, float_format="%.2f"))
         if len(table) > 20:

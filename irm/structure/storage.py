@@ -2,20 +2,23 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.chains import Chain
+from irm.chains import Chain, Run
 from irm.chains.archive import Archive, open_archive
+from irm.chains.clock import CpuClock
 from irm.chains.plan import Plan
 from irm.schemas.parser import parse_schema
 from irm.schemas.schema import Schema
+from irm.structure.attributes import Attributes
 from irm.structure.job import Job
 from irm.structure.observations import Observations
+from irm.structure.tiers import Statement
 
 FORMAT = 1
 DRAWS_FILE = "draws.npz"
@@ -28,27 +31,53 @@ class Stored:
     chains: Sequence[Chain]
     #: What a finished run adds.
     facts: dict[str, Any] = field(default_factory=dict)
+    #: The one that is meant, of several systems that were learned together.
+    system: int | None = None
+
+    @classmethod
+    def of(cls, job: Job, run: Run | None, clock: CpuClock, versions: dict[str, str]) -> "Stored":
+        interrupted = run is not None and run.interrupted
+        facts = {"interrupted": interrupted, "seconds": clock.seconds, "versions": versions}
+        return cls(job, run.chains if run else [], facts)
 
     def to_archive(self) -> Archive:
-        job = self.job
+        job, arrays = self.job, dict[str, NDArray[Any]]()
         header = {
             "command": "learn",
             "format": FORMAT,
             "plan": asdict(job.plan),
             "settings": job.settings,
             "schema": None if job.schema is None else job.schema.to_toml(),
+            "systems": list(job.systems),
+            "system": self.system,
+            "tiers": list(map(asdict, job.tiers)),
+            "attributes": job.attributes and job.attributes.to_plain(),
             "facts": self.facts,
         }
-        return Archive(header, pack_observations(job.observations), self.chains)
+        for number, data in enumerate(job.systems.values()):
+            arrays |= pack_observations(data, _prefix(number))
+        return Archive(header, arrays, self.chains)
+
+
+def _prefix(system: int) -> str:
+    return f"data{system or ''}/"
 
 
 def read_stored(path: Path) -> Stored:
     with open_archive(path, FORMAT, "a learned network", "learn") as archive:
         header, text = archive.header, archive.header["schema"]
-        schema = None if text is None else Schema(**vars(parse_schema(text)))
-        data = unpack_observations(archive.arrays)
-        job = Job(data, schema, header["settings"], Plan(**header["plan"]))
-        return Stored(job, archive.chains, header["facts"])
+        job = Job(
+            {
+                name: unpack_observations(archive.arrays, _prefix(number))
+                for number, name in enumerate(header["systems"])
+            },
+            None if text is None else Schema(**vars(parse_schema(text))),
+            header["settings"],
+            Plan(**header["plan"]),
+            [Statement(**said) for said in header["tiers"]],
+            header["attributes"] and Attributes.from_plain(header["attributes"]),
+        )
+        return Stored(job, archive.chains, header["facts"], header["system"])
 
 
 def pack_observations(data: Observations, prefix: str = "data/") -> dict[str, NDArray[Any]]:
@@ -72,9 +101,11 @@ def is_same_job(first: Job, second: Job) -> bool:
     """Whatever the table's file is called."""
 
     def parts(job: Job) -> tuple[Any, dict[str, NDArray[Any]]]:
-        archive = Stored(job, []).to_archive()
+        systems = {name: replace(data, source="") for name, data in job.systems.items()}
+        tiers = [replace(said, where="") for said in job.tiers]
+        archive = Stored(replace(job, systems=systems, tiers=tiers), []).to_archive()
         arrays = dict(archive.arrays)
-        plain = json.loads(str(arrays.pop("data/plain"))) | {"source": None}
+        plain = [str(arrays.pop(f"{_prefix(number)}plain")) for number in range(len(systems))]
         return (json.dumps(archive.header, default=np.generic.item), plain, sorted(arrays)), arrays
 
     (one, ours), (other, theirs) = parts(first), parts(second)

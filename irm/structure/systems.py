@@ -12,15 +12,19 @@ import numpy as np
 import pandas as pd
 
 from irm.errors import InputError
+from irm.structure.conventions import UNOBSERVED, check_one_header_row, column_of
 from irm.structure.kernels.arrays import Ints
 from irm.structure.lags import stack_steps, with_lags
-from irm.structure.observations import UNOBSERVED, Observations, read_observations
+from irm.structure.observations import Observations, read_observations
 from irm.tables import Table, read_table
 from irm.tables.files import split_part
 
 MAX_SYSTEMS = 500
 #: The options of `read_observations` that name columns. Each holds where its column is.
-_BY_COLUMN = ("states", "present", "ignore", "continuous", "discrete", "interventions", "counts")
+_BY_COLUMN = (
+    *("states", "present", "ignore", "continuous", "discrete"),
+    *("interventions", "counts", "ticks"),
+)
 _RESERVED = re.compile(
     r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|interrupted|.*\.(toml|json|npz|csv|html)", re.IGNORECASE
 )
@@ -40,12 +44,14 @@ def read_system(
         if series is not None:
             raise InputError("A column of series is for a time series: give the lags too.")
         return read_observations(source, **options)
-    table = _table(source)
+    table = _table(source, options)
+    ignored = _listed(options.get("ignore"))
     if series is not None:
         which = _groups(table, series)[1]
-        options["ignore"] = [*_listed(options.get("ignore")), series]
-    elif stacked := stack_steps(table):
+        options["ignore"] = [*ignored, series]
+    elif stacked := stack_steps(table, [table.find(str(name)) or "" for name in ignored]):
         source, which = stacked
+        options["ignore"] = [name for name in ignored if not table.find(str(name))]
     else:
         which = np.zeros(len(table.body), np.int64)
     return with_lags(read_observations(source, **options), lags, which)
@@ -53,19 +59,31 @@ def read_system(
 
 def read_systems(source: Any, system: str | None, **options: Any) -> dict[str, Observations]:
     """By name: from a list or mapping of tables, or one whose column `system` names them."""
-    sources = _named(source) if system is None else _split(source, system)
+    sources = _named(source) if system is None else _split(source, system, options)
     if not 1 <= len(sources) <= MAX_SYSTEMS:
         raise InputError(f"There may be 1 to {MAX_SYSTEMS} systems, not {len(sources):,}.")
-    tables = {name: _table(one) for name, one in sources.items()}
+    tables = {name: _table(one, options) for name, one in sources.items()}
     for key in _BY_COLUMN:
         for column in _listed(options.get(key)):
-            if not any(table.find(str(column)) for table in tables.values()):
+            if not any(_has(table, column) for table in tables.values()):
                 next(iter(tables.values())).require(str(column))
     systems, spellings = {}, dict[str, str]()
     for name, table in tables.items():
-        own = options | {k: _found(options[k], table) for k in _BY_COLUMN if options.get(k)}
-        unseen = [c for c in table.header if table.frame[c].str.lower().isin(UNOBSERVED).all()]
-        unseen = unseen if len(table.body) else []
+        own = {
+            key: _found(value, table) if key in _BY_COLUMN and value is not None else value
+            for key, value in options.items()
+        }
+        own = {key: value for key, value in own.items() if value is not None}
+        # A column that is blank throughout is another system's variable.
+        kept = {
+            table.find(str(c)) for key in ("ticks", "interventions") for c in _listed(own.get(key))
+        }
+        unseen = [
+            column
+            for column in (table.header if len(table.body) else ())
+            if column not in kept
+            and UNOBSERVED.issuperset(map(str.lower, column_of(table, column)[0]))
+        ]
         own["ignore"] = [*_listed(own.get("ignore")), *unseen, *_listed(system)]
         data = read_system(sources[name], **own)
         # Names that differ only in case are one variable, unless a table has both.
@@ -95,22 +113,26 @@ def folder_names(names: Sequence[str]) -> list[str]:
     return folders
 
 
-def _table(source: Any) -> Table:
-    if isinstance(source, Table):
-        return source
-    return read_table(pd.DataFrame(source) if isinstance(source, np.ndarray) else source)
+def _table(source: Any, options: Mapping[str, Any]) -> Table:
+    source = pd.DataFrame(source) if isinstance(source, np.ndarray) else source
+    return read_table(source, header_rows=options.get("header_rows") or 1)
 
 
 def _listed(columns: Any) -> list[Any]:
-    return [columns] if isinstance(columns, str) else list(columns or ())
+    return [columns] if isinstance(columns, str) else list(() if columns is None else columns)
+
+
+def _has(table: Table, column: Any) -> bool:
+    """A time series may have a column for each step of the variable."""
+    return bool(table.find(str(column))) or any(h.startswith(f"{column}[") for h in table.header)
 
 
 def _found(columns: Any, table: Table) -> Any:
     if isinstance(columns, str):
-        return table.find(columns)
+        return columns if _has(table, columns) else None
     if isinstance(columns, Mapping):
-        return {name: value for name, value in columns.items() if table.find(str(name))}
-    return [name for name in columns if table.find(str(name))]
+        return {name: value for name, value in columns.items() if _has(table, name)}
+    return [name for name in columns if _has(table, name)]
 
 
 def _groups(table: Table, column: str) -> tuple[list[str], Ints]:
@@ -122,14 +144,16 @@ def _groups(table: Table, column: str) -> tuple[list[str], Ints]:
     return cells.groupby(which).first().tolist(), which
 
 
-def _split(source: Any, column: str) -> dict[str, Any]:
+def _split(source: Any, column: str, options: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(source, list | tuple | Mapping):
         raise InputError("Give either several tables, or one with a column that names the system.")
-    table = _table(source)
+    table = _table(source, options)
+    if options.get("header_rows") is None:
+        check_one_header_row(table)
     names, which = _groups(table, column)
     if len(names) > MAX_SYSTEMS:
         raise InputError(f"{column!r} names {len(names):,} systems; the most is {MAX_SYSTEMS}.")
-    if isinstance(source, pd.DataFrame):  # its columns' types say what their states are
+    if isinstance(source, pd.DataFrame) and len(source) == len(which):  # keeps the types
         return {name: source[which == number] for number, name in enumerate(names)}
     rows = (table.body.rows(which == number) for number in range(len(names)))
     return {name: Table(table.header, body) for name, body in zip(names, rows, strict=True)}

@@ -1,15 +1,19 @@
 """What `learn_structure` returns."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
-from irm.chains.archive import Archive, clear_checkpoint, set_aside
+from irm.chains import Run
+from irm.chains.archive import clear_checkpoint, set_aside
 from irm.chains.clock import CpuClock
 from irm.errors import InputError
 from irm.output import export_text, json_text, saving, write_csv, write_text
 from irm.remarks import remark
+from irm.schemas.schema import Schema
 from irm.structure import export
 from irm.structure.posterior import GraphPosterior
 from irm.structure.storage import DRAWS_FILE, Stored
@@ -24,12 +28,55 @@ RESULT_FILES = (
 )
 
 
+class Learned(Protocol):
+    """The result of one system or of several."""
+
+    @property
+    def run(self) -> Run | None: ...
+    @property
+    def clock(self) -> CpuClock: ...
+    @property
+    def summary(self) -> dict[str, Any]: ...
+    def to_schema(self) -> Schema: ...
+
+
+def saving_run(
+    result: Learned,
+    stored: Stored,
+    folder: Path,
+    names: Sequence[str],
+    overwrite: bool,
+    write: Callable[[Path], None],
+) -> None:
+    """The draws, the schema, the summary and what `write` adds, all or none."""
+    archive, finished = stored.to_archive(), not stored.facts["interrupted"]
+    if not finished and set_aside(folder, names, archive, overwrite):
+        return
+    with saving(folder, "learn", overwrite, finished) as draft:
+        with result.clock.phase("write"):
+            write(draft)
+            write_text(draft / "schema.toml", result.to_schema().to_toml())
+            archive.write(draft / DRAWS_FILE)
+        write_text(draft / "summary.json", json_text(result.summary))
+    clear_checkpoint(folder, archive)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class StructurePosterior(GraphPosterior):
     """Made by `irm.learn_structure`, `irm.load` and `irm.resume`."""
 
     clock: CpuClock
     versions: dict[str, str]
+    #: The result of all systems, if this one was learned together with others.
+    joint: Learned | None = field(default=None, kw_only=True)
+
+    @property
+    def whole(self) -> Learned:
+        return self if self.joint is None else self.joint
+
+    def to_schema(self) -> Schema:
+        """The given schema, if any, updated with all that was learned."""
+        return super().to_schema() if self.joint is None else self.joint.to_schema()
 
     def to_dot(self, path: str | PathLike[str] | None = None, overwrite: bool = False) -> str:
         """The summary graph for Graphviz. It is also written to `path`, if one is given."""
@@ -66,6 +113,7 @@ class StructurePosterior(GraphPosterior):
             "edges": len(self.graph),
             "expected_edges": self.beliefs.edges.sum(),
             "classes": self.classes["class"].nunique(),
+            "doubt": self.doubt,
             "sample_size": self.problem.likelihood.sample_size(self.beliefs.shapes),
             "converged": self.converged,
             "diagnostics": usual | verdict | {"disputed_edges": self.beliefs.disputed},
@@ -78,37 +126,27 @@ class StructurePosterior(GraphPosterior):
         self, folder: str | PathLike[str], report: bool = True, overwrite: bool = False
     ) -> None:
         """Write the results. Only an unedited earlier one is replaced, unless `overwrite`."""
-        finished = self.run is None or not self.run.interrupted
-        folder, archive = Path(folder), self._archive(finished)
-        if not finished and set_aside(folder, RESULT_FILES, archive, overwrite):
-            return
-        with saving(folder, "learn", overwrite, finished) as draft:
-            with self.clock.phase("write"):
-                for name in ("edges", "graph", "classes"):
-                    write_csv(draft / f"{name}.csv", getattr(self, name))
-                write_text(draft / "schema.toml", self.to_schema().to_toml())
-                write_text(draft / "network.dot", self.to_dot())
-                try:
-                    bif = self.to_bif()
-                except InputError as error:
-                    remark(f"No network.bif. {error}")
-                else:
-                    write_text(draft / "network.bif", bif)
-                if report:
-                    from irm.report.structure import structure_page
+        stored = Stored.of(self.job, self.whole.run, self.clock, self.versions)
+        if self.joint is not None:
+            stored = replace(stored, system=self.system)
+        write = partial(self.write_own, report=report)
+        saving_run(self, stored, Path(folder), RESULT_FILES, overwrite, write)
 
-                    write_text(draft / "report.html", structure_page(self))
-                archive.write(draft / DRAWS_FILE)
-            write_text(draft / "summary.json", json_text(self.summary))
-        clear_checkpoint(folder, archive)
+    def write_own(self, draft: Path, report: bool) -> None:
+        """The files that each of several systems has too."""
+        for name in ("edges", "graph", "classes"):
+            write_csv(draft / f"{name}.csv", getattr(self, name))
+        write_text(draft / "network.dot", self.to_dot())
+        try:
+            bif = self.to_bif()
+        except InputError as error:
+            remark(f"No network.bif. {error}")
+        else:
+            write_text(draft / "network.bif", bif)
+        if report:
+            from irm.report.structure import structure_page
 
-    def _archive(self, finished: bool) -> Archive:
-        facts = {
-            "interrupted": not finished,
-            "seconds": self.clock.seconds,
-            "versions": self.versions,
-        }
-        return Stored(self.job, self.run.chains if self.run else [], facts).to_archive()
+            write_text(draft / "report.html", structure_page(self))
 
     def _repr_html_(self) -> str:
         from irm.report.structure import structure_page

@@ -4,14 +4,15 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 import pandas as pd
 
 from irm.api.structure.hidden import SchemaSource, as_schema
-from irm.api.structure.result import RESULT_FILES, StructurePosterior
-from irm.api.structure.saved import finish, take_up
+from irm.api.structure.joint import JointPosterior, result_files
+from irm.api.structure.result import StructurePosterior
+from irm.api.structure.saved import Posterior, finish, posterior_of, take_up
 from irm.chains import Workers, choose_seed
 from irm.chains.archive import CHECKPOINT_FILE
 from irm.chains.clock import CpuClock
@@ -20,18 +21,28 @@ from irm.errors import InputError
 from irm.output import check_free, versions
 from irm.relations.queries.labels import read_labels
 from irm.remarks import remark
+from irm.structure.attributes import read_attributes
 from irm.structure.exact import check_size
-from irm.structure.job import Job
+from irm.structure.job import ALONE, Job, placements_of
 from irm.structure.likelihoods.choice import LIKELIHOODS
-from irm.structure.observations import read_observations
 from irm.structure.problem import MAX_PARENTS
+from irm.structure.systems import is_several, read_system, read_systems
+from irm.structure.tiers import read_tiers
 from irm.tables import read_table
 from irm.tables.numbers import is_number
 
 Edges: TypeAlias = Iterable[tuple[Any, Any]] | pd.DataFrame | str | os.PathLike[str]
 
 
+@overload
 def learn_structure(
+    observations: list[Any] | tuple[Any, ...] | Mapping[Any, Any], **options: Any
+) -> JointPosterior: ...
+@overload
+def learn_structure(observations: Any, *, system: str, **options: Any) -> JointPosterior: ...
+@overload
+def learn_structure(observations: Any, **options: Any) -> StructurePosterior: ...
+def learn_structure(  # type: ignore[misc]
     observations: Any,
     *,
     schema: SchemaSource | None = None,
@@ -40,7 +51,12 @@ def learn_structure(
     interventions: str | None = None,
     required: Edges = (),
     forbidden: Edges = (),
+    tiers: Any = None,
     classes: Any = None,
+    attributes: Any = None,
+    system: str | None = None,
+    lags: int = 0,
+    series: str | None = None,
     states: Mapping[str, Sequence[Any]] | None = None,
     present: Mapping[str, Any] | None = None,
     ignore: Sequence[str] = (),
@@ -65,7 +81,7 @@ def learn_structure(
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_seconds: float = 30.0,
     overwrite: bool = False,
-) -> StructurePosterior:
+) -> Posterior:
     """The posterior over acyclic graphs, from a table with one column for each variable.
 
     The prior is a `schema`, in which `classes` may place variables, or else `prior`: blocks
@@ -75,6 +91,10 @@ def learn_structure(
     `forbidden` are pairs, or tables with the columns source and target. `alpha`, `beta` and
     `sample_size` fix what is otherwise inferred. `checkpoint` and `overwrite` are as for
     `irm.fit`. docs/structure.md has the model.
+
+    A list or mapping of tables, or one whose column `system` splits it, gives a graph for each
+    and one schema for all. `tiers` orders the variables, and `attributes` gives their known
+    features. With `lags`, rows are steps in time, and the column `series` says whose.
     """
     if likelihood is not None and likelihood not in LIKELIHOODS:
         raise InputError(f"The likelihood is {' or '.join(LIKELIHOODS)}, not {likelihood!r}.")
@@ -88,37 +108,48 @@ def learn_structure(
     workers = Workers(jobs, executor, scheduler)
     plan = Plan(choose_seed(seed), chains, draws, max_sweeps)
     folder = None if checkpoint is None else Path(checkpoint)
-    if folder is not None:
-        check_free(folder, "learn", RESULT_FILES, overwrite)
 
     with clock.phase("read"):
-        data = read_observations(
-            observations,
-            binary=noisy,
-            interventions=interventions,
-            states=states,
-            present=present,
-            ignore=ignore,
-            missing=missing,
-            ticks=ticks,
-            counts=counts,
-            header_rows=header_rows,
-            continuous=continuous,
-            discrete=discrete,
-            measures=likelihood is None,
-        )
-        remark(data.description)
-        if exact:
-            check_size(len(data.names))
+        reading: dict[str, Any] = {
+            "lags": lags,
+            "series": series,
+            "binary": noisy,
+            "interventions": interventions,
+            "states": states,
+            "present": present,
+            "ignore": ignore,
+            "missing": missing,
+            "ticks": ticks,
+            "counts": counts,
+            "header_rows": header_rows,
+            "continuous": continuous,
+            "discrete": discrete,
+            "measures": likelihood is None,
+        }
+        if is_several(observations, system):
+            systems = read_systems(observations, system, **reading)
+        else:
+            systems = {ALONE: read_system(observations, **reading)}
+        for data in systems.values():
+            remark(data.description)
+            if exact:
+                check_size(len(data.names))
+        names = placements_of(systems, lags).variables
         given = None if schema is None else as_schema(schema)
-        assigned = None if classes is None else read_labels(classes, nodes=data.names).to_dict()
+        assigned = None if classes is None else read_labels(classes, nodes=names).to_dict()
+        order = [] if tiers is None else read_tiers(tiers, names)
+        features = None if attributes is None else read_attributes(attributes, names, given)
         required, forbidden = edge_pairs(required), edge_pairs(forbidden)
 
     settings: dict[str, Any] = {
         "prior": "schema" if given else prior or "blocks",
         "schema": given and given.name,
         "likelihood": likelihood,
-        "interventions": data.targets,
+        "interventions": next((data.targets for data in systems.values() if data.targets), None),
+        "ignored": [ignore] if isinstance(ignore, str) else list(map(str, ignore)),
+        "lags": int(lags),
+        "tiers": bool(order),
+        "attributes": list(features.names) if features else [],
         "required": list(map(_as_text, required)),
         "forbidden": list(map(_as_text, forbidden)),
         "classes": assigned,
@@ -128,10 +159,12 @@ def learn_structure(
         "sample_size": sample_size,
         "max_parents": max_parents,
     }
-    job, earlier = Job(data, given, settings, plan), None
+    job, earlier = Job(systems, given, settings, plan, order, features), None
+    if folder is not None:
+        check_free(folder, "learn", result_files(job), overwrite)
     if exact:
         with clock.phase("fit"):
-            return StructurePosterior(job, None, clock, versions())
+            return posterior_of(job, None, clock, versions())
     if folder is not None and overwrite:
         (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
     if folder is not None:

@@ -5,9 +5,10 @@ from dataclasses import replace
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from irm.api.structure.result import StructurePosterior
+from irm.api.structure.joint import JointPosterior, result_files
+from irm.api.structure.result import RESULT_FILES, StructurePosterior
 from irm.chains import Chain, Run, Workers, run_chains
 from irm.chains.archive import CHECKPOINT_FILE, checkpointer
 from irm.chains.clock import CpuClock
@@ -15,10 +16,22 @@ from irm.errors import InputError
 from irm.output import versions
 from irm.remarks import quietly, remark
 from irm.structure.job import Job
+from irm.structure.joint import JointSampler
 from irm.structure.sampler import StructureSampler
 from irm.structure.storage import DRAWS_FILE, Stored, is_same_job, read_stored
+from irm.structure.systems import folder_names
 
 Folder = str | PathLike[str]
+Posterior = StructurePosterior | JointPosterior
+
+
+def posterior_of(
+    job: Job, run: Run | None, clock: CpuClock, made_with: dict[str, str], system: int | None = None
+) -> Posterior:
+    if not job.is_joint:
+        return StructurePosterior(job, run, clock, made_with)
+    joint = JointPosterior(job, run, clock, made_with)
+    return joint if system is None else list(joint.values())[system]
 
 
 def take_up(job: Job, folder: Path, any_seed: bool) -> tuple[Job, Sequence[Chain] | None]:
@@ -44,23 +57,47 @@ def finish(
     clock: CpuClock,
     folder: Path | None,
     seconds: float,
-) -> StructurePosterior:
+    system: int | None = None,
+) -> Posterior:
     """Sample, from these chains or from new ones, with checkpoints in `folder`."""
-    sampler, plan = StructureSampler(job.problem), job.plan
+    problems, plan = job.problems, job.plan
+    sampler = JointSampler(problems) if job.is_joint else StructureSampler(problems[0])
     schedule = sampler.schedule(plan.draws, plan.max_sweeps)
     save = None
     if folder is not None:
-        save = checkpointer(folder, seconds, lambda now: Stored(job, now).to_archive())
+        save = checkpointer(folder, seconds, lambda now: Stored(job, now, {}, system).to_archive())
     with clock.phase("compile"):
         import_module("arviz_stats.base")
     with clock.phase("fit", all_threads=False):
         start = plan.chains if chains is None else chains
         run = run_chains(sampler, schedule, plan.seed, start, workers, save, plan.after)
     with clock.phase("fit"):
-        return StructurePosterior(job, run, clock, versions())
+        return posterior_of(job, run, clock, versions(), system)
 
 
-def load_learned(folder: Folder) -> StructurePosterior:
+def _joint_folder(folder: Folder) -> Path | None:
+    """The folder above, if this is one system's and the draws of all are there."""
+    own = Path(folder).resolve()
+    has_draws = any((own / name).exists() for name in (DRAWS_FILE, CHECKPOINT_FILE))
+    if has_draws or not (own / "graph.csv").exists() or not (own.parent / DRAWS_FILE).exists():
+        return None
+    job = read_stored(own.parent / DRAWS_FILE).job
+    return own.parent if job.is_joint and own.name in folder_names(list(job.systems)) else None
+
+
+def files_to_resume(folder: Path) -> Sequence[str]:
+    """Those that going on with the run in this folder will write."""
+    if above := _joint_folder(folder):
+        raise InputError(f"{folder} was learned with other systems. Resume them all: {above}.")
+    for path in (folder / CHECKPOINT_FILE, folder / DRAWS_FILE):
+        if path.exists() and (stored := read_stored(path)).system is None:
+            return result_files(stored.job)
+    return RESULT_FILES
+
+
+def load_learned(folder: Folder) -> Posterior:
+    if above := _joint_folder(folder):
+        return cast(JointPosterior, load_learned(above)).part_in(Path(folder).resolve().name)
     path = Path(folder) if Path(folder).is_file() else Path(folder, DRAWS_FILE)
     if not path.exists() and not Path(folder, CHECKPOINT_FILE).exists():
         raise InputError(
@@ -73,27 +110,33 @@ def load_learned(folder: Folder) -> StructurePosterior:
     if stored.chains:
         run = Run(list(stored.chains), StructureSampler.monitored, facts["interrupted"])
     with quietly():
-        return StructurePosterior(stored.job, run, CpuClock(facts["seconds"]), facts["versions"])
+        clock = CpuClock(facts["seconds"])
+        return posterior_of(stored.job, run, clock, facts["versions"], stored.system)
 
 
 def resume_learned(
-    source: StructurePosterior | Folder,
+    source: Posterior | Folder,
     *,
     draws: int | None,
     max_sweeps: int | None,
     checkpoint_seconds: float,
     **workers: Any,
-) -> StructurePosterior:
-    folder = None if isinstance(source, StructurePosterior) else Path(source)
+) -> Posterior:
+    """One of several systems goes on with all the others."""
+    folder = None if isinstance(source, Posterior) else Path(source)
     if folder is not None and (folder / CHECKPOINT_FILE).exists():
         stored = read_stored(folder / CHECKPOINT_FILE)
         job, chains, unfinished, clock = stored.job, stored.chains, True, CpuClock()
+        system = stored.system
     else:
-        earlier = source if isinstance(source, StructurePosterior) else load_learned(source)
-        if earlier.run is None:
+        earlier = source if isinstance(source, Posterior) else load_learned(source)
+        run, system = earlier.run, None
+        if isinstance(earlier, StructurePosterior) and earlier.joint is not None:
+            run, system = earlier.joint.run, earlier.system
+        if run is None:
             raise InputError("This posterior is exact, so there is nothing to resume.")
-        job, chains, unfinished = earlier.job, earlier.run.chains, earlier.run.interrupted
+        job, chains, unfinished = earlier.job, run.chains, run.interrupted
         clock = CpuClock(dict(earlier.clock.seconds))
     job = replace(job, plan=job.plan.resumed(chains, unfinished, draws, max_sweeps))
-    folder = folder if folder is not None and folder.is_dir() else None
-    return finish(job, chains, Workers(**workers), clock, folder, checkpoint_seconds)
+    folder = folder if folder and folder.is_dir() and not _joint_folder(folder) else None
+    return finish(job, chains, Workers(**workers), clock, folder, checkpoint_seconds, system)
