@@ -1,115 +1,133 @@
-"""What one partition implies about each block: its counts, and its parameter's posterior."""
+"""What one partition implies about each block: its counts, and its parameter's posterior.
+
+That posterior is a mixture over the hyperparameters, which few blocks leave very uncertain.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from irm.blockmodel.kernels.state import EXPOSURE, SUM
+from irm.blockmodel.distinct import distinct_rows
+from irm.blockmodel.hyperposterior import Hyperposterior, block_prior_given, typical_alpha
+from irm.blockmodel.kernels.state import EXPOSURE, SUM, Floats, Record
 from irm.blockmodel.layout import Layout, lay_out
-from irm.blockmodel.likelihoods.table import LIKELIHOODS
+from irm.blockmodel.likelihoods.table import BERNOULLI, LIKELIHOODS
+from irm.blockmodel.mixtures import Beta, quantile
 from irm.blockmodel.partition import Partition
-from irm.blockmodel.terms import Model, Term
-from irm.chains import Workers, map_seeded
+from irm.blockmodel.terms import Model
 from irm.relations.data import RelationalData
 
 INTERVAL = (0.025, 0.975)
 LINK_COLUMNS = ["probability", "low", "high", "links", "pairs"]
-_HYPERPARAMETER_DRAWS = 40
 
 
 def class_columns(arity: int) -> list[str]:
     return ["source_class", "target_class", *(f"class_{p + 1}" for p in range(2, arity))][:arity]
 
 
+class _Blocks:
+    """One term's blocks, an undirected one once. Those with the same statistics share a row."""
+
+    def __init__(self, partition: Partition, t: int) -> None:
+        self.origin, self.term = partition.layout.origins[t], partition.layout.terms[t]
+        stats = partition.block_stats(t)
+        self.listed = np.ones(stats.shape[:-1], bool)
+        if self.origin.symmetric:
+            self.listed[np.tril_indices(len(stats), -1)] = False
+        self.stats, self.rows = distinct_rows(stats[self.listed])
+
+    @cached_property
+    def prior(self) -> Hyperposterior:
+        return block_prior_given(self.term, self.stats, np.bincount(self.rows).astype(np.float64))
+
+    def counts(self, statistic: int) -> Any:
+        return np.rint(self.stats[:, statistic]).astype(np.int64)[self.rows]
+
+    def estimates(self, posterior: Callable[[Record, Floats], Any]) -> list[Floats]:
+        """Each block's mean and interval, from its `posterior` given the hyperparameters."""
+        terms, weights, stats = self.prior.terms, self.prior.weights, self.stats.T
+        typical = self.term.copy()
+        typical["a"], typical["b"] = self.prior.typical
+        ends = [posterior(typical, stats).ppf(level) for level in INTERVAL]
+        if len(weights) > 1:
+            ends = [
+                quantile(lambda rows: posterior(terms, stats[:, rows]), weights, level, guess)
+                for level, guess in zip(INTERVAL, ends, strict=True)
+            ]
+        means = weights @ posterior(terms, stats).mean()
+        if self.origin.kind != BERNOULLI:
+            # With no cell to bound it, the mean would come from the far tail of the prior.
+            means = np.where(stats[EXPOSURE] > 0, means, posterior(typical, stats).mean())
+        return [column[self.rows] for column in (means, *ends)]
+
+
+def _blocks_of(layout: Layout, classes: Any) -> list[_Blocks]:
+    partition = Partition(layout, classes)
+    return [_Blocks(partition, t) for t in range(len(layout.terms))]
+
+
+def _link_probability(term: Record, stats: Floats) -> Beta:
+    return Beta(term["a"] + stats[SUM], term["b"] + (stats[EXPOSURE] - stats[SUM]))
+
+
 class BlockTables:
     """Always of the plain model, so that a block's probability is its density of links."""
 
     def __init__(self, data: RelationalData, model: Model, layout: Layout, classes: Any) -> None:
-        self.data = data
-        plain = replace(model, degree_corrected=False)
+        self.data, self.domains, self.classes = data, layout.domains, classes
         if model.degree_corrected:
-            layout = lay_out(data, plain)
-        self.valued = self.linked = _settled(layout, classes)
+            layout = lay_out(data, replace(model, degree_corrected=False))
+        self.valued = self.linked = _blocks_of(layout, classes)
         if any(relation.likelihood == "poisson" for relation in data.relations):
             as_links = [
                 replace(r, likelihood="bernoulli") if r.likelihood == "poisson" else r
                 for r in data.relations
             ]
             linked = lay_out(replace(data, relations=tuple(as_links)), Model(alpha=model.alpha))
-            self.linked = _settled(linked, classes)
+            self.linked = _blocks_of(linked, classes)
 
     def beta(self, relation: int) -> tuple[float, float]:
         """The Beta prior of a relation's blocks, as this partition suggests it."""
-        origins = self.linked.layout.origins
-        term = self.linked.state.terms[[origin.relation for origin in origins].index(relation)]
-        return float(term["a"]), float(term["b"])
+        a, b = next(own for own in self.linked if own.origin.relation == relation).prior.typical
+        return float(a), float(b)
 
     def alpha(self, domain: str) -> float:
-        return float(self.linked.state.domains["alpha"][list(self.data.domains).index(domain)])
+        record = self.domains[list(self.data.domains).index(domain)]
+        own = self.classes[record["first_node"] : record["stop_node"]]
+        return typical_alpha(record, int(own.max()) + 1)
 
     def table(self, self_links: bool) -> pd.DataFrame:
         """One row for each block, an undirected one once. Classes count from 1."""
-        origins = self.valued.layout.origins
+        origins = [blocks.origin for blocks in self.valued]
         chosen = [t for t, origin in enumerate(origins) if origin.is_self_link == self_links]
         arity = max([2, *(len(origins[t].pattern) for t in chosen)])
         columns = ["relation", *class_columns(2), *LINK_COLUMNS]
         if not chosen:
             return pd.DataFrame(columns=columns)
-        parts = [self._rows(t, origins[t]) for t in chosen]
+        parts = [self._rows(t) for t in chosen]
         table = parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
         if list(table) != columns:
             table = table.reindex(columns=[*columns, *(c for c in table if c not in columns)])
         gappy = [name for name in [*class_columns(arity), "links"] if table[name].hasnans]
         return table.astype(dict.fromkeys(gappy, "Int64")) if gappy else table
 
-    def _rows(self, t: int, origin: Term) -> pd.DataFrame:
-        from scipy.special import betaincinv
-
+    def _rows(self, t: int) -> pd.DataFrame:
+        linked, valued = self.linked[t], self.valued[t]
+        origin, classes = valued.origin, np.nonzero(valued.listed)
         relation = self.data.relations[origin.relation]
-        stats = self.linked.block_stats(t)
-        blocks = np.indices(stats.shape[:-1]).reshape(len(origin.positions), -1)
-        if origin.symmetric:
-            blocks = blocks[:, blocks[0] <= blocks[1]]
-        links, pairs = (
-            np.rint(stats[tuple(blocks)][:, s]).astype(np.int64) for s in (SUM, EXPOSURE)
-        )
         rows: dict[str, Any] = {"relation": relation.name}
         for name, first in zip(class_columns(len(origin.pattern)), origin.pattern, strict=True):
-            rows[name] = blocks[origin.positions.index(first)] + 1
+            rows[name] = classes[origin.positions.index(first)] + 1
         if relation.likelihood == "normal":
-            rows |= {**dict.fromkeys(LINK_COLUMNS, np.nan), "pairs": pairs}
+            rows |= {**dict.fromkeys(LINK_COLUMNS, np.nan), "pairs": linked.counts(EXPOSURE)}
         else:
-            term = self.linked.state.terms[t]
-            a, b = term["a"] + links, term["b"] + pairs - links
-            low, high = (betaincinv(a, b, level) for level in INTERVAL)
-            rows |= dict(zip(LINK_COLUMNS, (a / (a + b), low, high, links, pairs), strict=True))
+            columns = [*linked.estimates(_link_probability), *map(linked.counts, (SUM, EXPOSURE))]
+            rows |= dict(zip(LINK_COLUMNS, columns, strict=True))
         if relation.likelihood != "bernoulli":
-            stats = self.valued.block_stats(t)[tuple(blocks)]
-            means = _means(origin, self.valued.state.terms[t], stats)
+            means = valued.estimates(LIKELIHOODS[origin.kind].block_mean)
             rows |= dict(zip(("mean", "mean_low", "mean_high"), means, strict=True))
-        return pd.DataFrame(rows)
-
-
-def _means(origin: Term, term: Any, stats: NDArray[np.float64]) -> list[NDArray[np.float64]]:
-    posterior = LIKELIHOODS[origin.kind].block_mean(term, stats.T)
-    return [posterior.mean(), *map(posterior.ppf, INTERVAL)]
-
-
-def _settled(layout: Layout, classes: NDArray[np.int64]) -> Partition:
-    """With its hyperparameters at their posterior medians given these classes."""
-    return map_seeded(_settle, [Partition(layout, classes)], 0, Workers(1))[0]
-
-
-def _settle(partition: Partition, rng: np.random.Generator, pause: Callable[[], None]) -> Partition:
-    terms, domains, draws = partition.state.terms, partition.state.domains, []
-    for _ in range(2 * _HYPERPARAMETER_DRAWS):
-        pause()
-        partition.update_hyperparameters(rng)
-        draws.append(np.concatenate([terms["a"], terms["b"], domains["alpha"]]))
-    medians = np.median(draws[_HYPERPARAMETER_DRAWS:], axis=0)
-    terms["a"], terms["b"], domains["alpha"] = np.split(medians, [len(terms), 2 * len(terms)])
-    return partition
+        return pd.DataFrame(rows, copy=False)

@@ -45,7 +45,7 @@ def log_count(log_alpha: float, nodes: int, classes: int) -> float:
 
 
 @helper
-def _alpha_density(log_alpha: float, nodes: int, classes: int) -> float:
+def alpha_density(log_alpha: float, nodes: int, classes: int) -> float:
     return log_count(log_alpha, nodes, classes) + log_normal_prior(log_alpha, ALPHA_PRIOR)
 
 
@@ -58,7 +58,7 @@ def update_alpha(domain: Record, rng: np.random.Generator) -> float:
         return log_count(log_alpha, given[0], given[1])
     reach = CUT_OFF * ALPHA_PRIOR[1]
     bracket = ALPHA_PRIOR[0] - reach, ALPHA_PRIOR[0] + reach
-    log_alpha, density = slice_within(_alpha_density, given, log_alpha, bracket, rng)
+    log_alpha, density = slice_within(alpha_density, given, log_alpha, bracket, rng)
     domain["alpha"] = math.exp(log_alpha)
     return density
 

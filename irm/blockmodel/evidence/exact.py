@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
 from irm.blockmodel.class_prior import log_class
+from irm.blockmodel.distinct import distinct_rows
 from irm.blockmodel.evidence.quadrature import log_partition_prior, log_term_marginals
 from irm.blockmodel.kernels.state import EXPOSURE, Floats
 from irm.blockmodel.layout import Layout
@@ -49,7 +49,7 @@ def exact_log_marginal(layout: Layout, pause: Callable[[], None]) -> float:
     for domain, own in zip(layout.domains, np.transpose(counts), strict=True):
         logs += log_partition_prior(domain, own)
     for term, found in zip(layout.terms, blocks, strict=True):
-        stats, which = _distinct(np.concatenate(found).round(12))
+        stats, which = distinct_rows(np.concatenate(found).round(12))
         starts = np.cumsum([0, *map(len, found)])
         uses = csr_array((np.ones(len(which)), which, starts), (len(every), len(stats)))
         logs += log_term_marginals(term, stats, uses)
@@ -63,7 +63,7 @@ def log_joint(partition: Partition) -> float:
     for domain, count in zip(layout.domains, partition.counts, strict=True):
         total += float(log_partition_prior(domain, np.array([count]))[0])
     for t, term in enumerate(layout.terms):
-        stats, which = _distinct(partition.block_stats(t).reshape(-1, 3))
+        stats, which = distinct_rows(partition.block_stats(t).reshape(-1, 3))
         total += float(log_term_marginals(term, stats, csr_array(np.bincount(which)[None]))[0])
     return total
 
@@ -73,19 +73,12 @@ def _log_classes(partition: Partition) -> float:
     return sum(map(log_class, sizes[sizes > 0].tolist()))
 
 
-def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Like `np.unique` by row, which sorts and is many times slower."""
-    frame = pd.DataFrame(rows)
-    which = frame.groupby(list(frame), sort=False).ngroup().to_numpy()
-    return frame.drop_duplicates().to_numpy(), which
-
-
 def null_log_marginal(layout: Layout, terms: list[Term]) -> float:
     """Each cell is a block of its own, observed once in each network that holds it."""
     total = layout.constant
     for record, term in zip(layout.terms, terms, strict=True):
         stored, layers_alone = _stored_cells(term)
-        stats, which = _distinct(stored)
+        stats, which = distinct_rows(stored)
         bare = _cells_by_observations(term)
         bare.subtract(dict(zip(*np.unique(layers_alone, return_counts=True), strict=True)))
         stats = np.vstack([stats, *([observations, 0, 0] for observations in bare)])
@@ -97,7 +90,7 @@ def null_log_marginal(layout: Layout, terms: list[Term]) -> float:
 def _stored_cells(term: Term) -> tuple[Floats, Floats]:
     """The statistics of each cell that some list holds, and the layers' part of its exposure."""
     lists = term.cells, term.missing, term.listed
-    cells, which = _distinct(np.concatenate(lists))
+    cells, which = distinct_rows(np.concatenate(lists))
     valued, missing, listed = np.split(which, np.cumsum([len(part) for part in lists[:2]]))
     layers = np.zeros(len(cells))
     for masks, copies in term.layers:
