@@ -1,6 +1,7 @@
 """Learn the abstract structure behind relational and causal data."""
 
 from importlib import import_module
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from irm.errors import InputError
@@ -86,7 +87,13 @@ def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return import_module(f"irm.{name}")
     if name in _HOMES:
-        return getattr(import_module(_HOMES[name]), name)
+        found = getattr(import_module(_HOMES[name]), name)
+        if isinstance(found, FunctionType):
+            from irm.api.keywords import suggesting
+
+            found = suggesting(found)
+            found.__module__ = __name__  # where pickle will look for it
+        return globals().setdefault(name, found)
     raise AttributeError(f"module 'irm' has no attribute {name!r}")
 
 

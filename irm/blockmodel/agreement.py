@@ -36,6 +36,38 @@ def variation_of_information(first: Labels, second: Labels) -> float:
     return 2 * _entropy(shared) - _entropy(shared.sum(axis=0)) - _entropy(shared.sum(axis=1))
 
 
+def _chance_information(sizes: NDArray[np.int64], groups: NDArray[np.int64]) -> float:
+    """The mean mutual information of shuffled labels (Vinh, Epps and Bailey 2010)."""
+    from scipy.special import gammaln
+
+    def log_choose(n: Any, k: Any) -> Any:
+        return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+
+    nodes, total = float(sizes.sum()), 0.0
+    theirs, repeats = np.unique(groups.astype(float), return_counts=True)
+    for own, count in zip(*np.unique(sizes.astype(float), return_counts=True), strict=True):
+        mean = own * theirs / nodes
+        reach = 10 * np.sqrt(mean) + 20  # overlaps further from the mean have no weight
+        least = np.maximum(np.maximum(own + theirs - nodes, 1), np.floor(mean - reach))
+        most = np.minimum(np.minimum(own, theirs), np.ceil(mean + reach))
+        lengths = np.maximum(most - least + 1, 0).astype(int)
+        which = np.repeat(np.arange(len(theirs)), lengths)
+        both = least[which] + np.arange(len(which)) - (lengths.cumsum() - lengths)[which]
+        ways = log_choose(theirs[which], both) + log_choose(nodes - theirs[which], own - both)
+        information = both / nodes * np.log(both / mean[which])
+        total += count * (repeats[which] * information) @ np.exp(ways - log_choose(nodes, own))
+    return total
+
+
+def adjusted_mutual_information(shared: NDArray[np.int64]) -> float:
+    """1 for the same partition, and 0 on average for unrelated ones, however fine."""
+    sizes, groups = shared.sum(axis=1), shared.sum(axis=0)
+    if np.count_nonzero(shared) == np.count_nonzero(sizes) == np.count_nonzero(groups):
+        return 1.0
+    entropies, chance = _entropy(sizes) + _entropy(groups), _chance_information(sizes, groups)
+    return float((entropies - _entropy(shared) - chance) / (entropies / 2 - chance))
+
+
 def agreement(shared: NDArray[np.int64]) -> dict[str, float]:
     """From a table of classes by labels. Purity counts nodes with their class's usual label."""
     sizes, groups = shared.sum(axis=1), shared.sum(axis=0)
@@ -45,6 +77,7 @@ def agreement(shared: NDArray[np.int64]) -> dict[str, float]:
     chance, most = own * theirs / max(every, 1.0), (own + theirs) / 2
     entropies = _entropy(sizes) + _entropy(groups)
     return {
+        "adjusted_mutual_information": adjusted_mutual_information(shared),
         "adjusted_rand": 1.0 if most == chance else (both - chance) / (most - chance),
         "normalised_mutual_information": 2 - 2 * _entropy(shared) / entropies if entropies else 1.0,
         "purity": float(shared.max(axis=1).sum() / shared.sum()),

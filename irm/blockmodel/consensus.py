@@ -27,7 +27,7 @@ def consensus(draws: Sequence[Labels]) -> tuple[NDArray[np.int64], NDArray[np.fl
     The most central draw is the reference. Others are matched to it class by class, and
     each node then goes where most of them put it, which removes that one draw's noise.
     """
-    classes = _by_size(_vote(_most_central(spaced(draws, CANDIDATES)), spaced(draws, VOTERS)))
+    classes = by_size(_vote(_most_central(spaced(draws, CANDIDATES)), spaced(draws, VOTERS)))
     agreeing = np.zeros(len(classes))
     for draw, repeats in _runs(draws):
         agreeing += repeats * (match_classes(draw, classes)[draw] == classes)
@@ -72,6 +72,6 @@ def _vote(reference: Labels, draws: Sequence[Labels]) -> NDArray[np.int64]:
     return classes
 
 
-def _by_size(classes: NDArray[np.int64]) -> NDArray[np.int64]:
+def by_size(classes: NDArray[np.int64]) -> NDArray[np.int64]:
     _, first, compact, sizes = np.unique(classes, True, True, True)
     return np.argsort(np.lexsort((first, -sizes)))[compact]

@@ -87,6 +87,19 @@ class BlockPosterior:
         )
 
     @cached_property
+    def draws(self) -> dict[str, NDArray[Any]]:
+        """Arrays with a row for each kept draw: `chain`, `sweep`, `partition` and the parameters.
+
+        `partition` has a column for each row of `classes`. Its numbers hold within a draw only.
+        """
+        kept, chains = self.run.draws, self.run.chains
+        return {
+            "chain": np.repeat(range(len(chains)), [len(chain.draws) for chain in chains]),
+            "sweep": np.array([sweep for chain in chains for sweep in chain.draws]),
+            **{name: np.stack([draw[name] for draw in kept]) for name in kept[0]},
+        }
+
+    @cached_property
     def tables(self) -> BlockTables:
         return BlockTables(self.data, self.job.model, self.job.layout, self.partition)
 
@@ -136,16 +149,6 @@ class BlockPosterior:
             together += draw[rows][:, None] == draw[rows]
         ids = self.data.ids[domain][rows]
         return pd.DataFrame(together / len(draws), ids, ids)
-
-    def members(self, most: int = 8) -> pd.DataFrame:
-        """A row for each class: its size, its members' mean probability, and the surest of them."""
-        rows = []
-        ordered = self.classes_by_name.sort_values("probability", ascending=False, kind="stable")
-        for (domain, number), part in ordered.groupby(["domain", "class"]):
-            names = ", ".join(part["node"][:most]) + (", …" if len(part) > most else "")
-            rows.append((domain, number, len(part), part["probability"].mean(), names))
-        rows.sort(key=lambda row: list(self.data.domains).index(row[0]))
-        return pd.DataFrame(rows, columns=["domain", "class", "size", "probability", "members"])
 
     @cached_property
     def advice(self) -> list[str]:

@@ -19,6 +19,8 @@ _COMMANDS = (
     "next",
     "resume",
     "score",
+    "coarsen",
+    "name",
     "compare",
     "export",
     "evidence",

@@ -20,6 +20,7 @@ from irm.output.text import (
     unguard_formula,
     versions,
     write_csv,
+    write_csv_parts,
     write_text,
 )
 
@@ -37,5 +38,6 @@ __all__ = [
     "unguard_formula",
     "versions",
     "write_csv",
+    "write_csv_parts",
     "write_text",
 ]

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -49,6 +50,14 @@ def write_text(path: Path, text: str) -> None:
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     write_text(path, csv_text(table))
+
+
+def write_csv_parts(path: Path, parts: Iterable[pd.DataFrame]) -> None:
+    """Tables with the same columns, one below the other, never all in memory."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for number, part in enumerate(parts):
+            text = csv_text(part)
+            file.write(text.partition("\n")[2] if number else text)
 
 
 def json_text(content: Any) -> str:

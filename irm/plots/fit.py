@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from irm.blockmodel.posterior import BlockPosterior
+from irm.blockmodel.tree.posterior import TreePosterior
 from irm.errors import InputError
 from irm.plots.class_graph import draw_class_graph, plot_schema
 from irm.plots.matrix import draw_matrix, plot_matrices
@@ -17,7 +17,7 @@ from irm.schemas.from_fit import schema_of
 KINDS = ("overview", "graph", "matrix", "traces", "counts")
 
 
-def plot_fit(fit: BlockPosterior, kind: str, relations: Sequence[str] | None = None) -> Figure:
+def plot_fit(fit: TreePosterior, kind: str, relations: Sequence[str] | None = None) -> Figure:
     if kind not in KINDS:
         raise InputError(f"There is no picture {kind!r}. Choose from {', '.join(KINDS)}.")
     if kind == "traces":
@@ -40,7 +40,7 @@ def plot_fit(fit: BlockPosterior, kind: str, relations: Sequence[str] | None = N
     return figure
 
 
-def plot_class_counts(fit: BlockPosterior) -> Figure:
+def plot_class_counts(fit: TreePosterior) -> Figure:
     domains = fit.class_counts.groupby("domain", sort=False)
     figure = new_figure(min(10, 4.2 * domains.ngroups), 2.3)
     panels = figure.subplots(1, domains.ngroups, squeeze=False)[0]

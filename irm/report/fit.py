@@ -1,6 +1,6 @@
 """The report of a block model fit."""
 
-from irm.blockmodel.posterior import BlockPosterior
+from irm.blockmodel.tree.posterior import TreePosterior
 from irm.plots.class_graph import plot_schema
 from irm.plots.fit import plot_class_counts, plot_fit
 from irm.plots.matrix import MOST_PIXELS, plot_matrices
@@ -14,20 +14,20 @@ from irm.schemas.schema import Schema
 _MEMBERS = 30
 
 
-def _opening(fit: BlockPosterior) -> tuple[str, list[str]]:
+def _opening(fit: TreePosterior) -> tuple[str, list[str]]:
     """A warning, if there is cause for one, and the main facts."""
     verdict = fit.diagnostics.statement
     facts = [*fit_facts(fit), *([verdict] if fit.converged else []), *fit.advice]
     return "" if fit.converged else verdict, facts
 
 
-def fit_fragment(fit: BlockPosterior) -> str:
+def fit_fragment(fit: TreePosterior) -> str:
     warning, facts = _opening(fit)
     section = Section("Block model", facts, [plot_fit(fit, "overview")], [fit.members()], warning)
     return render_page("", [section], fragment=True)
 
 
-def fit_page(fit: BlockPosterior, schema: Schema | None) -> str:
+def fit_page(fit: TreePosterior, schema: Schema | None) -> str:
     warning, facts = _opening(fit)
     matrix = (
         "Rows are sources and columns are targets, sorted by class and then by degree. "
@@ -54,7 +54,7 @@ def fit_page(fit: BlockPosterior, schema: Schema | None) -> str:
     return render_page("Block model fit", sections)
 
 
-def _class_graph(fit: BlockPosterior, schema: Schema) -> Section:
+def _class_graph(fit: TreePosterior, schema: Schema) -> Section:
     text = [f"Solid arcs are necessary and dashed arcs possible. {ARC_RULE}"]
     first, *others = schema_relations(fit.data).values()
     pooled = 1 + sum(other.domains == first.domains for other in others)

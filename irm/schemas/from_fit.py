@@ -1,5 +1,6 @@
 """The schema of a fitted block model: from one relation, or from several pooled."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,8 +8,8 @@ import numpy as np
 
 from irm.blockmodel.blocks import BlockTables
 from irm.blockmodel.layout import lay_out
-from irm.blockmodel.posterior import BlockPosterior
 from irm.blockmodel.terms import Model
+from irm.blockmodel.tree.posterior import TreePosterior
 from irm.errors import InputError
 from irm.relations.combine import pool_relations
 from irm.relations.data import Relation, RelationalData
@@ -27,9 +28,7 @@ def schema_relations(data: RelationalData) -> dict[str, Relation]:
     }
 
 
-def schema_of(
-    posterior: BlockPosterior, relations: str | Sequence[str] | None, name: str
-) -> Schema:
+def schema_of(posterior: TreePosterior, relations: str | Sequence[str] | None, name: str) -> Schema:
     """By default, pool all the relations over the same domains as the first."""
     chosen = _choose(schema_relations(posterior.data), relations)
     first, data = chosen[0], posterior.data
@@ -42,7 +41,7 @@ def schema_of(
         model = Model(alpha=posterior.job.model.alpha, beta=posterior.job.model.beta)
         tables = BlockTables(data, model, lay_out(data, model), classes)
     members, self_links = posterior.classes, tables.table(self_links=True)
-    return learn_schema(
+    schema = learn_schema(
         name,
         members[members["domain"].isin(first.domains)].sort_values(
             "domain", key=lambda domains: domains != first.domains[0], kind="stable"
@@ -53,6 +52,20 @@ def schema_of(
         data.relations[0].directed,
         self_links.rename(columns={"source_class": "class"}) if len(self_links) else None,
     )
+    return _named(schema, [posterior.names_of(domain) for domain in dict.fromkeys(first.domains)])
+
+
+def _named(schema: Schema, by_domain: list[list[str]]) -> Schema:
+    """A name that both domains use goes with its domain, as their numbers do."""
+    names = [name for own in by_domain for name in own]
+    uses = Counter([*names, *schema.names])
+    classes = [
+        replace(known, name=name if uses[name] == 1 else f"{known.domain}:{name}")
+        if name
+        else known
+        for known, name in zip(schema.classes, names, strict=True)
+    ]
+    return replace(schema, classes=tuple(classes))
 
 
 def _choose(known: dict[str, Relation], names: str | Sequence[str] | None) -> list[Relation]:

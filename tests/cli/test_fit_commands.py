@@ -19,7 +19,15 @@ def fitted(tmp_path, run_irm):
 
 def test_fit_writes_its_files_and_records_a_seed(tmp_path, run_irm):
     assert run_irm("fit", "karate", "-o", tmp_path, "--draws", 7, "--chains", 2).exit_code == 0
-    names = {"classes.csv", "links.csv", "schema.toml", "summary.json", "fit.npz", "report.html"}
+    names = {
+        "classes.csv",
+        "levels.csv",
+        "links.csv",
+        "schema.toml",
+        "summary.json",
+        "fit.npz",
+        "report.html",
+    }
     assert {path.name for path in tmp_path.iterdir()} == names | {".irm-files"}
     summary, first = (
         json.loads((tmp_path / "summary.json").read_text()),

@@ -1,30 +1,38 @@
 """The fitted block model that a user holds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from irm.api.blockmodel.comparing import attribute_named, known_labels
 from irm.api.blockmodel.next_tests import next_tests
+from irm.api.keywords import suggesting_methods
 from irm.blockmodel import placing
 from irm.blockmodel.agreement import agreement
 from irm.blockmodel.consensus import spaced
 from irm.blockmodel.job import FORMAT_VERSION, Stored
 from irm.blockmodel.layout import lay_out
-from irm.blockmodel.posterior import BlockPosterior, draws_by_domain
+from irm.blockmodel.posterior import draws_by_domain
 from irm.blockmodel.predictive import Query, predict
+from irm.blockmodel.tree.naming import commonest_values, with_names
+from irm.blockmodel.tree.pooling import pack_trees
+from irm.blockmodel.tree.posterior import TreePosterior
 from irm.chains import Workers, map_seeded
 from irm.chains.archive import Archive, clear_checkpoint, set_aside
 from irm.chains.clock import CpuClock
 from irm.errors import InputError
-from irm.output import json_text, saving, saving_file, write_csv, write_text
+from irm.output import json_text, saving, saving_file, write_csv, write_csv_parts, write_text
+from irm.relations.data import RelationalData
 from irm.relations.export import to_networkx, write_graphml
-from irm.relations.queries.labels import read_labels
+from irm.relations.listing import some
 from irm.relations.queries.newcomers import read_new_nodes
 from irm.relations.queries.pairs import read_pairs
 from irm.remarks import remark
@@ -37,17 +45,19 @@ if TYPE_CHECKING:
 
 FIT_FILE = "fit.npz"
 RESULT_FILES = (
-    *(FIT_FILE, "classes.csv", "links.csv", "self_links.csv"),
+    *(FIT_FILE, "classes.csv", "levels.csv", "links.csv", "self_links.csv"),
     *("schema.toml", "summary.json", "report.html"),
 )
 
 
+@suggesting_methods
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(BlockPosterior):
+class Fit(TreePosterior):
     """Made by `irm.fit`, `irm.load` and `irm.resume`."""
 
     clock: CpuClock
     versions: dict[str, str]
+    _command: ClassVar[str] = "fit"
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -94,9 +104,7 @@ class Fit(BlockPosterior):
         """
         data = read_new_nodes(links, self.data, relation, **reading)
         remark(data.description)
-        draws = spaced(list(zip(*draws_by_domain(self.job, self.run), strict=True)), placing.DRAWS)
-        task = partial(placing.place, lay_out(data, self.job.model), list(self.labels.values()))
-        shares = map_seeded(task, [draws], self.seed if seed is None else seed, Workers(1))[0]
+        shares = self._placed(data, self.seed if seed is None else seed)
         parts = [
             pd.DataFrame(
                 {
@@ -112,23 +120,85 @@ class Fit(BlockPosterior):
         ]
         return pd.concat(parts, ignore_index=True)
 
+    def _placed(self, data: RelationalData, seed: int) -> list[NDArray[np.float64]]:
+        draws = spaced(list(zip(*draws_by_domain(self.job, self.run), strict=True)), placing.DRAWS)
+        task = partial(placing.place, lay_out(data, self.job.model), list(self.labels.values()))
+        return map_seeded(task, [draws], seed, Workers(1))[0]
+
+    def coarsen(
+        self,
+        classes: int | Mapping[str, int] | None = None,
+        *,
+        level: int | None = None,
+        domain: str | None = None,
+    ) -> "Fit":
+        """This fit with its classes joined into so many, or into those of a `level`.
+
+        A number applies to each domain that has more, or to `domain` alone. A mapping gives each
+        domain its own. With neither, it is the level that the summary opens on.
+        """
+        own = {name: tree.counts[0] for name, tree in self.trees.items()}
+        chosen = list(own) if domain is None else [self.domain_named(domain)]
+        if classes is None:
+            return Coarse.of(self, own | {d: len(self.cuts(level)[d]) for d in chosen})
+        if level is not None:
+            raise InputError("Give either a number of classes or a level.")
+        asked = dict(classes) if isinstance(classes, Mapping) else dict.fromkeys(chosen, classes)
+        for name, count in asked.items():
+            each = [self.domain_named(name)] if isinstance(classes, Mapping) else chosen
+            most = max(own[d] for d in each)
+            if not (isinstance(count, Integral) and 1 <= count <= most):
+                raise InputError(f"classes must be from 1 to the fit's own {most}, not {count!r}.")
+        return Coarse.of(self, own | {d: min(int(count), own[d]) for d, count in asked.items()})
+
+    def name_classes(
+        self, names: Mapping[Any, str] | str, *, level: int | None = None, domain: str | None = None
+    ) -> "Fit":
+        """This fit with names for its classes: by number, or after an attribute's commonest value.
+
+        The names go into the tables, the schema and the pictures, and are saved.
+        """
+        if not isinstance(names, Mapping | str):
+            raise InputError("Give names by class, as in {1: 'plants'}, or an attribute's name.")
+        known = attribute_named(self.data, names) if isinstance(names, str) else {}
+        domains = [self.domain_named(domain)] if domain else list(known or self.trees)
+        if len(domains) > 1:
+            raise InputError(f"Say which domain's classes are meant: {some(domains)}.")
+        domain, tree = domains[0], self.trees[domains[0]]
+        if level is None and tree.opening > 1:
+            raise InputError(
+                f"Say which level's classes are meant: the summary shows level {tree.opening}, "
+                "and classes.csv level 1."
+            )
+        cut = self.cuts(level)[domain]
+        if isinstance(names, str):
+            if domain not in known:
+                raise InputError(f"The nodes of {domain!r} have no attribute {names!r}.")
+            values = known[domain].reindex(self.data.domains[domain]).rename(names)
+            names = commonest_values(cut, values)
+        return self._with_names(domain, with_names(cut, names).names)
+
+    def _with_names(self, domain: str, names: Mapping[int, str]) -> "Fit":
+        named = replace(self.trees[domain], names=names)
+        return replace(self, known_trees=self.trees | {domain: named})
+
     def crosstab(
-        self, labels: Any, domain: str | None = None, column: str | None = None
+        self, labels: Any, domain: str | None = None, column: str | None = None, *, level: int = 1
     ) -> pd.DataFrame:
         """How many nodes of each class have each known label. Unlabelled nodes are left out."""
-        domains = self.data.domains if domain is None else [self.domain_named(domain)]
-        known = read_labels(labels, column, (n for d in domains for n in self.data.domains[d]))
-        domain = max(domains, key=lambda d: self.data.domains[d].isin(known.index).sum())
-        found = known.reindex(self.data.domains[domain]).to_numpy(object)
-        if pd.isna(found).all():
-            raise InputError("The labels name none of the fit's nodes.")
-        return pd.crosstab(self.labels[domain] + 1, found, rownames=["class"], colnames=["label"])
+        domain, found = known_labels(self, labels, domain, column, level)
+        classes = self.labels[domain] if level == 1 else self.cuts(level)[domain].labels
+        return pd.crosstab(classes + 1, found, rownames=["class"], colnames=["label"])
 
     def compare(
-        self, labels: Any, domain: str | None = None, column: str | None = None
+        self, labels: Any, domain: str | None = None, column: str | None = None, *, level: int = 1
     ) -> dict[str, float]:
-        """Agreement with known labels: a file, a DataFrame, a Series or a mapping by node."""
-        shared = self.crosstab(labels, domain, column).to_numpy()
+        """Agreement with known labels, adjusted mutual information first.
+
+        `labels` is an attribute's name, a list in the order of `classes`, a mapping or Series by
+        node, a table, a file, or another fit, which is taken at the same level.
+        """
+        shared = self.crosstab(labels, domain, column, level=level).to_numpy()
         sizes = {"nodes": int(shared.sum()), "classes": len(shared), "labels": shared.shape[1]}
         return {**agreement(shared), **sizes}
 
@@ -156,13 +226,16 @@ class Fit(BlockPosterior):
         self, folder: str | PathLike[str], report: bool = True, overwrite: bool = False
     ) -> None:
         """Write the results. Only an unedited fit is replaced, unless `overwrite` insists."""
-        folder, archive, finished = Path(folder), self._archive(), not self.run.interrupted
+        with self.clock.phase("write"):
+            archive = self._archive()
+        folder, finished = Path(folder), not self.run.interrupted
         if not finished and set_aside(folder, RESULT_FILES, archive, overwrite):
             return
-        with saving(folder, "fit", overwrite, finished) as draft:
+        with saving(folder, self._command, overwrite, finished) as draft:
             with self.clock.phase("write"):
                 schema = self._default_schema()
                 write_csv(draft / "classes.csv", self.classes_by_name)
+                write_csv_parts(draft / "levels.csv", self.level_tables(self.data.domains))
                 write_csv(draft / "links.csv", self.links)
                 if len(self.self_links):
                     write_csv(draft / "self_links.csv", self.self_links)
@@ -183,6 +256,7 @@ class Fit(BlockPosterior):
             "versions": self.versions,
         }
         arrays = {"partition": self.partition, "confidence": self.confidence}
+        arrays |= pack_trees(self.trees)
         return Stored(self.job, self.run.chains, facts, arrays).to_archive()
 
     def _default_schema(self) -> Schema | None:
@@ -195,3 +269,51 @@ class Fit(BlockPosterior):
         from irm.report.fit import fit_fragment
 
         return fit_fragment(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Coarse(Fit):
+    """A fit seen at a cut of its tree. The draws, and so the predictions, are the fit's own."""
+
+    source: Fit
+    _command: ClassVar[str] = "coarsen"
+
+    @classmethod
+    def of(cls, fit: Fit, counts: Mapping[str, int]) -> "Coarse":
+        source = fit.source if isinstance(fit, Coarse) else fit
+        cuts = [tree.cut(counts[domain]) for domain, tree in source.trees.items()]
+        return cls(
+            source.job,
+            source.run,
+            np.concatenate([cut.labels for cut in cuts]),
+            np.concatenate([cut.probability for cut in cuts]),
+            source.clock,
+            source.versions,
+            source,
+            known_trees={d: tree.above(counts[d]) for d, tree in source.trees.items()},
+        )
+
+    @property
+    def _counts(self) -> dict[str, int]:
+        return {domain: tree.counts[0] for domain, tree in self.trees.items()}
+
+    def describe(self) -> dict[str, Any]:
+        joined = {domain: tree.joins.leaves for domain, tree in self.trees.items()}
+        return {**super().describe(), "coarsened_from": joined}
+
+    def _placed(self, data: RelationalData, seed: int) -> list[NDArray[np.float64]]:
+        joined = []
+        for tree, shares in zip(self.trees.values(), self.source._placed(data, seed), strict=True):
+            count = tree.counts[0]
+            holder = np.full(tree.joins.leaves + 1, count)  # the last is for no class at all
+            holder[tree.fine] = tree.cut(count).labels
+            joined.append(shares @ np.eye(count + 1)[holder])
+        return joined
+
+    def _with_names(self, domain: str, names: Mapping[int, str]) -> Fit:
+        return Coarse.of(self.source._with_names(domain, names), self._counts)
+
+    def _archive(self) -> Archive:
+        archive = self.source._archive()
+        archive.header["facts"]["coarsened"] = self._counts
+        return archive

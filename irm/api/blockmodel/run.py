@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from os import PathLike
@@ -14,6 +15,8 @@ from irm.blockmodel.job import Job, Stored, is_same_data, read_stored
 from irm.blockmodel.posterior import represent
 from irm.blockmodel.sampler import BlockSampler
 from irm.blockmodel.terms import Model
+from irm.blockmodel.tree.naming import carry_names
+from irm.blockmodel.tree.pooling import unpack_trees
 from irm.chains import Chain, Run, Workers, choose_seed, run_chains
 from irm.chains.archive import CHECKPOINT_FILE, checkpointer
 from irm.chains.clock import CpuClock
@@ -89,7 +92,9 @@ def load(folder: Folder) -> Fit:
     run = Run(list(stored.chains), BlockSampler.monitored, stored.facts["interrupted"])
     partition, confidence = stored.arrays["partition"], stored.arrays["confidence"]
     clock = CpuClock(stored.facts["seconds"])
-    return Fit(stored.job, run, partition, confidence, clock, stored.facts["versions"])
+    found = Fit(stored.job, run, partition, confidence, clock, stored.facts["versions"])
+    found = replace(found, known_trees=unpack_trees(found, stored.arrays))
+    return found.coarsen(stored.facts["coarsened"]) if "coarsened" in stored.facts else found
 
 
 def resume(
@@ -107,13 +112,20 @@ def resume(
     if folder is not None and (folder / CHECKPOINT_FILE).exists():
         stored = read_stored(folder / CHECKPOINT_FILE)
         job, chains, unfinished, clock = stored.job, stored.chains, True, CpuClock()
+        earlier = None
+        with suppress(InputError):  # it is wanted only for its classes' names
+            earlier = load(folder)
     else:
         earlier = source if isinstance(source, Fit) else load(source)
         job, chains, unfinished = earlier.job, earlier.run.chains, earlier.run.interrupted
         clock = CpuClock(dict(earlier.clock.seconds))
     job = replace(job, plan=job.plan.resumed(chains, unfinished, draws, max_sweeps))
     save = _checkpointer(job, folder, checkpoint_seconds)
-    return _finish(job, chains, Workers(jobs, executor, scheduler), clock, save)
+    longer = _finish(job, chains, Workers(jobs, executor, scheduler), clock, save)
+    if earlier is None or not earlier.is_named or not is_same_data(earlier.data, job.data):
+        return longer
+    trees = {d: carry_names(earlier.trees[d], tree) for d, tree in longer.trees.items()}
+    return replace(longer, known_trees=trees)
 
 
 def sample(

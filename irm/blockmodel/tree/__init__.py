@@ -1,0 +1,1 @@
+"""The tree of classes: a summary of the draws at every level of detail."""
