@@ -136,5 +136,5 @@ def _has_row_names(grid: Grid, header_width: int, extents: NDArray[np.intp], quo
     if set(names) == set(grid.row(0)[:header_width]):
         return True
     body = grid.texts[np.unique(grid.codes[1:_TOP_ROWS, 1:])]
-    apart = not any(map(is_number, names)) or set(body) <= {"0", "1", "NA"} or header_width > 4
+    apart = not any(map(is_number, names)) or set(body) <= {"0", "1", "NA"} or header_width > 2
     return apart and all(map(is_value, body))

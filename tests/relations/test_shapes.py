@@ -27,6 +27,39 @@ def test_nominations(read_text, cells, gap, header):
     assert set(cells(data)) == SURVEY and len(data.domains["node"]) == 5
 
 
+@pytest.mark.parametrize("gap", ["", "NA", "0", "-9"])
+@pytest.mark.parametrize("ids", [range(1, 17), range(101, 117), [f"S{n}" for n in range(16)]])
+@pytest.mark.parametrize("header", ["pupil,first,second,third\n", "ID,Q1_1,Q1_2,Q1_3\n", ""])
+def test_every_nomination_is_read(read_text, cells, gap, ids, header):
+    rng, rows = np.random.default_rng(0), []
+    for place, own in enumerate(ids):
+        rows.append([own, *rng.permutation(np.delete(ids, place))[: 3 - rng.binomial(3, 0.3)]])
+    text = header + "".join(",".join(map(str, [*row, gap, gap, gap][:4])) + "\n" for row in rows)
+    try:
+        data = read_text(text)
+    except InputError as question:
+        assert "add --layout adjacency" in str(question) and "Q1" not in header
+        data = read_text(text, layout="adjacency")
+    assert set(cells(data)) == {f"{row[0]} {other}" for row in rows for other in row[1:]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("u,i\n1,1\n1,2\n2,1\n", "--two-mode"),
+        ("a\tb\tx\nb\tc\t\nc\td\t\n", "--value-column none"),
+        ("t,i,j\n20,1,2\n40,2,3\n40,1,2\n60,3,4\n", "--columns i,j"),
+        ("20 1 2 3B 1A\n40 2 3 1A 1A\n40 1 2 3B 1A\n", "--columns 2,3"),
+        ("5 4\n1 2\n2 3\n3 4\n4 5\n", "may count the nodes and links"),
+        ("a 2\nb {}\nc {}\nb 0\nc 0\n", "multi-line adjacency list"),
+        ("0,1,2\n3,3,0\n0,4,1\n2,0,0\n1,1,4\n", "--layout matrix"),
+    ],
+)
+def test_lists_that_may_be_something_else(read_text, text, message):
+    with pytest.raises(InputError, match=message):
+        read_text(text)
+
+
 def test_a_survey_with_two_questions_and_attributes(read_text, cells):
     data = read_text(
         "age,name,Friend 1,Friend 2,Advice 1,Advice 2,sex\n"

@@ -17,6 +17,7 @@ from irm.tables.spreadsheet import sheet_records
 _ATTRIBUTES = re.compile(rb"[ ,\t]\{('.*)?\}$", re.MULTILINE)
 _TUPLE = re.compile(rb"(?<![^\s,;])\((?:[^()\n\"]|\([^()\n\"]*\))*,(?:[^()\n\"]|\([^()\n\"]*\))*\)")
 _OWNER = re.compile(rb"[^:,;\t]+:(?:[ \t]|$)")
+_MULTILINE = re.compile(rb"(?m)^\S+ \d+\n\S+ \{('.*)?\}$")
 _WIDEST_ROW = 64
 
 
@@ -31,6 +32,8 @@ def file_cells(content: bytes, name: str, sheet: str | None, adjacency: bool) ->
     elif len(top) > 1 and all(map(_OWNER.match, top[:-1])):
         content = _without_colons(content)
     pairs = bool(top and _ATTRIBUTES.search(top[0]))
+    if _MULTILINE.search(b"\n".join(top)) and not pairs:
+        raise InputError(f"{name} is a multi-line adjacency list. Save it with write_edgelist.")
     weighted = pairs and b"'weight': " in content
     content = _ATTRIBUTES.sub(_weight if weighted else b"", content) if pairs else content
     records = split_records(content, name, ragged=adjacency)

@@ -35,8 +35,9 @@ def decide(grid: Grid, reading: Reading) -> Plan:
         )
     layouts = [reading.layout] if reading.layout else _layouts(grid, reading)
     if grid.ragged and "adjacency" not in layouts:
-        offer = f" If {_MEANINGS['adjacency']}, add --layout adjacency."
-        raise InputError(grid.ragged + offer * facts.is_distinct(grid.codes[:, 0]))
+        if facts.is_distinct(grid.codes[:, 0]):
+            raise Question(grid.ragged, (_MEANINGS["adjacency"], {"layout": "adjacency"}))
+        raise InputError(grid.ragged)
     if len(layouts) > 1:
         answers = ((_MEANINGS[layout], {"layout": layout}) for layout in layouts)
         raise Question(f"{grid.name} can be read in more than one way.", *answers)
@@ -104,11 +105,8 @@ def _rectangular_layouts(grid: Grid, reading: Reading) -> list[str]:
     if only_marks(ends_of) and (not few or (only_marks(cells) and cells.width > 2)):
         return ["matrix"]
     if not facts.only_node_numbers(ends_of):
-        return [
-            "list"
-            if cells.width == 2 and not plan.header and "" in facts.top_texts(ends_of)
-            else "matrix"
-        ]
+        gappy = cells.width == 2 and not plan.header and "" in facts.top_texts(ends_of)
+        return ["list" if gappy else "matrix"]
     if cells.width > 2 and facts.is_one_mode_matrix(cells):
         return ["matrix"]
     if any(len(columns) == cells.width > 2 for columns in titles.series(header).values()):
@@ -122,12 +120,11 @@ def _rectangular_layouts(grid: Grid, reading: Reading) -> list[str]:
     # Counts, taken for links, would join many nodes to themselves.
     top = ends_of.codes[: titles.SAMPLE_ROWS]
     loops = np.count_nonzero(top[:, 0] == top[:, 1])
-    odd = loops > 0 if len(cells) == cells.width else loops > max(1, len(top) / 8)
+    shaped = len(cells) == cells.width or facts.counts_up(first[plan.cells[0] :], 0)
+    odd = loops > (0 if shaped else max(1, len(top) / 8)) and grid.width > 2
     labels = list(body.column(0)[: titles.SAMPLE_ROWS])
-    named = plan.names is not None and not (
-        facts.counts_up(labels, 0) or facts.counts_up(labels, 1)
-    )
-    return ["list", "matrix"] if (odd and cells.width > 2) or named else ["list"]
+    counted_rows = plan.header and any(facts.counts_up(labels, start) for start in (0, 1))
+    return ["list", "matrix"] if odd or (plan.names is not None and not counted_rows) else ["list"]
 
 
 def _named_square(grid: Grid) -> MatrixPlan | None:
@@ -165,14 +162,16 @@ def _matrix_plan(grid: Grid, reading: Reading, asking: bool = True) -> MatrixPla
         header = grid.width > 3 and (
             titles.is_column_noun(corner) or _are_labels(beside(grid), by_counting=False)
         )
-        if asking and not header and grid.width > 3 and facts.counts_up(first[1:]):
-            raise Question(
-                f"{grid.where(0)} may name the columns, or hold values.",
-                ("it names the columns", {"header": True}),
-                (f"it holds the values of {corner!r}", {"header": False}),
-            )
     elif header is None:
         header = not is_value(corner) or _are_labels(grid)
+    heads = first[text_rows:]
+    counting = len(grid) != len(heads) > 2 and facts.counts_up(heads)
+    if asking and counting and not header and reading.header is None:
+        raise Question(
+            f"{grid.where(0)} may name the columns, or hold values.",
+            ("it names the columns", {"header": True}),
+            ("it holds values", {"header": False}),
+        )
     body = below(grid, header)
     if text_rows or (header and header_key(corner) in ("", "unnamed0")):
         named = True
@@ -181,6 +180,7 @@ def _matrix_plan(grid: Grid, reading: Reading, asking: bool = True) -> MatrixPla
     elif header and (
         titles.is_key(corner)
         or header_key(corner) in titles.NODE_NAME
+        or (titles.is_column_noun(corner) and grid.width > _WIDEST_LIST)
         or all(map(is_number, first[1:]))
     ):
         named = facts.is_distinct(body.codes[:, 0])
@@ -195,8 +195,10 @@ def _are_labels(grid: Grid, by_counting: bool = True) -> bool:
         return False
     if only_marks(below(grid)) or facts.is_one_mode_matrix(below(grid)):
         return True
-    wide = by_counting and min(grid.width, len(grid) + 1) > _WIDEST_LIST
-    return wide and facts.counts_up(grid.row(0))
+    first = grid.row(0)[: titles.SAMPLE_ROWS]
+    rising = all(map(str.isdecimal, first)) and first == sorted(first, key=float)
+    unlikely = grid.width > (_WIDEST_LIST if facts.counts_up(first) else 6)
+    return by_counting and rising and unlikely and 3 < len(grid) != grid.width
 
 
 def index_names_rows(frame: pd.DataFrame, reading: Reading) -> bool:

@@ -34,9 +34,9 @@ class AdjacencyPlan:
     owner: int
     #: The columns of each relation.
     named: dict[str, tuple[int, ...]]
-    domains: tuple[str, ...]
+    domains: tuple[str, ...] = ()
     #: The codes that stand where nobody is named.
-    gaps: tuple[int, ...]
+    gaps: tuple[int, ...] = ()
 
 
 Plan = ListPlan | MatrixPlan | AdjacencyPlan

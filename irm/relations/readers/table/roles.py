@@ -1,6 +1,7 @@
 """The role of each column in a list of links."""
 
 import re
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -86,6 +87,9 @@ def _has_header(grid: Grid, reading: Reading) -> bool:
     if not len(body):
         return all(map(titles.is_column_noun, first)) or "node" in titles.series(first)
     numeric = [holds_values(body, column) for column in range(grid.width)]
+    sizes = len(body) > 3 and first[-1] == str(len(body)) and first[0].isdecimal()
+    if sizes and 0.8 <= len(body.columns(slice(2)).used()) / max(float(first[0]), 1) <= 1:
+        raise _header_question(grid, "it may count the nodes and links")
     if any(map(is_number, first)):  # pandas numbers the columns that have no names
         return facts.counts_up(first, 0) and not any(numeric[:2])
     if any(code != BLANK and (body.codes == code).any() for code in grid.codes[0, :3]):
@@ -98,10 +102,14 @@ def _has_header(grid: Grid, reading: Reading) -> bool:
         return False
     if titles.numbered_ends(first) or (len(body) > 4 and all("0" in shape for shape in shapes)):
         return True
-    raise Question(
-        f"{grid.where(0)}: cannot tell whether {some(first)} is a header or a link, as neither "
-        "name comes again.",
-        ("it names the columns", {"header": True}),
+    raise _header_question(grid, "neither name comes again")
+
+
+def _header_question(grid: Grid, cause: str) -> Question:
+    return Question(
+        f"{grid.where(0)}: cannot tell whether {some(grid.row(0))} is a header or a link, "
+        f"as {cause}.",
+        ("it is a header", {"header": True}),
         ("it is a link", {"header": False}),
     )
 
@@ -141,7 +149,7 @@ def _by_position(
     if arity != 2 or len(free) == 2:
         return free[:arity], relation
     text = [column for column in free if not holds_values(body, column)]
-    if len(text) == 2 and text[0] != free[0]:
+    if len(text) == 2 and text[0] == free[1]:
         return text, relation
     first, second, third = free[:3]
     top = body.rows(slice(100_000))
@@ -157,9 +165,11 @@ def _by_position(
         alike = [
             n / len(top.columns(list(pair)).used()) for n, pair in zip(common, pairs, strict=True)
         ]
-        if common[2] < 8 or alike[2] < max(0.5, 1.5 * alike[0]):
-            return [first, second], relation
-        pairs.pop(1)
+        later = (common[2] >= 8 or not common[0]) and alike[2] >= max(0.5, 1.5 * alike[0])
+        named = [(text[0], text[1])] if len(text) == 2 and text[0] != first else []
+        if not later and not (named and (common[0] or common[2])):
+            return [*(named or pairs)[0]], relation
+        pairs = [pairs[0], pairs[2], *named]
     elif not header and len(text) > 3 and body.separator == " ":
         raise Question(
             f"{body.name} has {len(text)} columns of words, so names may hold spaces. "
@@ -209,7 +219,7 @@ def _spare_value(
         if len(spare) == 1 and not times:
             return spare[0]
         doubt = "looks like times, not counts" if times else "could be the links' value"
-    elif not header:
+    elif not header and (len(texts - {""}) > 1 or "" not in texts):
         return spare[0]
     else:
         texts = {text.lower() for text in body.texts[body.columns(spare).used()]}
@@ -220,7 +230,7 @@ def _spare_value(
         full = len(body) > 0.4 * np.prod(ends, dtype=float) and not texts.isdisjoint(
             {"0", "0.0", "no", "false"}
         )
-        if len(spare) == 1 and (full or titles.is_probability(header[spare[0]])):
+        if len(spare) == 1 and (full or titles.is_probability(_name(header, *spare))):
             return spare[0]
         doubt = "could be the links' value, and then some rows would be no links"
     plain = [("each row is one link", {"value_column": "none"})]
@@ -258,13 +268,14 @@ def _same_sort(header: list[str], body: Grid, first: int, second: int, reading: 
     nouns = list(map(titles.noun_of, pair))
     if header and (nouns[0] == nouns[1] or titles.named_ends(pair) or titles.numbered_ends(pair)):
         return True
-    if reading.two_mode or max(map(len, nouns)) == 1:
+    lettered = max(map(len, nouns)) == 1 and "".join(nouns) in ascii_lowercase  # as u,v
+    if reading.two_mode or lettered or all(map(is_number, pair)):
         return not reading.two_mode
     common = body.texts[shared(body, first, second)]
     if not len(common) or not header or reading.two_mode is False:
         return len(common) > 0
     fewer = min(len(names_in(body, first)), len(names_in(body, second)))
-    numbered = all(re.search(r"\d", name) for name in common[: titles.SAMPLE_ROWS])
+    numbered = all(re.search(r"\d|^[A-Z]$", name) for name in common[: titles.SAMPLE_ROWS])
     if not numbered and 4 * len(common) >= fewer:
         return True
     if any(noun in titles.SECOND_MODE for noun in nouns):
