@@ -32,6 +32,7 @@ _MARK = re.compile(
     r"[-–—*._?]+|\\N|\.[a-z]|NULL|#NULL!|(?i:n\.[ad]\.?|[(<\[]?missing[)>\]]?|\(blank\))"
 )
 _NUMBER_CODE = re.compile(r"(-[1-9]|-?(9+[789]?|88+|77+))([.,]0*)?")
+_PLAIN_NUMBER = re.compile(r"-?\d+([.,]\d*)?([eE][+-]?\d+)?")
 _COUNT_NAME = re.compile(r"n|counts?|freq(uency)?|weight|n?cases|nobs|total|num(ber)?")
 #: With fewer rows, a column may well show one state by chance.
 _ENOUGH_ROWS = 10
@@ -148,7 +149,10 @@ class Marks:
 
 
 def _key(text: str) -> str:
-    return re.sub(r"^(-?\d+)[.,]0*$", r"\1", text).casefold()
+    """`-99`, `-99.0` and `-9.9e1` are one mark."""
+    if _PLAIN_NUMBER.fullmatch(text) and (value := float(text.replace(",", "."))).is_integer():
+        return str(int(value))
+    return text.casefold()
 
 
 def with_marks(
@@ -274,7 +278,7 @@ def _with_ticks(table: Table, marked: Table, name: str) -> tuple[Table, str]:
     states = _states(texts)
     if len(set(map(_key, states))) > 1:
         raise InputError(f"{table.name}: {name!r} holds more than ticks: {', '.join(states[:5])}.")
-    tick = (states or ["1"])[0]
+    tick = min(states, key=len, default="1")
     opposite = {pair[side]: pair[1 - side] for pair in BINARY for side in (0, 1)}
     merged, words = vocabulary([*marked.body.texts, opposite.get(_key(tick), f"not {tick}"), tick])
     unticked = table.body.codes[:, place] == BLANK

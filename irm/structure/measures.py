@@ -12,6 +12,8 @@ from irm.tables.numbers import UNOBSERVED, NotANumber, is_number, parse_numbers
 #: A column with more distinct numbers than this is continuous.
 MOST_LEVELS = 10
 _CODE = re.compile(r"0\d+")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+")
+_DECIMAL_COMMA = re.compile(r"[+-]?[\d.]+,(\d{1,2}|\d{4,})")
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?id|id[\W_].*|(subj(ect)?|participant|patient|respondent|case|row|record)"
     r"[\W_]?(id|no|nr|num|number)?\.?)|.*[a-z]I[Dd]"
@@ -28,7 +30,9 @@ def read_measure(
     if not declared and (len(texts) <= MOST_LEVELS or any(map(_CODE.fullmatch, texts))):
         return None
     try:
-        distinct = parse_numbers(texts, table.body.separator == ";")
+        distinct = parse_numbers(
+            texts, table.body.separator == ";", comma=_groups(table, name, texts)
+        )
     except NotANumber as error:
         numbers = sum(map(is_number, texts))
         words = sum(text.lower() not in UNOBSERVED for text in texts) - numbers
@@ -50,6 +54,22 @@ def read_measure(
             "or, if it is a measure, say so (--continuous)."
         )
     return values
+
+
+def _groups(table: Table, name: str, texts: list[str]) -> bool | None:
+    """True if the points in `2.500` and `12.000` mark thousands."""
+    pointed = [text for text in texts if "." in text]
+    if table.body.separator in ("", ",") or not (pointed and all(map(_GROUPED.fullmatch, pointed))):
+        return None
+    if any(map(_DECIMAL_COMMA.fullmatch, table.body.texts)):
+        return True
+    # A program that writes 2.000 for 2 would not write 350 for 350.
+    if any(t.endswith("0") for t in pointed) and any(t.isdecimal() and t != "0" for t in texts):
+        raise InputError(
+            f"{table.name}: the point in {pointed[0]!r} in {name!r} may mark thousands or "
+            "decimals. Write numbers without a thousands mark, or all with their decimals."
+        )
+    return None
 
 
 def _are_ids(name: str, seen: NDArray[np.float64]) -> bool:

@@ -10,6 +10,7 @@ import irm
 from irm import InputError
 from irm.relations.summary import summarize
 
+RING = "".join(f"{n + 1},{(n + 1) % 6 + 1},{(n + 2) % 6 + 1},{(n + 4) % 6 + 1}\n" for n in range(6))
 SURVEY = {"1 2", "1 3", "1 4", "2 1", "2 3", "3 4", "4 1", "4 2", "4 5"}
 
 
@@ -50,6 +51,9 @@ def test_every_nomination_is_read(read_text, cells, gap, ids, header):
         ("a\tb\tx\nb\tc\t\nc\td\t\n", "--value-column none"),
         ("t,i,j\n20,1,2\n40,2,3\n40,1,2\n60,3,4\n", "--columns i,j"),
         ("20 1 2 3B 1A\n40 2 3 1A 1A\n40 1 2 3B 1A\n", "--columns 2,3"),
+        ("id,f1,f2,f3\n" + RING * 2, "--layout adjacency"),
+        ("id,f1,f2,f3\nYour id,First,Second,Third\n" + RING, "line 2 names nobody"),
+        ("id,f1,f2,f3\n" + RING + "Total,20,21,22\n", "line 8 names nobody"),
         ("5 4\n1 2\n2 3\n3 4\n4 5\n", "may count the nodes and links"),
         ("a 2\nb {}\nc {}\nb 0\nc 0\n", "multi-line adjacency list"),
         ("0,1,2\n3,3,0\n0,4,1\n2,0,0\n1,1,4\n", "--layout matrix"),

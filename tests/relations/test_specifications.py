@@ -163,6 +163,7 @@ CHANGING = '<attributes class="edge"><attribute id="w" title="Weight" type="floa
         ("%%MatrixMarket matrix coordinate pattern general\n5 5 1\n2 1\n", 5, ["2 1"]),
         ("% asym posweighted\n1\t2 0.5\n2\t3 1e-05\n3\t1\n", 3, ["1 2,2 3,3 1"]),
         ("% sym unweighted\n% 2 5 5\n2 1\n4 5\n", 5, ["1 2,4 5"]),
+        ("% sym unweighted\r% 1 3 3\r2 1\r", 3, ["1 2"]),
         ("% bip unweighted\n% 1 2 3\n1 1\n", 5, ["1 1"]),
         ("% asym dynamic\n1 2 -1 30\n1 2 +1 10\n2 3 +1 20\n", 3, ["2 3"]),
     ],

@@ -127,3 +127,12 @@ def test_more_header_rows(top, rows, names):
         read_observations(frame)
     found = read_observations(frame, header_rows=rows)
     assert (found.names, found.sizes.tolist(), len(found.codes)) == (names, [0, 2, 3], 24)
+
+
+def test_points_that_mark_thousands(tmp_path):
+    rows = [f"{pay:,}".replace(",", ".") + ";1,5" for pay in range(900, 2_000, 50)] * 2
+    (tmp_path / "pay.csv").write_text("\n".join(["pay;rate", *rows]))
+    assert read_observations(tmp_path / "pay.csv").measured(0)[:3].tolist() == [900, 950, 1_000]
+    (tmp_path / "pay.csv").write_text("\n".join(["pay;rate", *rows]).replace(",5", ""))
+    with pytest.raises(irm.InputError, match="thousands or decimals"):
+        read_observations(tmp_path / "pay.csv")

@@ -18,9 +18,8 @@ def read(content: bytes, source: str, part: str | None, reading: Reading) -> Lis
     from scipy.io import mminfo, mmread
 
     # Network Repository's files begin with one % in place of two.
-    content = (
-        re.sub(rb"(?i)\A\s*%+\s*MatrixMarket", b"%%MatrixMarket", as_utf8(content, source)) + b"\n"
-    )
+    content = as_utf8(content, source).replace("\N{NO-BREAK SPACE}".encode(), b" ")
+    content = re.sub(rb"(?i)\A\s*%+\s*MatrixMarket", b"%%MatrixMarket", content) + b"\n"
     try:
         rows, columns, entries, _, _, symmetry = mminfo(io.BytesIO(content))
         check_node_count(max(rows, columns), source)

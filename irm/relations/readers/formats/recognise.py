@@ -77,6 +77,7 @@ def format_of(content: bytes, source: str, ending: str) -> Format | None:
     head = (
         content[:20_000].replace(b"\0", b"").decode("latin-1").lstrip("\xef\xbb\xbf\xff\xfe \t\r\n")
     )
+    head = re.sub("\r\n?", "\n", head).replace("\xc2\xa0", " ")
     announced = (each for each in FORMATS if re.match(each.opening, head, re.IGNORECASE))
     found = next(announced, None) or next(
         (each for each in FORMATS if ending in each.endings), None

@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.relations.listing import LINK, NODE
+from irm.errors import InputError
+from irm.relations.listing import LINK, NODE, some
 from irm.relations.options import Reading
 from irm.relations.readers.table import facts, titles
 from irm.relations.readers.table.plan import AdjacencyPlan
@@ -27,11 +28,13 @@ def fits_adjacency(grid: Grid, reading: Reading) -> Literal["surely", "perhaps",
     first, real = grid.row(0), reading.likelihood == "normal" or reading.threshold is not None
     if real or grid.width < 3 or titles.named_ends(first) or not (first[0] or first[-1]):
         return "no"
-    if not any(map(facts.is_distinct, grid.codes[1 : titles.SAMPLE_ROWS, :9].T)):
+    long_series = any(len(own) > 2 for own in titles.series(first).values())
+    if not (long_series or any(map(facts.is_distinct, grid.codes[1 : titles.SAMPLE_ROWS, :9].T))):
         return "no"
     plan, top, known, filled = _survey(grid, reading)
     columns = [column for own in plan.named.values() for column in own]
-    if len(columns) < 2 or not facts.is_distinct(grid.codes[plan.header :, plan.owner]):
+    once = facts.is_distinct(grid.codes[plan.header :, plan.owner])
+    if len(columns) < 2 or plan.owner in columns or not (once or (long_series and plan.header)):
         return "no"
     names = top.codes[:, columns][filled[:, columns]]
     twice = [_repeated((top.codes * filled)[:, own]).any(axis=1) for own in plan.named.values()]
@@ -43,6 +46,8 @@ def fits_adjacency(grid: Grid, reading: Reading) -> Literal["surely", "perhaps",
     # Two columns that are always filled may as well be the ends of a link with an id.
     wide = len(columns) > 2 or counts.min() < (2 if plan.header else 1)
     naming = _naming(top, known, filled, columns)
+    if not once:  # someone answered twice, or there are several waves
+        return "perhaps" if naming else "no"
     if series and (naming or worded) and wide:
         return "surely"
     if not naming or (series and next(iter(plan.named)) in titles.NODE_NAME):
@@ -55,7 +60,7 @@ def fits_adjacency(grid: Grid, reading: Reading) -> Literal["surely", "perhaps",
 
 
 def adjacency_plan(grid: Grid, reading: Reading) -> AdjacencyPlan:
-    plan, _, known, _ = _survey(grid, reading)
+    plan, top, known, filled = _survey(grid, reading)
     body, gaps, two_mode = facts.below(grid, plan.header), [BLANK], reading.separate_modes
     twice = {c for own in plan.named.values() for c in np.unique(_repeated(body.codes[:, own]))}
     used = body.columns([column for own in plan.named.values() for column in own]).used()
@@ -72,6 +77,8 @@ def adjacency_plan(grid: Grid, reading: Reading) -> AdjacencyPlan:
                 ("it marks a gap", {"missing": [text]}),
                 ("it is a node", {"missing": ["none"]}),
             )
+    if plan.header and len(top) > 4 and len(top) == len(body):
+        _check_margins(top, plan, known, filled)
     if two_mode is None:
         two_mode = plan.header and bool(set(used) - set(gaps)) and not known[used].any()
     domains = (grid.row(0)[plan.owner], next(iter(plan.named))) if plan.header else ("", "")
@@ -79,6 +86,22 @@ def adjacency_plan(grid: Grid, reading: Reading) -> AdjacencyPlan:
     return replace(
         plan, domains=reading.domains or (domains if two_mode else (NODE, NODE)), gaps=tuple(gaps)
     )
+
+
+def _check_margins(
+    top: Grid, plan: AdjacencyPlan, known: NDArray[np.bool_], filled: NDArray[np.bool_]
+) -> None:
+    """Where all others name respondents, a first or last row of questions or totals stands out."""
+    columns = [column for own in plan.named.values() for column in own]
+    names, filled = top.codes[:, columns], filled[:, columns]
+    for row in (0, len(top) - 1):
+        apart = filled[row].all() and not known[names[row]].any()
+        usual = known[np.delete(names, row, 0)[np.delete(filled, row, 0)]]
+        if apart and top.codes[row, plan.owner] not in names and usual.sum() > 0.9 * len(usual):
+            raise InputError(
+                f"{top.where(row)} names nobody who has a row: {some(top.row(row))}. Remove it if "
+                "it is a second header or a total, or else give those whom it names a row."
+            )
 
 
 def _survey(
@@ -97,8 +120,12 @@ def _survey(
     series = titles.series(first) if header else {}
     single = [c for c in range(min(grid.width, 9)) if not any(c in s for s in series.values())]
     owner = max(
-        stated[:1] or [c for c in single if header and facts.is_distinct(top.codes[:, c])] or [0],
-        key=lambda c: (np.isin(top.codes[:, c], np.delete(top.codes, c, 1)).sum(), bool(first[c])),
+        stated[:1] or (single if header else []) or [0],
+        key=lambda c: (
+            facts.is_distinct(top.codes[:, c]),
+            len(np.intersect1d(top.codes[:, c], np.delete(top.codes, c, 1))),
+            bool(first[c]),
+        ),
     )
     known = np.zeros(len(grid.texts), bool)
     known[body.codes[:, owner]] = True
