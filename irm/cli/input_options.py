@@ -93,7 +93,7 @@ encoding = click.option(
     metavar="NAME",
     callback=_set_encoding,
     expose_value=False,
-    help="Of text that is not Unicode [cp1252].",
+    help="Of text that is not Unicode [guessed].",
 )
 reading = together(*_OPTIONS.values(), encoding)
 reading_after_a_fit = together(

@@ -51,4 +51,5 @@ def decoded(value: Any) -> Any:
     ((tag, content),) = value.items()
     if tag in _AS_TEXT:
         return _AS_TEXT[tag][1](content)
-    return {**_COLLECTIONS, "dict": dict, "array": np.array}[tag](decoded(content))
+    makers: dict[str, Any] = {**_COLLECTIONS, "dict": dict, "array": np.array}
+    return makers[tag](decoded(content))

@@ -201,7 +201,7 @@ def _suspects(texts: Sequence[str]) -> list[str]:
         found += [text for text in states if text == "null" and plain]
     codes = [text for text in states if _NUMBER_CODE.fullmatch(text)]
     try:
-        usual = parse_numbers([t for t in states if t not in (*codes, *found)]) if codes else []
+        usual = parse_numbers([t for t in states if t not in (*codes, *found)] if codes else [])
     except NotANumber:  # among words, a number such as -99 is no state
         words = not any(is_number(text) for text in states if text not in codes)
         return found + [code for code in codes if words and len(_key(code)) > 1]

@@ -73,7 +73,9 @@ class Observations:
         seen = [column[column != MISSING] for column in self.codes.T]
         same = np.array([len(column) >= 10 and np.ptp(column) == 0 for column in seen])
         for node in np.flatnonzero(self.continuous):
-            same[node] = len(np.unique(self.measured(node)[self.codes[:, node] != MISSING])) < 2
+            same[node] = (
+                len(np.unique(self.measured(int(node))[self.codes[:, node] != MISSING])) < 2
+            )
         return same | (self.sizes == 1)
 
     def family_rows(self, child: int, parents: Iterable[int]) -> NDArray[np.int8]:

@@ -9,8 +9,20 @@ from irm.errors import InputError
 from irm.remarks import remark
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-# A few accented names are too little to tell the older encodings apart.
-_USUAL = "cp1252"
+# A few accented names are too little to tell the Latin code pages apart, so only the usual one
+# is offered. Other scripts score above the confidence, and Western names about 0.02 as any of them.
+_WESTERN, _CONFIDENCE = "cp1252", 0.05
+_OTHER_SCRIPTS = (
+    "cp1251",
+    "cp1253",
+    "cp1255",
+    "cp1256",
+    "cp874",
+    "cp932",
+    "cp949",
+    "gb18030",
+    "big5",
+)
 _stated: ContextVar[str | None] = ContextVar("encoding", default=None)
 
 
@@ -33,25 +45,25 @@ def as_utf8(content: bytes, name: str) -> bytes:
     if not content.isascii() or b"\0" in content[:4]:
         import chardet
 
-        older = _stated.get() or _USUAL
-        try:
-            found = chardet.detect(
-                content,
-                max_bytes=len(content),
-                include_encodings=(*_UNICODE, older),
-                no_match_encoding=older,
+        offered = (*_UNICODE, _WESTERN, *_OTHER_SCRIPTS)
+        found = chardet.detect(content, max_bytes=len(content), include_encodings=offered)
+        encoding = str(found["encoding"] or _WESTERN)
+        if older := not encoding.lower().startswith("utf"):
+            encoding = _stated.get() or (
+                encoding if found["confidence"] > _CONFIDENCE else _WESTERN
             )
-            encoding = str(found["encoding"])
+        try:
             content = content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
         except (ValueError, LookupError) as error:
             raise InputError(
-                f"{name} is not text in Unicode or {older!r}. Save it as UTF-8, or name its "
+                f"{name} is not text in Unicode or {encoding!r}. Save it as UTF-8, or name its "
                 "encoding with --encoding, such as cp1250, cp1251, mac-roman or shift-jis."
             ) from error
-        if not _stated.get() and not encoding.lower().startswith("utf"):
+        if older and not _stated.get():
             remark(
-                f"{name} is not Unicode, so its encoding is a guess: Western European "
-                f"(Windows-1252, {_USUAL}). If names look wrong, add --encoding."
+                f"{name} is not Unicode, so its encoding is a guess: "
+                f"{encoding.replace(_WESTERN, 'Windows-1252 (cp1252)')}. "
+                "If names look wrong, add --encoding."
             )
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

@@ -1,6 +1,8 @@
 """Find the table in a file: leave out titles and blank margins, and find ragged rows."""
 
 import csv
+import re
+from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
 
@@ -18,6 +20,7 @@ from irm.tables.numbers import is_number, is_value
 
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TOP_ROWS = 30
+_UNCLEAN = re.compile(r"[^!-&(-~]")
 
 
 def read_grid(source: str | PathLike[str], spaces: bool = True) -> Grid:
@@ -50,7 +53,7 @@ def with_comment_as_header(grid: Grid) -> Grid | None:
 
 def lay_out(records: Records, name: str, titled: bool = True) -> Grid:
     """Unless `titled`, short rows at the top are part of the table."""
-    merged, texts = vocabulary(unguard_formula(clean(text)) for text in records.texts)
+    merged, texts = vocabulary(_cleaned(records.texts))
     widths, widest = records.widths, int(records.widths.max())
     check_cells(name, len(widths) * widest)
     if widths.min() == widest:
@@ -73,6 +76,13 @@ def lay_out(records: Records, name: str, titled: bool = True) -> Grid:
         filled = np.asarray(grid.codes.any(axis=0))
         grid = grid if filled.all() else grid.columns(filled)
     return grid
+
+
+def _cleaned(texts: list[str]) -> Iterable[str]:
+    """One search spares the millions of plain names in a long list two calls each."""
+    if not _UNCLEAN.search("".join(texts)):
+        return texts
+    return (unguard_formula(clean(text)) for text in texts)
 
 
 def _extents(codes: NDArray[np.int32]) -> NDArray[np.intp]:

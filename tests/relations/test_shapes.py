@@ -9,6 +9,7 @@ import pytest
 import irm
 from irm import InputError
 from irm.relations.summary import summarize
+from irm.tables.encoding import as_utf8
 
 RING = "".join(f"{n + 1},{(n + 1) % 6 + 1},{(n + 2) % 6 + 1},{(n + 4) % 6 + 1}\n" for n in range(6))
 SURVEY = {"1 2", "1 3", "1 4", "2 1", "2 3", "3 4", "4 1", "4 2", "4 5"}
@@ -241,3 +242,19 @@ def test_older_encodings(tmp_path, run_irm, caplog, name, encoding):
     stated = [] if encoding == "cp1252" else ["--encoding", encoding]
     result = run_irm("inspect", tmp_path / "e.csv", *stated)
     assert name in result.stdout and ("is a guess" in result.stderr) != bool(stated)
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        ("Gonçalves Peña Åsa Noël O’Brien Straße Müller Søren João Þór Ann Bob Lee", "cp1252"),
+        ("Ольга Иван Мария Сергей Анна Пётр Наталья Дмитрий", "cp1251"),
+        ("김민준 이서연 박지훈 최수빈 정우진 강하은 조현우", "cp949"),
+    ],
+)
+def test_short_lists_as_excel_saves_them(names, encoding):
+    rng = np.random.default_rng(0)
+    for rows in rng.integers(1, 12, 160) if encoding == "cp1252" else [10, 20, 40]:
+        pairs = rng.choice(rng.permutation(names.split())[:6], (rows, 2))
+        text = "from;to\n" + "".join(f"{first};{second}\n" for first, second in pairs)
+        assert as_utf8(text.encode(encoding), "list").decode() == text

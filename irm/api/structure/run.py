@@ -29,6 +29,7 @@ from irm.structure.problem import MAX_PARENTS
 from irm.structure.systems import is_several, read_system, read_systems
 from irm.structure.tiers import read_tiers
 from irm.tables import read_table
+from irm.tables.encoding import encoded_as
 from irm.tables.numbers import is_number
 
 Edges: TypeAlias = Iterable[tuple[Any, Any]] | pd.DataFrame | str | os.PathLike[str]
@@ -64,6 +65,7 @@ def learn_structure(  # type: ignore[misc]
     ticks: Sequence[str] = (),
     counts: str | None = None,
     header_rows: int | None = None,
+    encoding: str | None = None,
     continuous: Sequence[str] = (),
     discrete: Sequence[str] = (),
     exact: bool = False,
@@ -92,6 +94,9 @@ def learn_structure(  # type: ignore[misc]
     `sample_size` fix what is otherwise inferred. `checkpoint` and `overwrite` are as for
     `irm.fit`. docs/structure.md has the model.
 
+    `missing` gives marks for missing cells, `ticks` the columns in which a blank means no, and
+    `counts` the column that says how often each row was seen.
+
     A list or mapping of tables, or one whose column `system` splits it, gives a graph for each
     and one schema for all. `tiers` orders the variables, and `attributes` gives their known
     features. With `lags`, rows are steps in time, and the column `series` says whose.
@@ -109,7 +114,7 @@ def learn_structure(  # type: ignore[misc]
     plan = Plan(choose_seed(seed), chains, draws, max_sweeps)
     folder = None if checkpoint is None else Path(checkpoint)
 
-    with clock.phase("read"):
+    with clock.phase("read"), encoded_as(encoding):
         reading: dict[str, Any] = {
             "lags": lags,
             "series": series,

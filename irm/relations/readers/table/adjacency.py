@@ -111,7 +111,7 @@ def _survey(
     first, header = grid.row(0), reading.header
     if header is None:  # A header's cells do not come again, and nodes' names do.
         heads = grid.codes[0][grid.codes[0] != BLANK]
-        again = np.isin(heads, grid.codes[1:]).any() or not reading.known.isdisjoint(first)
+        again = np.isin(heads, grid.codes[1:100_000]).any() or not reading.known.isdisjoint(first)
         titled = not grid.ragged or bool(titles.series(first)) or titles.is_column_noun(first[0])
         header = titled and min(len(heads), len(grid)) > 1 and not (again or is_number(first[0]))
     body = facts.below(grid, header)

@@ -122,7 +122,7 @@ def _rectangular_layouts(grid: Grid, reading: Reading) -> list[str]:
     loops = np.count_nonzero(top[:, 0] == top[:, 1])
     shaped = len(cells) == cells.width or facts.counts_up(first[plan.cells[0] :], 0)
     odd = loops > (0 if shaped else max(1, len(top) / 8)) and grid.width > 2
-    labels = list(body.column(0)[: titles.SAMPLE_ROWS])
+    labels = list(body.rows(slice(titles.SAMPLE_ROWS)).column(0))
     counted_rows = plan.header and any(facts.counts_up(labels, start) for start in (0, 1))
     return ["list", "matrix"] if odd or (plan.names is not None and not counted_rows) else ["list"]
 

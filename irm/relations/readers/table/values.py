@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from irm.errors import InputError
@@ -64,7 +65,8 @@ def _has_decimal_comma(cells: Grid, used: NDArray[np.intp], reading: Reading) ->
 
 def _check_codes(cells: Grid, values: NDArray[np.float64], reading: Reading) -> None:
     """A value such as 9 among 0s and 1s, or 99 among ratings, may be no weight."""
-    found = np.unique(values[~np.isnan(values)])
+    found = np.sort(pd.unique(values.ravel()))
+    found = found[~np.isnan(found)]
     usual = found[~np.isin(found, _SMALL_CODES + _LARGE_CODES)].tolist()
     binary = reading.links_only and usual == [0, 1]
     codes = [int(v) for v in found if v in _LARGE_CODES or (binary and v in (8, 9, 10))]
