@@ -42,6 +42,8 @@ if TYPE_CHECKING:
     from irm.schemas.simulation import sample_observations as sample_observations
     from irm.schemas.simulation import unroll as unroll
     from irm.structure.equivalence import structural_errors as structural_errors
+    from irm.structure.networks.effects import Effect as Effect
+    from irm.structure.networks.network import Network as Network
 
 # Imported on first use, so that `irm --help` loads neither numba nor pandas.
 _HOMES = {
@@ -66,6 +68,8 @@ _HOMES = {
     "learn_structure": "irm.api.structure.run",
     "StructurePosterior": "irm.api.structure.result",
     "JointPosterior": "irm.api.structure.joint",
+    "Network": "irm.structure.networks.network",
+    "Effect": "irm.structure.networks.effects",
     "structural_errors": "irm.structure.equivalence",
     "causal_support": "irm.api.support",
     "compare_ratings": "irm.api.support",

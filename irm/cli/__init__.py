@@ -27,6 +27,7 @@ _COMMANDS = (
     "datasets",
     "schema",
     "learn",
+    "effect",
     "infer",
     "support",
     "reproduce",

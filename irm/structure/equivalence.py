@@ -1,6 +1,7 @@
-"""Comparing a learned graph with a known one."""
+"""Graphs that data cannot tell apart, and comparing a learned graph with a known one."""
 
 from collections.abc import Hashable, Iterable
+from itertools import combinations
 
 import networkx as nx
 
@@ -25,6 +26,33 @@ def equivalence_class(graph: nx.DiGraph) -> set[Edge]:
         (target, source) for source, target in graph.edges if source not in compelled[target]
     }
     return set(graph.edges) | reversible
+
+
+def reversible_edges(graph: nx.DiGraph, settled: Iterable[Edge] = ()) -> set[Edge]:
+    """Those that some equivalent graph turns round, while it keeps the `settled` ones.
+
+    What else these compel follows by the four rules of Meek 1995.
+    """
+    both = equivalence_class(graph)
+    free = {edge for edge in graph.edges if edge[::-1] in both} - set(settled)
+    near = {node: {*graph.pred[node], *graph.succ[node]} for node in graph}
+
+    def fixed(source: Hashable, target: Hashable) -> bool:
+        return graph.has_edge(source, target) and (source, target) not in free
+
+    def compelled(a: Hashable, b: Hashable) -> bool:
+        loose = [c for c in near[a] - {b} if (a, c) in free or (c, a) in free]
+        into_b = [c for c in near[b] if fixed(c, b)]
+        return (
+            any(fixed(c, a) and c not in near[b] for c in near[a] - {b})
+            or any(fixed(a, c) for c in into_b)
+            or any(d not in near[c] for c, d in combinations({*loose} & {*into_b}, 2))
+            or any(fixed(c, d) and c not in near[b] for c in loose for d in into_b)
+        )
+
+    while found := {edge for edge in free if compelled(*edge)}:
+        free -= found
+    return free
 
 
 def structural_errors(

@@ -1,22 +1,14 @@
-"""The summary graph with fitted parameters, as DOT and as BIF."""
+"""The summary graph with fitted parameters, and as DOT."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
-from itertools import product
 
 import networkx as nx
 import numpy as np
 
-from irm import noisy_or
-from irm.errors import InputError
 from irm.structure.kernels.arrays import Floats
 from irm.structure.observations import Observations
 
-MAX_BIF_CELLS = 1 << 20
 _EM_STEPS = 200
-# BIF has no quoting, and its readers find these words anywhere.
-_UNSAFE_IN_BIF = re.compile(r"[^\w.+\-<>=\[\]]|t(?=able)|d(?=efault)")
 
 
 def fit_noisy_or(observations: Observations, child: int, parents: Sequence[int]) -> Floats:
@@ -47,49 +39,3 @@ def to_dot(graph: nx.DiGraph) -> str:
 
 def _quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
-
-
-def to_bif(graph: nx.DiGraph, observations: Observations, sample_size: float | None) -> str:
-    """Tables are posterior means under the Dirichlet or, with no sample size, noisy-OR's."""
-    if observations.continuous.any():
-        raise InputError("BIF has no continuous variables.")
-    names, number = _bif_words(observations.names), observations.names.index
-    states = [_bif_words(labels) for labels in observations.states]
-    lines = ["network learned {", "}"]
-    for name, labels in zip(names, states, strict=True):
-        declaration = f"  type discrete [ {len(labels)} ] {{ {', '.join(labels)} }};"
-        lines += [f"variable {name} {{", declaration, "}"]
-    for child, node in enumerate(observations.names):
-        parents = [number(parent) for parent in graph.pred[node]]
-        if (cells := observations.sizes[[child, *parents]].prod(dtype=float)) > MAX_BIF_CELLS:
-            raise InputError(f"The table of {node} has {cells:,.0f} cells, too many for BIF.")
-        if sample_size is None:
-            causes = np.array(list(product((0, 1), repeat=len(parents))))
-            powers = [edge["power"] for edge in graph.pred[node].values()]
-            chance = noisy_or.probability(causes, powers, graph.nodes[node]["background"])
-            table = np.column_stack([1 - chance, chance])
-        else:
-            table = observations.counts(child, parents) + sample_size / cells
-            table /= table.sum(axis=1, keepdims=True)
-        given = f" | {', '.join(names[parent] for parent in parents)}" if parents else ""
-        lines.append(f"probability ( {names[child]}{given} ) {{")
-        for values, row in zip(product(*(states[p] for p in parents)), table, strict=True):
-            head = f"({', '.join(values)})" if parents else "table"
-            lines.append(f"  {head} {', '.join(f'{value:.12g}' for value in row)};")
-        lines.append("}")
-    return "\n".join(lines) + "\n"
-
-
-def _bif_words(texts: Sequence[str]) -> list[str]:
-    """Percent-encode what BIF cannot hold; `urllib.parse.unquote` gives the text back."""
-
-    def encode(found: re.Match[str]) -> str:
-        return "".join(f"%{byte:02X}" for byte in found[0].encode())
-
-    folded = Counter(text.lower() for text in texts)  # pgmpy takes a and A for one name
-    return [
-        re.sub("(?s).", encode, text)
-        if folded[text.lower()] > 1 and text != text.lower()
-        else _UNSAFE_IN_BIF.sub(encode, text)
-        for text in texts
-    ]

@@ -12,8 +12,12 @@ from irm.chains import Diagnostics, Run
 from irm.schemas.schema import Schema
 from irm.structure import export
 from irm.structure.doubt import KINDS
+from irm.structure.equivalence import reversible_edges
 from irm.structure.exact import Enumeration, enumerate_posterior
 from irm.structure.job import Job
+from irm.structure.kernels.arrays import FORBIDDEN, REQUIRED, Floats
+from irm.structure.networks.draws import Draws
+from irm.structure.networks.variables import Variables
 from irm.structure.problem import Problem
 from irm.structure.sampler import StructureSampler
 from irm.structure.summary import (
@@ -49,6 +53,15 @@ class GraphPosterior:
     def _enumeration(self) -> Enumeration:
         others = [other for other in self.job.problems if other is not self.problem]
         return enumerate_posterior(self.problem, others)
+
+    @cached_property
+    def draws(self) -> Draws:
+        problem, reading = self.problem, self.job.settings.get("reading", {})
+        lags = problem.placement.lags
+        variables = Variables(problem.observations, problem.likelihood.scales, lags, reading)
+        if self.run is None:
+            return Draws.of_enumeration(problem, variables, self._enumeration)
+        return Draws.of_run(problem, variables, self.run)
 
     @property
     def problem(self) -> Problem:
@@ -88,8 +101,16 @@ class GraphPosterior:
     @cached_property
     def edges(self) -> pd.DataFrame:
         """Every ordered pair of variables, most probable first."""
+        return self._by_pair(self.beliefs.edges)
+
+    @cached_property
+    def ancestors(self) -> pd.DataFrame:
+        """The same for directed paths: the probability that one variable affects another."""
+        return self._by_pair(self.draws.ancestors)
+
+    def _by_pair(self, matrix: Floats) -> pd.DataFrame:
         sources, targets = np.nonzero(~np.eye(self.problem.nodes, dtype=bool))
-        names, probability = np.array(self.variables, object), self.beliefs.edges[sources, targets]
+        names, probability = np.array(self.variables, object), matrix[sources, targets]
         table = pd.DataFrame(
             {"source": names[sources], "target": names[targets], "probability": probability}
         )
@@ -101,6 +122,23 @@ class GraphPosterior:
         names = self.variables
         edges = [(names[one], names[other]) for one, other in summary_edges(self.beliefs.edges)]
         return pd.DataFrame(edges, columns=["source", "target"], dtype=object)
+
+    @cached_property
+    def cpdag(self) -> pd.DataFrame:
+        """The summary graph's edges. One is not `directed` if an equivalent graph turns it
+        round, and neither an intervention nor what was given beforehand tells against that."""
+        problem, edges = self.problem, summary_edges(self.beliefs.edges)
+        was_set = problem.observations.intervened
+        settled = [
+            (a, b)
+            for a, b in edges
+            if problem.rule[a, b] == REQUIRED
+            or problem.rule[b, a] == FORBIDDEN
+            or (problem.prior.binding and self.beliefs.edges[b, a] == 0)
+            or (was_set[:, a] != was_set[:, b]).any()
+        ]
+        free = reversible_edges(nx.DiGraph(edges), settled)
+        return self.graph.assign(directed=np.array([edge not in free for edge in edges], bool))
 
     @cached_property
     def classes(self) -> pd.DataFrame:

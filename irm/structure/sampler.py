@@ -45,9 +45,11 @@ class StructureSampler:
     def sweep(self, state: State, rng: np.random.Generator, pause: Pause) -> None:
         graph = state.graph
         places = np.arange(graph.parents.shape[1])
+        state.parameters = []
         for kept in state.graphs:
             self.moves.round(state, rng, pause)
             kept[:] = np.where(places < graph.degree[:, None], graph.parents, -1)
+            state.parameters.append(self.problem.likelihood.parameters(graph, state.data))
 
     def record(self, state: State) -> Draw:
         return {
@@ -55,6 +57,7 @@ class StructureSampler:
             "edges": int(state.graph.degree.sum()),
             "forward_edges": np.count_nonzero(np.triu(state.graph.edge)),
             "graphs": state.graphs.copy(),
+            "parameters": np.array(state.parameters, np.float32),
             **state.model.record(),
             **self.problem.likelihood.record(state.graph, state.data),
         }

@@ -1,7 +1,7 @@
 """One chain's state: the kernels' arrays, built from a problem and a snapshot."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.structure.class_model import ClassModel
-from irm.structure.kernels.arrays import Classes, Families, Graph, Ints
+from irm.structure.kernels.arrays import Classes, Families, Floats, Graph, Ints
 from irm.structure.kernels.reversal import Pool, new_pool
 from irm.structure.members import Member
 from irm.structure.problem import Problem
@@ -27,6 +27,8 @@ class State:
     #: The graph after each round of the last sweep, as rows of parents padded with -1.
     graphs: NDArray[np.int16]
     log_likelihood: float = 0.0
+    #: The likelihood's `parameters` after each of those rounds.
+    parameters: list[Floats] = field(default_factory=list)
 
 
 def new_graph(problem: Problem, edge: NDArray[np.bool_]) -> Graph:

@@ -94,7 +94,8 @@ def unpack_observations(arrays: Mapping[str, NDArray[Any]], prefix: str = "data/
 
     values = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
     plain = json.loads(str(values.pop("plain")))
-    return Observations(**{name: frozen(value) for name, value in plain.items()} | values)
+    given: dict[str, Any] = {name: frozen(value) for name, value in plain.items()}
+    return Observations(**given | values)
 
 
 def is_same_job(first: Job, second: Job) -> bool:

@@ -7,6 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+import pandas as pd
+
+from irm.api.structure.queries import Queries
 from irm.chains import Run
 from irm.chains.archive import clear_checkpoint, set_aside
 from irm.chains.clock import CpuClock
@@ -15,7 +18,7 @@ from irm.output import export_text, json_text, saving, write_csv, write_text
 from irm.remarks import remark
 from irm.schemas.schema import Schema
 from irm.structure import export
-from irm.structure.posterior import GraphPosterior
+from irm.structure.networks import bif
 from irm.structure.storage import DRAWS_FILE, Stored
 
 if TYPE_CHECKING:
@@ -23,8 +26,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 RESULT_FILES = (
-    *(DRAWS_FILE, "edges.csv", "graph.csv", "classes.csv", "schema.toml"),
-    *("network.dot", "network.bif", "summary.json", "report.html"),
+    *(DRAWS_FILE, "edges.csv", "graph.csv", "cpdag.csv", "ancestors.csv", "classes.csv"),
+    *("schema.toml", "network.dot", "network.bif", "bif_names.csv", "summary.json", "report.html"),
 )
 
 
@@ -62,7 +65,7 @@ def saving_run(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StructurePosterior(GraphPosterior):
+class StructurePosterior(Queries):
     """Made by `irm.learn_structure`, `irm.load` and `irm.resume`."""
 
     clock: CpuClock
@@ -84,11 +87,14 @@ class StructurePosterior(GraphPosterior):
 
     def to_bif(self, path: str | PathLike[str] | None = None, overwrite: bool = False) -> str:
         """The summary graph with fitted tables. It is also written to `path`, if one is given."""
-        data, size = (
-            self.problem.observations,
-            self.problem.likelihood.sample_size(self.beliefs.shapes),
-        )
-        return export_text(export.to_bif(self.to_networkx(), data, size), path, overwrite)
+        if self.problem.observations.continuous.any():
+            raise InputError("BIF has no continuous variables.")
+        return export_text(bif.to_bif(self.to_network()), path, overwrite)
+
+    @property
+    def bif_names(self) -> pd.DataFrame:
+        """The variables and states whose names BIF cannot hold, with those that they get."""
+        return bif.changed_names(self.problem.observations)
 
     def plot(self, kind: str = "network") -> "Figure":
         """One of network, matrix, schema and traces."""
@@ -134,19 +140,24 @@ class StructurePosterior(GraphPosterior):
 
     def write_own(self, draft: Path, report: bool) -> None:
         """The files that each of several systems has too."""
-        for name in ("edges", "graph", "classes"):
+        for name in ("edges", "graph", "cpdag", "ancestors", "classes"):
             write_csv(draft / f"{name}.csv", getattr(self, name))
         write_text(draft / "network.dot", self.to_dot())
-        try:
-            bif = self.to_bif()
-        except InputError as error:
-            remark(f"No network.bif. {error}")
-        else:
-            write_text(draft / "network.bif", bif)
+        if not self.problem.observations.continuous.any():
+            self._write_bif(draft)
         if report:
             from irm.report.structure import structure_page
 
             write_text(draft / "report.html", structure_page(self))
+
+    def _write_bif(self, draft: Path) -> None:
+        try:
+            write_text(draft / "network.bif", self.to_bif())
+        except InputError as error:
+            remark(f"No network.bif. {error}")
+            return
+        if len(changed := self.bif_names):
+            write_csv(draft / "bif_names.csv", changed)
 
     def _repr_html_(self) -> str:
         from irm.report.structure import structure_page

@@ -33,6 +33,8 @@ from irm.tables.encoding import encoded_as
 from irm.tables.numbers import is_number
 
 Edges: TypeAlias = Iterable[tuple[Any, Any]] | pd.DataFrame | str | os.PathLike[str]
+#: New rows are read with these options too.
+_REMEMBERED = ("missing", "ticks", "counts", "header_rows", "series")
 
 
 @overload
@@ -152,6 +154,9 @@ def learn_structure(  # type: ignore[misc]
         "likelihood": likelihood,
         "interventions": next((data.targets for data in systems.values() if data.targets), None),
         "ignored": [ignore] if isinstance(ignore, str) else list(map(str, ignore)),
+        "reading": {
+            name: _as_plain(reading[name]) for name in _REMEMBERED if reading[name] is not None
+        },
         "lags": int(lags),
         "tiers": bool(order),
         "attributes": list(features.names) if features else [],
@@ -175,6 +180,15 @@ def learn_structure(  # type: ignore[misc]
     if folder is not None:
         job, earlier = take_up(job, folder, any_seed=seed is None)
     return finish(job, earlier, workers, clock, folder, checkpoint_seconds)
+
+
+def _as_plain(option: Any) -> Any:
+    """As JSON holds it."""
+    if isinstance(option, Mapping):
+        return {str(name): _as_plain(value) for name, value in option.items()}
+    if isinstance(option, Iterable) and not isinstance(option, str):
+        return sorted(map(str, option))
+    return option if type(option) is int else str(option)
 
 
 def _as_text(edge: Any) -> Any:

@@ -114,6 +114,15 @@ def load_learned(folder: Folder) -> Posterior:
         return posterior_of(stored.job, run, clock, facts["versions"], stored.system)
 
 
+def load_system(folder: Folder) -> StructurePosterior:
+    """For the questions that only one network can answer."""
+    found = load_learned(folder)
+    if isinstance(found, JointPosterior):
+        first = Path(folder, found.table["folder"][0])
+        raise InputError(f"{folder} holds several systems. Name one's folder, such as {first}.")
+    return found
+
+
 def resume_learned(
     source: Posterior | Folder,
     *,

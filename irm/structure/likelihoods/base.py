@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.structure.kernels.arrays import Floats, Graph, Ints
+from irm.structure.networks.mechanisms import Mechanism, Nodes
 from irm.structure.observations import MISSING, Observations
+from irm.structure.scales import Scale
 
 Pause = Callable[[], None]
 #: Hints only guide proposals, so the first rows are enough.
@@ -34,6 +36,15 @@ class Likelihood(ABC):
     name: ClassVar[str]
     #: How many parents a reversal redraws. It scores every subset of them.
     pool_size: ClassVar[int] = 5
+    #: Whether scores integrate the parameters out, so that a chain holds only hyperparameters.
+    integrates: ClassVar[bool] = True
+    #: Whether Markov equivalent graphs score the same.
+    score_equivalent: ClassVar[bool] = True
+
+    @cached_property
+    def scales(self) -> dict[int, Scale]:
+        """For each continuous variable."""
+        return {}
 
     @cached_property
     def gaps(self) -> dict[int, Ints]:
@@ -67,6 +78,20 @@ class Likelihood(ABC):
     @abstractmethod
     def record(self, graph: Graph, data: Any) -> Draw:
         """What a draw keeps. "shapes" holds the hyperparameters."""
+
+    def parameters(self, graph: Graph, data: Any) -> Floats:
+        """What is kept with each round's graph: all that `mechanism` needs but the data."""
+        return np.array(data.shapes)
+
+    def adopt(self, graph: Graph, data: Any, parameters: Floats) -> None:
+        """Take up what `parameters` gave for this graph."""
+        data.shapes[:] = parameters
+
+    @abstractmethod
+    def mechanism(
+        self, data: Any, child: int, parents: Nodes, rng: np.random.Generator | None
+    ) -> Mechanism:
+        """Given `data`, a draw from the posterior or, with no generator, its prediction."""
 
     def scoring(
         self, graph: Graph, data: Any, rng: np.random.Generator

@@ -31,6 +31,7 @@ from irm.errors import InputError
 from irm.structure.kernels.arrays import IMPOSSIBLE, Families, Floats, Graph, Ints
 from irm.structure.kernels.families import graph_score, scores
 from irm.structure.likelihoods.base import ROWS_FOR_HINTS, Likelihood, Pause
+from irm.structure.networks.mechanisms import Linear, Mechanism, Nodes
 from irm.structure.observations import MISSING
 from irm.structure.priors import doublings
 from irm.structure.scales import Scale, fit_scales
@@ -242,6 +243,28 @@ class GaussianLikelihood(Likelihood):
         left = data.sums[pattern, both[-1]] - weights @ data.sums[pattern, both[:-1]]
         intercept = left / (rows + 1) + noise[-1] / np.sqrt(rows + 1)
         return Regression(both[:-1], weights, intercept, variance)
+
+    def adopt(self, graph: Graph, data: Moments, parameters: Floats) -> None:
+        data.shapes[:], data.constants[:] = parameters, self._constants(parameters, data.rows)
+
+    def mechanism(
+        self, data: Any, child: int, parents: Nodes, rng: np.random.Generator | None
+    ) -> Mechanism:
+        """The prediction is a Student t, and stands here as the normal with its variance."""
+        contrasts, family = tuple(map(self.contrasts.get, parents)), np.array(parents, np.int64)
+        if rng is not None:
+            fit = self.draw_family(data, child, family, rng)
+            return Linear(parents, contrasts, np.append(fit.intercept, fit.weights), fit.variance)
+        pattern, both = data.pattern[child], self.columns_of(np.append(family, child))
+        rows, ridge = data.rows[pattern], data.shapes[-2] * data.shapes[-1]
+        sums = np.append(rows + 1, data.sums[pattern, both])
+        moments = np.outer(sums, sums) / (rows + 1)
+        moments[1:, 1:] += data.products[pattern][both][:, both] + ridge * np.eye(len(both))
+        inverse = np.linalg.inv(moments[:-1, :-1])
+        weights = inverse @ moments[:-1, -1]
+        left = moments[-1, -1] - weights @ moments[:-1, -1]
+        variance = left / max(data.shapes[-2] + len(parents) + rows - 2, 1)
+        return Linear(parents, contrasts, weights, variance, variance * inverse)
 
     def impute(self, graph: Graph, data: Moments, rng: np.random.Generator, pause: Pause) -> None:
         """Gibbs, given one draw of the parameters."""

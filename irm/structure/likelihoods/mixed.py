@@ -38,6 +38,7 @@ from irm.structure.likelihoods.gaussian import (
     regression_score,
 )
 from irm.structure.likelihoods.table import SAMPLE_SIZES, TableData, TableLikelihood
+from irm.structure.networks.mechanisms import Mechanism, Nodes, Table, normalised
 
 #: The most cells and slopes of a discrete child that has a continuous parent.
 MAX_TILTED_CELLS, MAX_SLOPES = 1024, 64
@@ -121,6 +122,7 @@ class MixedLikelihood(GaussianLikelihood):
 
     name: ClassVar[str] = "mixed"
     pool_size: ClassVar[int] = 3
+    score_equivalent: ClassVar[bool] = False
 
     @cached_property
     def tables(self) -> TableLikelihood:
@@ -208,6 +210,30 @@ class MixedLikelihood(GaussianLikelihood):
         # In logs, since draws of a small shape underflow.
         logs = np.log(rng.gamma(counts + 1) / rates) - rng.exponential(size=counts.shape) / counts
         return TiltedTable(discrete, self.span[measured], logs.reshape(shape), slopes)
+
+    def mechanism(
+        self, data: Mixture, child: int, parents: Nodes, rng: np.random.Generator | None
+    ) -> Mechanism:
+        """A tilted table's prediction is that of its mode."""
+        if child in self.scales:
+            return super().mechanism(data, child, parents, rng)
+        discrete = tuple(parent for parent in parents if parent not in self.scales)
+        family = discrete + tuple(parent for parent in parents if parent in self.scales)
+        if family == discrete or self.observations.sizes[child] == 1:
+            return self.tables.mechanism(data, child, discrete, rng)
+        if rng is not None:
+            fit = self.draw_family(data, child, np.array(family), rng)
+            assert isinstance(fit, TiltedTable)
+            return Table(family, normalised(fit.log_table), fit.slopes)
+        data.family[: len(family)] = family
+        _find_mode(data, child, len(discrete), len(family))
+        shape, natural = self.observations.sizes[[*discrete, child]], data.unset[child] > 0
+        cells = np.ravel_multi_index(tuple(data.codes[[*discrete, child]][:, natural]), shape)
+        used, measured = np.unique(cells // shape[-1]), len(family) - len(discrete)
+        logs = np.zeros((measured + shape[:-1].prod(), shape[-1]))
+        rows = np.r_[:measured, measured + used]
+        logs[rows, 1:] = data.point[: logs[rows, 1:].size].reshape(len(rows), -1)
+        return Table(family, normalised(logs[measured:]).reshape(shape), logs[:measured])
 
     def _log_density(self, data: Mixture, fitted: dict[int, Any], rows: Ints) -> Floats:
         total = np.zeros(len(rows))

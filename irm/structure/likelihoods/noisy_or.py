@@ -30,6 +30,7 @@ from irm.structure.kernels.families import load_family, scores
 from irm.structure.likelihoods import discrete
 from irm.structure.likelihoods.base import ROWS_FOR_HINTS, Likelihood, Pause
 from irm.structure.likelihoods.discrete import Codes
+from irm.structure.networks.mechanisms import Nodes, NoisyOr
 from irm.structure.priors import doublings
 
 #: The least and greatest of each shape.
@@ -239,6 +240,8 @@ def _impute(graph: Graph, data: Powers, node: int, rows: Ints, rng: np.random.Ge
 class NoisyOrLikelihood(Likelihood):
     name: ClassVar[str] = "noisy-or"
     pool_size: ClassVar[int] = 3
+    integrates: ClassVar[bool] = False
+    score_equivalent: ClassVar[bool] = False
 
     def associations(self) -> Floats:
         return discrete.mutual_information(self.observations)
@@ -288,6 +291,23 @@ class NoisyOrLikelihood(Likelihood):
 
     def record(self, graph: Graph, data: Powers) -> Draw:
         return {"shapes": data.shapes.copy()}
+
+    def parameters(self, graph: Graph, data: Powers) -> Floats:
+        """The shapes, the backgrounds, and the edges' powers by child and parent, padded."""
+        powers = np.zeros(graph.parents.size)
+        powers[: graph.degree.sum()] = data.powers[graph.edge.T]
+        return np.concatenate([data.shapes, data.backgrounds, powers])
+
+    def adopt(self, graph: Graph, data: Powers, parameters: Floats) -> None:
+        data.shapes[:], rest = np.split(parameters.astype(float), [len(data.shapes)])
+        rest = rest.clip(_EDGE - 1, 1 - _EDGE)  # they were stored in single precision
+        ends = len(data.backgrounds) + np.array([0, graph.degree.sum()])
+        data.backgrounds[:], data.powers[graph.edge.T], _ = np.split(rest, ends)
+
+    def mechanism(
+        self, data: Powers, child: int, parents: Nodes, rng: np.random.Generator | None
+    ) -> NoisyOr:
+        return NoisyOr(parents, data.powers[child, list(parents)], data.backgrounds[child])
 
     @contextmanager
     def scoring(self, graph: Graph, data: Powers, rng: np.random.Generator) -> Iterator[None]:

@@ -23,6 +23,7 @@ from irm.structure.kernels.families import Score, graph_score, scores
 from irm.structure.likelihoods import discrete
 from irm.structure.likelihoods.base import Likelihood, Pause
 from irm.structure.likelihoods.discrete import Codes
+from irm.structure.networks.mechanisms import Nodes, Table, normalised
 from irm.structure.priors import doublings
 
 #: The most cells in one variable's table.
@@ -279,6 +280,20 @@ class TableLikelihood(Likelihood):
 
     def record(self, graph: Graph, data: TableData) -> Draw:
         return {"shapes": data.shapes.copy()}
+
+    def mechanism(
+        self, data: TableData, child: int, parents: Nodes, rng: np.random.Generator | None
+    ) -> Table:
+        shape, cell = self.observations.sizes[[*parents, child]], np.zeros(1, np.int32)
+        for node, size in zip((*parents, child), shape.tolist(), strict=True):
+            cell = cell * size + data.codes[node]
+        counts = np.bincount(cell, data.unset[child], shape.prod()).reshape(shape)
+        counts += data.shapes[0] / counts.size
+        if rng is None:
+            return Table(parents, counts / counts.sum(axis=-1, keepdims=True))
+        # In logs, since draws of a small shape underflow.
+        logs = np.log(rng.gamma(counts + 1)) - rng.exponential(size=counts.shape) / counts
+        return Table(parents, normalised(logs))
 
     def impute(self, graph: Graph, data: TableData, rng: np.random.Generator, pause: Pause) -> None:
         for node, rows in self.gaps.items():

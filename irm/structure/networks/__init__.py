@@ -1,0 +1,1 @@
+"""Networks with parameters, and what they say of interventions."""
