@@ -18,11 +18,11 @@ import numpy as np
 import pandas as pd
 
 import irm
-from irm.api.blockmodel.run import sample
 from irm.blockmodel.agreement import agreement, overlap
 from irm.blockmodel.heldout import hide_cells
 from irm.blockmodel.job import Job, Plan
 from irm.blockmodel.predictive import predict
+from irm.blockmodel.running import sample
 from irm.blockmodel.sampler import BlockSampler
 from irm.blockmodel.terms import Model
 from irm.chains import Workers

@@ -15,14 +15,37 @@ def overlap(first: Labels, second: Labels) -> NDArray[np.int64]:
     return np.bincount(cells, minlength=rows * columns).reshape(rows, columns)
 
 
+def shared_nodes(first: Labels, second: Labels) -> tuple[Labels, Labels, Labels]:
+    """`overlap` without its zeros: rows, columns and counts, row after row."""
+    columns = int(second.max()) + 1
+    cells = first.astype(np.int64) * columns + second
+    if (int(first.max()) + 1) * columns > len(cells):
+        cells, counts = np.unique(cells, return_counts=True)
+    else:
+        counts = np.bincount(cells)
+        cells = np.flatnonzero(counts)
+        counts = counts[cells]
+    return cells // columns, cells % columns, counts
+
+
 def match_classes(classes: Labels, reference: Labels) -> NDArray[np.int64]:
     """For each class, its counterpart in the best one-to-one matching, or -1 for none."""
     from scipy.optimize import linear_sum_assignment
 
-    shared = overlap(classes, reference)
-    own, theirs = linear_sum_assignment(shared, maximize=True)
-    matches = np.full(len(shared), -1)
-    matches[own] = np.where(shared[own, theirs] > 0, theirs, -1)
+    rows, columns, counts = shared_nodes(classes, reference)
+    own, theirs = np.bincount(rows, counts), np.bincount(columns, counts)
+    # Two classes that share more than they hold apart are matched, whatever the others do.
+    sure = 3 * counts > own[rows] + theirs[columns]
+    matches, taken = np.full(len(own), -1), np.zeros(len(theirs), bool)
+    matches[rows[sure]], taken[columns[sure]] = columns[sure], True
+    left = (matches[rows] < 0) & ~taken[columns]
+    (rows, down), (columns, across) = (
+        np.unique(ends[left], return_inverse=True) for ends in (rows, columns)
+    )
+    shared = np.zeros((len(rows), len(columns)))
+    shared[down, across] = counts[left]
+    down, across = linear_sum_assignment(shared, maximize=True)
+    matches[rows[down]] = np.where(shared[down, across] > 0, columns[across], -1)
     return matches
 
 
@@ -32,8 +55,8 @@ def _entropy(counts: NDArray[np.int64]) -> float:
 
 
 def variation_of_information(first: Labels, second: Labels) -> float:
-    shared = overlap(first, second)
-    return 2 * _entropy(shared) - _entropy(shared.sum(axis=0)) - _entropy(shared.sum(axis=1))
+    both = _entropy(shared_nodes(first, second)[2])
+    return 2 * both - _entropy(np.bincount(first)) - _entropy(np.bincount(second))
 
 
 def _chance_information(sizes: NDArray[np.int64], groups: NDArray[np.int64]) -> float:
@@ -68,17 +91,21 @@ def adjusted_mutual_information(shared: NDArray[np.int64]) -> float:
     return float((entropies - _entropy(shared) - chance) / (entropies / 2 - chance))
 
 
-def agreement(shared: NDArray[np.int64]) -> dict[str, float]:
-    """From a table of classes by labels. Purity counts nodes with their class's usual label."""
+def adjusted_rand(shared: NDArray[np.int64]) -> float:
     sizes, groups = shared.sum(axis=1), shared.sum(axis=0)
     both, own, theirs, every = (
         float((counts * (counts - 1.0)).sum()) for counts in (shared, sizes, groups, shared.sum())
     )
     chance, most = own * theirs / max(every, 1.0), (own + theirs) / 2
-    entropies = _entropy(sizes) + _entropy(groups)
+    return 1.0 if most == chance else (both - chance) / (most - chance)
+
+
+def agreement(shared: NDArray[np.int64]) -> dict[str, float]:
+    """From a table of classes by labels. Purity counts nodes with their class's usual label."""
+    entropies = _entropy(shared.sum(axis=1)) + _entropy(shared.sum(axis=0))
     return {
         "adjusted_mutual_information": adjusted_mutual_information(shared),
-        "adjusted_rand": 1.0 if most == chance else (both - chance) / (most - chance),
+        "adjusted_rand": adjusted_rand(shared),
         "normalised_mutual_information": 2 - 2 * _entropy(shared) / entropies if entropies else 1.0,
         "purity": float(shared.max(axis=1).sum() / shared.sum()),
     }

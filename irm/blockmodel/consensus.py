@@ -27,11 +27,15 @@ def consensus(draws: Sequence[Labels]) -> tuple[NDArray[np.int64], NDArray[np.fl
     The most central draw is the reference. Others are matched to it class by class, and
     each node then goes where most of them put it, which removes that one draw's noise.
     """
-    classes = by_size(_vote(_most_central(spaced(draws, CANDIDATES)), spaced(draws, VOTERS)))
+    classes = elect(draws, CANDIDATES, VOTERS)
     agreeing = np.zeros(len(classes))
     for draw, repeats in _runs(draws):
         agreeing += repeats * (match_classes(draw, classes)[draw] == classes)
     return classes, agreeing / len(draws)
+
+
+def elect(draws: Sequence[Labels], candidates: int, voters: int) -> NDArray[np.int64]:
+    return by_size(_vote(_most_central(spaced(draws, candidates)), spaced(draws, voters)))
 
 
 def _runs(draws: Sequence[Labels]) -> list[tuple[Labels, int]]:

@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.blockmodel.predictive import Query
+from irm.blockmodel.predictive import Prediction, Query
 from irm.blockmodel.terms import patterns_of
 from irm.errors import InputError
 from irm.relations.data import Network, Relation, RelationalData
+from irm.relations.sampling import has_degrees
 from irm.relations.summary import held_masks
 
 #: Hidden cells are stored and visited, so on a large network a smaller share is hidden.
 MOST_HIDDEN = 2_000_000
+#: A trial hides no more of a network's empty cells than this, or than it has links.
+MOST_GAPS = 20_000
 
 
 def hide_cells(
@@ -43,6 +46,60 @@ def hide_cells(
         if not any(len(query.cells) for query in queries):
             raise InputError("There are too few cells to hide any. Raise the fraction.")
         yield replace(data, relations=tuple(relations)), queries
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Data without a share of its links, and without a smaller share of its empty cells."""
+
+    rest: RelationalData
+    queries: list[Query]
+    #: By query: the cells that each, if empty, stands for; and by what factor the odds of a link
+    #: are higher in the whole than in the rest.
+    gap_weights: list[float]
+    odds: list[float]
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        pairs = zip(self.queries, self.gap_weights, strict=True)
+        return np.concatenate([np.where(query.values, 1.0, weight) for query, weight in pairs])
+
+    def losses(self, predictions: list[Prediction]) -> NDArray[np.float64]:
+        return np.concatenate(
+            [
+                np.log1p((odds - 1) * answer.probability)
+                - np.where(query.values, math.log(odds), 0.0)
+                - answer.log_density
+                for query, odds, answer in zip(self.queries, self.odds, predictions, strict=True)
+            ]
+        )
+
+
+def trials_of(data: RelationalData, folds: int, rng: np.random.Generator) -> Iterator[Trial]:
+    """Each link of the relations that can be corrected is hidden in one of them."""
+    turns = {n: rng.permutation(len(n.cells)) % folds for r in data.relations for n in r.networks}
+    for fold in range(folds):
+        relations, queries, weights, odds = list(data.relations), [], [], []
+        for number, relation in enumerate(data.relations):
+            if not has_degrees(relation):
+                continue
+            networks = []
+            for network in relation.networks:
+                picked, share = np.flatnonzero(turns[network] == fold), 1 / folds
+                if network.unlisted == "zero":
+                    pool = _pool(data, relation, network)
+                    keys = np.ravel_multi_index(tuple(network.cells.T), _shape(data, relation))
+                    most = max(MOST_GAPS, len(keys)) * (2 - relation.directed)
+                    share = min(share, most / pool)
+                    gaps = rng.choice(pool, round(share * pool), replace=False)
+                    picked = np.union1d(keys[picked], gaps[~np.isin(gaps, keys)])
+                rest, cells, values = _hide(data, relation, network, picked)
+                networks.append(rest)
+                queries.append(Query(number, cells, values))
+                weights.append(1 / folds / share)
+                odds.append((1 - share) / (1 - 1 / folds))
+            relations[number] = replace(relation, networks=tuple(networks))
+        yield Trial(replace(data, relations=tuple(relations)), queries, weights, odds)
 
 
 def _shape(data: RelationalData, relation: Relation) -> list[int]:

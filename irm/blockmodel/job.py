@@ -21,11 +21,25 @@ from irm.relations.packing import pack_data, unpack_data
 FORMAT_VERSION = 2
 
 
+@dataclass(frozen=True)
+class Choice:
+    """How the data decided on degree correction."""
+
+    degree_corrected: bool
+    statement: str
+    #: If both were tried: each model's log loss on hidden cells, and the error of the difference.
+    plain: float | None = None
+    corrected: float | None = None
+    error: float | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     data: RelationalData
     model: Model
     plan: Plan
+    #: None if the user named the model.
+    choice: Choice | None = None
 
     @cached_property
     def layout(self) -> Layout:
@@ -43,6 +57,7 @@ class Stored:
     def to_archive(self) -> Archive:
         job = self.job
         header = {"format": FORMAT_VERSION, "model": asdict(job.model), "plan": asdict(job.plan)}
+        header["choice"] = job.choice and asdict(job.choice)
         results = {f"result/{name}": array for name, array in self.arrays.items()}
         return Archive({**header, "facts": self.facts}, results | pack_data(job.data), self.chains)
 
@@ -50,7 +65,8 @@ class Stored:
 def read_stored(path: Path) -> Stored:
     with open_archive(path, FORMAT_VERSION, "a saved fit") as archive:
         header, arrays = archive.header, archive.arrays
-        job = Job(unpack_data(arrays), Model(**header["model"]), Plan(**header["plan"]))
+        choice = Choice(**header["choice"]) if header.get("choice") else None
+        job = Job(unpack_data(arrays), Model(**header["model"]), Plan(**header["plan"]), choice)
         results = {key[7:]: arrays[key] for key in arrays if key.startswith("result/")}
         chains = archive.chains if header["format"] > 1 else _from_format_1(job, archive.chains)
         return Stored(job, chains, header["facts"], results)

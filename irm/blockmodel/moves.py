@@ -1,5 +1,6 @@
 """The table of moves. A sweep makes them in order, and each leaves the posterior invariant."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -70,12 +71,17 @@ def split_merge(partition: Partition, d: int, load: Load, rng: np.random.Generat
     return dict(zip(("merge", "split"), counts, strict=True))
 
 
+def peel(partition: Partition, d: int, load: Load, rng: np.random.Generator) -> Counts:
+    tries = round(load.nodes * float(os.environ.get("PEEL", 1)))
+    return {"peel": partition.peel(d, tries, rng)} if tries else {}
+
+
 def rescale(partition: Partition, d: int, load: Load, rng: np.random.Generator) -> Counts:
     return {"rescale": partition.rescale(d, rng)}
 
 
 #: Those that integrate the block parameters out, made in each domain after the Gibbs sweep.
-COLLAPSED: tuple[Move, ...] = (guided, open_close, split_merge, rescale)
+COLLAPSED: tuple[Move, ...] = (guided, open_close, split_merge, peel, rescale)
 
 
 def sweep(

@@ -12,6 +12,7 @@ from irm.blockmodel.kernels.counts import recount
 from irm.blockmodel.kernels.gibbs import gibbs_sweep
 from irm.blockmodel.kernels.guided import guided_moves
 from irm.blockmodel.kernels.hyperparameters import update_hyperparameters
+from irm.blockmodel.kernels.peel import peel
 from irm.blockmodel.kernels.single_node import open_close, relocate
 from irm.blockmodel.kernels.state import SEVERAL, State
 from irm.blockmodel.kernels.tables import DRAW, DRAW_THE_REST, MEANS, draw_tables
@@ -187,6 +188,12 @@ class Partition:
     ) -> list[Score]:
         self._propose(d, split_merge.SAMPLE, _NOBODY, proposals, split_share, rng)
         return self._scores()
+
+    def peel(self, d: int, tries: int, rng: np.random.Generator) -> Score:
+        domains = self.state.domains
+        if (domains["first_free"] == domains["first_node"]).all():  # it would move pinned nodes
+            self._with_room(tries, lambda done: peel(self.state, self.work, d, tries - done, rng))
+        return self._scores()[0]
 
     def force(
         self, d: int, mode: int, pairs: NDArray[np.int64], rng: np.random.Generator

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,17 +11,23 @@ from numpy.typing import NDArray
 
 from irm.blockmodel.blocks import BlockTables
 from irm.blockmodel.consensus import consensus
+from irm.blockmodel.drift import DRIFTING, state_of
 from irm.blockmodel.job import Job
-from irm.chains import Diagnostics, Run
+from irm.blockmodel.trust import (
+    STABLE,
+    FitDiagnostics,
+    agreement_of,
+    classes_by_chain,
+    stability_of,
+)
+from irm.chains import Run
 from irm.errors import InputError
 from irm.relations.data import RelationalData
 from irm.relations.identity import id_index
-from irm.relations.summary import is_one_mode, summarize
+from irm.relations.summary import summarize
 from irm.tables.grid import text_of
 
 MOST_COASSIGNED = 10_000
-#: Degrees' coefficient of variation, beyond that of chance, at which hubs distort the classes.
-HUB_VARIATION = 0.5
 
 
 def draws_by_domain(job: Job, run: Run) -> list[list[NDArray[Any]]]:
@@ -42,6 +48,8 @@ class BlockPosterior:
     #: The representative partition, from 0, and each node's probability of its class.
     partition: NDArray[np.int64]
     confidence: NDArray[np.float64]
+    #: Whether these classes join those of the draws.
+    _coarse: ClassVar[bool] = False
 
     @property
     def data(self) -> RelationalData:
@@ -51,13 +59,45 @@ class BlockPosterior:
     def seed(self) -> int:
         return self.job.plan.seed
 
-    @property
-    def diagnostics(self) -> Diagnostics:
-        return self.run.diagnostics
+    @cached_property
+    def diagnostics(self) -> FitDiagnostics:
+        spans = self.job.layout.domains[["first_node", "stop_node"]].tolist()
+        stable = self.stability.loc[self.stability["stability"] >= STABLE, "size"]
+        return FitDiagnostics(
+            **vars(self.run.diagnostics),
+            state=self.state,
+            agreement=agreement_of(self.run, spans),
+            classes_by_chain=classes_by_chain(self.run),
+            classes=len(self.stability),
+            stable_classes=len(stable),
+            stable_share=int(stable.sum()) / len(self.partition),
+        )
 
     @property
     def converged(self) -> bool:
-        return self.diagnostics.converged
+        return self.run.diagnostics.converged
+
+    @property
+    def state(self) -> str:
+        """`converged`, `modes` (settled, but the chains differ) or `drifting`."""
+        return state_of(self.run)
+
+    @property
+    def agreement(self) -> float | None:
+        """The adjusted Rand index between two halves of the chains; None with one chain."""
+        return self.diagnostics.agreement
+
+    @cached_property
+    def stability(self) -> pd.DataFrame:
+        """`domain, class, size, stability`: 1 for a class that every draw has just so."""
+        parts = []
+        for (domain, own), draws in zip(
+            self.labels.items(), draws_by_domain(self.job, self.run), strict=True
+        ):
+            sizes, shares = np.bincount(own), stability_of(own, draws, self._coarse)
+            columns = {"class": 1 + np.arange(len(sizes)), "size": sizes, "stability": shares}
+            parts.append(pd.DataFrame({"domain": domain, **columns}))
+        return pd.concat(parts, ignore_index=True)
 
     @cached_property
     def labels(self) -> dict[str, NDArray[np.int64]]:
@@ -150,30 +190,11 @@ class BlockPosterior:
         ids = self.data.ids[domain][rows]
         return pd.DataFrame(together / len(draws), ids, ids)
 
-    @cached_property
+    @property
     def advice(self) -> list[str]:
-        if self.job.model.degree_corrected or len(self.data.relations) > 1:
-            return []
-        relation = self.data.relations[0]
-        if (
-            relation.likelihood == "normal"
-            or len(relation.domains) != 2
-            or not is_one_mode(relation)
-        ):
-            return []
-        nodes = len(self.data.domains[relation.domains[0]])
-        degrees = np.zeros(nodes)
-        for network in relation.networks:
-            linked = network.cells if network.values is None else network.cells[network.values > 0]
-            degrees += sum(np.bincount(end, minlength=nodes) for end in linked.T)
-        mean = degrees.mean()
-        if nodes < 30 or degrees.var() - mean <= (HUB_VARIATION * mean) ** 2:
-            return []
-        return [
-            f"Degrees vary widely (mean {mean:.1f}, highest {degrees.max():,.0f}), so these "
-            "classes partly sort nodes by degree. Try --degree-corrected; `irm score` tells "
-            "which model predicts better."
-        ]
+        if len(self.stability) == len(self.labels) and not self._coarse and self.state != DRIFTING:
+            return ["The data shows no classes: one class describes all the nodes of a kind."]
+        return []
 
     def describe(self) -> dict[str, Any]:
         """What `summary.json` says of the data, the settings and the result."""
@@ -183,9 +204,16 @@ class BlockPosterior:
             "settings": {**asdict(self.job.model), **asdict(self.job.plan)},
             "data": data,
             "converged": self.converged,
+            "state": self.state,
+            "agreement": self.agreement,
+            "choice": self.job.choice and asdict(self.job.choice),
             "diagnostics": self.diagnostics.to_dict(),
             "moves": self.run.acceptance,
             "classes": {domain: int(own.max()) + 1 for domain, own in self.labels.items()},
+            "stability": {
+                domain: part["stability"].round(3).tolist()
+                for domain, part in self.stability.groupby("domain", sort=False)
+            },
             "class_count_posterior": {
                 domain: dict(zip(part["classes"], part["probability"], strict=True))
                 for domain, part in counts.groupby("domain", sort=False)

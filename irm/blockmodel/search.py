@@ -21,6 +21,7 @@ FEWEST_PIECES = 8
 RESTLESS = 0.02
 SWEEPS = 4
 POWER_STEPS = 15
+DESCENT_ROUNDS = 10
 
 
 def find_start(layout: Layout, rng: np.random.Generator, pause: Callable[[], None]) -> Partition:
@@ -51,6 +52,24 @@ def find_start(layout: Layout, rng: np.random.Generator, pause: Callable[[], Non
         if failed or sum(partition.counts) < 1.2 * before["classes"]:
             splitters.reverse()
     return partition
+
+
+def overshoot(partition: Partition, rng: np.random.Generator, pause: Callable[[], None]) -> None:
+    """Split every class in two, and let the sampler's own moves merge what they will.
+
+    Merges are tried far more often than in a sweep, so that plain structure is soon back.
+    """
+    found = list(partition.counts)
+    _Search(partition, rng, pause).bisect()
+    for _ in range(DESCENT_ROUNDS):
+        partition.gibbs_everywhere(rng, pause)
+        surplus = [(d, k) for d, k in enumerate(partition.counts) if k > found[d]]
+        for d, count in surplus:
+            pause()
+            partition.split_merge(d, count * min(count, 40), 0.01, rng)
+        partition.update_hyperparameters(rng)
+        if not surplus:
+            break
 
 
 def _loosen_priors(partition: Partition) -> None:
@@ -99,11 +118,11 @@ class _Search:
 
     def split_by_direction(self) -> None:
         """From few classes, split again and again: one cut through many true ones gains little."""
-        self._bisect()
+        self.bisect()
         for _ in range(2):
             if max(self.partition.counts) < FEWEST_PIECES:
                 self.sweep(SWEEPS)
-                self._bisect()
+                self.bisect()
                 self.sweep(SWEEPS)
 
     def _can_split(self) -> bool:
@@ -113,7 +132,7 @@ class _Search:
             layout, np.minimum(layout.sizes, 2 * np.array(self.partition.counts)), 1 / 3
         )
 
-    def _bisect(self) -> None:
+    def bisect(self) -> None:
         if not self._can_split():
             return
         partition, nodes = self.partition, self.partition.layout.nodes

@@ -93,8 +93,7 @@ class Diagnostics:
             return (
                 f"{opening}Not converged: after {self.sweeps:,} sweeps the chains disagree on "
                 f"{' and '.join(apart)}. The result pools their different answers, so treat "
-                "its probabilities as rough. Run longer (--max-sweeps), and rely on what "
-                "repeats under another --seed."
+                "its probabilities as rough. Run longer (--max-sweeps)."
             )
         least = min(trace.ess for trace in self.traces.values())
         return (

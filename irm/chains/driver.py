@@ -72,7 +72,7 @@ class Run:
 
 
 def run_chains(
-    sampler: Sampler,
+    sampler: Sampler | tuple[Sampler, ...],
     schedule: Schedule,
     seed: int,
     chains: int | Sequence[Chain] = 4,
@@ -82,27 +82,29 @@ def run_chains(
 ) -> Run:
     """Run so many new chains, or go on with earlier ones.
 
+    Several samplers, which may differ only in how they start, take the chains in turn.
     The schedule's `draws` and `max_sweeps` count from sweep `after`. `checkpoint` is
     offered the chains after each task. Ctrl-C returns the draws so far, and propagates
     only when there are none.
     """
     current = _new_chains(chains, seed, schedule) if isinstance(chains, int) else list(chains)
+    samplers = sampler if isinstance(sampler, tuple) else (sampler,)
     with (workers or Workers()).open() as pool:
-        rounds = _Rounds(pool, sampler, current, schedule.segment, checkpoint)
+        rounds = _Rounds(pool, samplers, current, schedule.segment, checkpoint)
         try:
             for target, keep in _stages(schedule, after, current):
                 rounds.reach(target, keep)
                 if schedule.draws is None:
                     current[:] = [_keep_only(chain, keep) for chain in current]
-                run = Run(list(current), sampler.monitored)
-                if schedule.draws is None and run.diagnostics.converged:
+                run = Run(list(current), samplers[0].monitored)
+                if schedule.draws is not None or _is_enough(run, schedule, target - after):
                     break
         except KeyboardInterrupt:
             rounds.wind_down()
             if _whole_only.get() or not any(chain.draws for chain in current):
                 raise
             remark("Sampling has stopped. Summing up the draws so far.")
-            run = Run(current, sampler.monitored, interrupted=True)
+            run = Run(current, samplers[0].monitored, interrupted=True)
         finally:
             rounds.pause.stop.set()
             rounds.bar.close()
@@ -128,8 +130,11 @@ def _stages(schedule: Schedule, after: int, chains: list[Chain]) -> Iterator[tup
     while True:
         target = next_check(target) if callable(cap) else min(after + cap, next_check(target))
         yield target, kept_sweeps(target)
-        if target >= after + (cap([c.snapshot or {} for c in chains]) if callable(cap) else cap):
-            return
+
+
+def _is_enough(run: Run, schedule: Schedule, sweeps: int) -> bool:
+    cap = schedule.max_sweeps
+    return run.diagnostics.converged or sweeps >= (cap(run) if callable(cap) else cap)
 
 
 def _keep_only(chain: Chain, keep: range) -> Chain:
@@ -142,13 +147,13 @@ class _Rounds:
     def __init__(
         self,
         pool: Pool,
-        sampler: Sampler,
+        samplers: Sequence[Sampler],
         chains: list[Chain],
         segment: int,
         checkpoint: Callable[[Sequence[Chain]], None] | None,
     ) -> None:
         self.executor = pool.executor
-        self.sampler = pool.share(sampler)
+        self.samplers = [pool.share(sampler) for sampler in samplers]
         self.chains = chains
         self.segment = segment
         self.checkpoint = checkpoint
@@ -181,8 +186,8 @@ class _Rounds:
         chain = self.chains[number]
         if chain.sweeps < target:
             until = min(target, (chain.sweeps // self.segment + 1) * self.segment)
-            bare = replace(chain, draws={})
-            future = self.executor.submit(advance, self.sampler, bare, until, keep, self.pause)
+            sampler, bare = self.samplers[number % len(self.samplers)], replace(chain, draws={})
+            future = self.executor.submit(advance, sampler, bare, until, keep, self.pause)
             self.running[future] = number
 
     def _collect(self, future: Future[Chain]) -> int:

@@ -14,8 +14,8 @@ class Schedule:
     """All counts are per chain; all but `warmup` count sweeps after the warm-up."""
 
     warmup: int
-    #: Stop here even if the chains still disagree. A function gets the snapshots at each check.
-    max_sweeps: int | Callable[[list[dict[str, Any]]], int]
+    #: Stop here even if the chains still disagree. A function gets the `Run` at each check.
+    max_sweeps: int | Callable[[Any], int]
     #: Sweeps in one task. Workers swap chains, and checkpoints are possible, between tasks.
     segment: int
     #: Keep exactly this many more draws, one a sweep, in place of the stopping rule.

@@ -12,7 +12,11 @@ from irm.cli.input_options import reading
 @click.command("fit")
 @fit_options.data
 @options.output
-@click.option("--degree-corrected", is_flag=True, help="Let nodes of one class differ in degree.")
+@click.option(
+    "--degree-corrected/--no-degree-corrected",
+    default=None,
+    help="Let nodes of one class differ in degree [the data decides].",
+)
 @fit_options.priors
 @reading
 @options.seed

@@ -13,7 +13,12 @@ from irm.errors import InputError
 
 @click.command("score")
 @fit_options.data
-@click.option("--degree-corrected/--plain", default=None, help="Score one model [both].")
+@click.option(
+    "--degree-corrected/--no-degree-corrected",
+    " /--plain",
+    default=None,
+    help="Score one model [both].",
+)
 @click.option("--fraction", default=0.1, show_default=True, help="Share of cells hidden in a fold.")
 @click.option("--folds", type=click.IntRange(1, 1000), default=1, show_default=True)
 @fit_options.priors

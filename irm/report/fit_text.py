@@ -13,6 +13,8 @@ _LINE = 100
 def fit_facts(fit: TreePosterior) -> list[str]:
     model = "Degree-corrected model" if fit.job.model.degree_corrected else "Plain model"
     facts = [f"{model} of {size_text(fit.data)}; seed {fit.seed}."]
+    if fit.job.choice is not None:
+        facts.append(fit.job.choice.statement)
     for domain, counts in fit.class_counts.groupby("domain", sort=False):
         ends = np.searchsorted(counts["probability"].cumsum(), [0.025, 0.975])
         low, high = counts["classes"].iloc[ends]

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from irm.api.blockmodel.run import sample
 from irm.api.read import read_settled
 from irm.blockmodel.heldout import area_under_curve, hide_cells
 from irm.blockmodel.job import Job, Plan
 from irm.blockmodel.predictive import Query, predict
+from irm.blockmodel.running import sample
 from irm.blockmodel.terms import Model, can_correct_degrees
 from irm.chains import Workers, choose_seed
 from irm.remarks import remark

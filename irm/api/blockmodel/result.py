@@ -277,6 +277,7 @@ class Coarse(Fit):
 
     source: Fit
     _command: ClassVar[str] = "coarsen"
+    _coarse: ClassVar[bool] = True
 
     @classmethod
     def of(cls, fit: Fit, counts: Mapping[str, int]) -> "Coarse":

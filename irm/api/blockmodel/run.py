@@ -11,13 +11,15 @@ from typing import Any
 
 from irm.api.blockmodel.result import FIT_FILE, RESULT_FILES, Fit
 from irm.api.read import read_settled
+from irm.blockmodel.choosing import choose_model
 from irm.blockmodel.job import Job, Stored, is_same_data, read_stored
 from irm.blockmodel.posterior import represent
-from irm.blockmodel.sampler import BlockSampler
+from irm.blockmodel.running import sample
+from irm.blockmodel.sampler import MONITORED
 from irm.blockmodel.terms import Model
 from irm.blockmodel.tree.naming import carry_names
 from irm.blockmodel.tree.pooling import unpack_trees
-from irm.chains import Chain, Run, Workers, choose_seed, run_chains
+from irm.chains import Chain, Run, Workers, choose_seed
 from irm.chains.archive import CHECKPOINT_FILE, checkpointer
 from irm.chains.clock import CpuClock
 from irm.chains.plan import Plan
@@ -32,7 +34,7 @@ def fit(
     data: Any,
     *,
     seed: int | None = None,
-    degree_corrected: bool = False,
+    degree_corrected: bool | None = None,
     alpha: float | None = None,
     beta: tuple[float, float] | None = None,
     chains: int = 4,
@@ -48,13 +50,17 @@ def fit(
 ) -> Fit:
     """Fit the infinite relational model. `data` and `reading` are as for `irm.read`.
 
+    Unless `degree_corrected` or `beta` is given, the data decides on degree correction.
     `alpha` and `beta` fix what is otherwise inferred. Chains run until they agree or reach
     `max_sweeps`, unless `draws` gives their length. Ctrl-C returns the draws so far.
     With a `checkpoint` folder a long fit saves its progress there, and the same call, or
     `irm.resume`, takes it up again. `overwrite` starts afresh whatever that folder holds.
     """
-    model, clock = Model(degree_corrected, alpha, beta), CpuClock()
-    workers = Workers(jobs, executor, scheduler)
+    model, clock = Model(bool(degree_corrected), alpha, beta), CpuClock()
+    workers, undecided = (
+        Workers(jobs, executor, scheduler),
+        degree_corrected is None and beta is None,
+    )
     folder, earlier = None if checkpoint is None else Path(checkpoint), None
     if folder is not None:
         check_free(folder, "fit", RESULT_FILES, overwrite)
@@ -67,6 +73,8 @@ def fit(
     if folder is not None and (folder / CHECKPOINT_FILE).exists():
         stored = read_stored(folder / CHECKPOINT_FILE)
         plan = job.plan if seed is not None else replace(job.plan, seed=stored.job.plan.seed)
+        if undecided:
+            model = replace(model, degree_corrected=stored.job.model.degree_corrected)
         if (model, plan) != (stored.job.model, stored.job.plan) or not is_same_data(
             data, stored.job.data
         ):
@@ -75,7 +83,10 @@ def fit(
                 "`irm resume`, discard it with --overwrite, or choose another folder."
             )
         remark(f"Going on from {folder / CHECKPOINT_FILE}.")
-        job, earlier = Job(data, model, plan), stored.chains
+        job, earlier = Job(data, model, plan, stored.job.choice), stored.chains
+    elif undecided:
+        with clock.phase("fit"):
+            job = choose_model(job)
     return _finish(job, earlier, workers, clock, _checkpointer(job, folder, checkpoint_seconds))
 
 
@@ -89,7 +100,7 @@ def load(folder: Folder) -> Fit:
     stored = read_stored(path)
     if not stored.facts:
         raise InputError(f"{path} is an unfinished fit. Finish it with `irm resume`.")
-    run = Run(list(stored.chains), BlockSampler.monitored, stored.facts["interrupted"])
+    run = Run(list(stored.chains), MONITORED, stored.facts["interrupted"])
     partition, confidence = stored.arrays["partition"], stored.arrays["confidence"]
     clock = CpuClock(stored.facts["seconds"])
     found = Fit(stored.job, run, partition, confidence, clock, stored.facts["versions"])
@@ -126,18 +137,6 @@ def resume(
         return longer
     trees = {d: carry_names(earlier.trees[d], tree) for d, tree in longer.trees.items()}
     return replace(longer, known_trees=trees)
-
-
-def sample(
-    job: Job,
-    workers: Workers,
-    chains: Sequence[Chain] | None = None,
-    checkpoint: Callable[[Sequence[Chain]], None] | None = None,
-) -> Run:
-    sampler, plan = BlockSampler(job.layout), job.plan
-    schedule = sampler.schedule(plan.chains, plan.draws, plan.max_sweeps)
-    start = plan.chains if chains is None else chains
-    return run_chains(sampler, schedule, plan.seed, start, workers, checkpoint, plan.after)
 
 
 def _finish(

@@ -1,0 +1,139 @@
+"""Letting the data choose between the plain model and the degree-corrected one.
+
+Each gets a short chain on the data without some of its cells, and predicts those.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.blockmodel.agreement import match_classes
+from irm.blockmodel.heldout import Trial, trials_of
+from irm.blockmodel.job import Choice, Job
+from irm.blockmodel.kernels.state import Floats
+from irm.blockmodel.predictive import predict
+from irm.blockmodel.running import samplers_of
+from irm.blockmodel.terms import can_correct_degrees
+from irm.chains import Draw, Workers, map_seeded
+from irm.chains.chain import TypedGenerator
+from irm.relations.data import RelationalData
+from irm.relations.sampling import around_random_walks, linked_cells
+
+#: With fewer links, no difference could be clear.
+FEWEST_LINKS = 100
+#: Degrees' coefficient of variation beyond that of chance, below which there is nothing to
+#: correct: among all nodes, and within classes that hardly a node ever leaves.
+LEAST_VARIATION, LEAST_WITHIN, RESTLESS = 0.15, 0.1, 0.01
+#: A larger network is judged on a part of about so many links.
+MOST_LINKS = 30_000
+#: Folds are added until the difference is so many standard errors, or so many links are hidden.
+FOLDS, DECISIVE, ENOUGH_HIDDEN = 6, 3.0, 6000
+BURN_IN, DRAWS = 6, 34
+#: Correction must lower the log loss by so many standard errors, and by this share.
+ERRORS, MARGIN = 2.0, 0.005
+
+
+def choose_model(job: Job) -> Job:
+    """The job with the model that won, and a record of how."""
+    if not can_correct_degrees(job.data):
+        return job
+    # On this machine's threads, where the fit's clock sees it.
+    (choice,) = map_seeded(_choose, [job], job.plan.seed, Workers(1), "choosing the model")
+    model = replace(job.model, degree_corrected=choice.degree_corrected)
+    return replace(job, model=model, choice=choice)
+
+
+def _choose(job: Job, rng: np.random.Generator, pause: Callable[[], None]) -> Choice:
+    data, links = job.data, sum(len(network.cells) for _, network in linked_cells(job.data))
+    if links < FEWEST_LINKS:
+        return Choice(False, f"With under {FEWEST_LINKS} links, degree correction was not tried.")
+    if _variation(data) < LEAST_VARIATION:
+        return Choice(False, "Degrees vary little more than by chance, so they need no correction.")
+    rng, where = TypedGenerator(rng.bit_generator.jumped()), ""
+    if links > MOST_LINKS * 4 // 3:
+        data, links = around_random_walks(data, MOST_LINKS, rng), MOST_LINKS
+        where = f" among {sum(map(len, data.domains.values())):,} of the nodes"
+    losses = np.empty((3, 0))
+    for fold, trial in enumerate(trials_of(data, FOLDS, rng), 1):
+        plain, corrected = (
+            Job(trial.rest, replace(job.model, degree_corrected=d), job.plan) for d in (False, True)
+        )
+        draws = _pilot(plain, rng, pause)
+        if fold == 1 and _explains_degrees(data, draws):
+            return Choice(False, "The classes explain the degrees, which need no correction.")
+        both = (
+            _losses(plain, draws, trial),
+            _losses(corrected, _pilot(corrected, rng, pause), trial),
+        )
+        losses = np.hstack([losses, np.array([*both, np.ones(len(both[0]))]) * trial.weights])
+        means = losses[:2].sum(axis=1) / losses[2].sum()
+        error = float(np.std(losses[0] - losses[1]) * math.sqrt(losses.shape[1]) / losses[2].sum())
+        if abs(means[0] - means[1]) > DECISIVE * error or fold * links >= FOLDS * ENOUGH_HIDDEN:
+            break
+    return _verdict(float(means[0]), float(means[1]), error, where)
+
+
+def _verdict(plain: float, corrected: float, error: float, where: str) -> Choice:
+    wins = plain - corrected > max(ERRORS * error, MARGIN * abs(plain))
+    gap = f"{abs((plain - corrected) / plain):.1%} (± {error / abs(plain):.1%})"
+    if wins:
+        statement = f"Degree correction won: it predicted hidden cells{where} {gap} better."
+    elif plain <= corrected:
+        statement = f"The plain model won: it predicted hidden cells{where} {gap} better."
+    else:
+        statement = (
+            f"The plain model stays: degree correction predicted hidden cells{where} only "
+            f"{gap} better."
+        )
+    return Choice(wins, statement, plain, corrected, error)
+
+
+def _pilot(job: Job, rng: np.random.Generator, pause: Callable[[], None]) -> list[Draw]:
+    sampler, draws = samplers_of(job)[0], []
+    state = sampler.start(rng, pause)
+    for sweep in range(BURN_IN + DRAWS):
+        pause()
+        sampler.sweep(state, rng, pause)
+        if sweep >= BURN_IN:
+            draws.append(sampler.record(state))
+    return draws
+
+
+def _losses(job: Job, draws: list[Draw], trial: Trial) -> Floats:
+    return trial.losses(predict(job.data, job.layout, draws, trial.queries))
+
+
+def _explains_degrees(data: RelationalData, draws: list[Draw]) -> bool:
+    """Classes that only sort nodes by degree have no sharp borders, so nodes keep crossing them."""
+    first, last = draws[0]["partition"], draws[-1]["partition"]
+    moved = np.mean(match_classes(first, last)[first] != last)
+    return bool(moved < RESTLESS) and _variation(data, last) < LEAST_WITHIN
+
+
+def _variation(data: RelationalData, partition: NDArray[Any] | None = None) -> float:
+    """The highest of any position of any network, in its nodes' links or their total counts."""
+    bounds = np.cumsum([len(nodes) for nodes in data.domains.values()])
+    classes = np.zeros(bounds[-1], np.uint8) if partition is None else partition
+    by_domain, highest = dict(zip(data.domains, np.split(classes, bounds[:-1]), strict=True)), 0.0
+    for relation, network in linked_cells(data):
+        ends, values = list(network.cells.T), network.values
+        if not relation.directed:
+            ends[:2] = [network.cells[:, :2].T.ravel()] * 2
+        for domain, nodes in zip(relation.domains, ends, strict=True):
+            own = by_domain[domain]
+            highest = max(highest, _excess(np.bincount(nodes, minlength=len(own)), own, 1.0))
+            if values is not None and len(values):
+                totals = np.bincount(nodes, np.resize(values, len(nodes)), len(own))
+                highest = max(highest, _excess(totals, own, (values**2).sum() / values.sum()))
+    return highest
+
+
+def _excess(degrees: NDArray[Any], classes: NDArray[Any], chance: float) -> float:
+    """`chance` is the variance that chance alone gives, over the mean."""
+    means = (np.bincount(classes, degrees) / np.maximum(1, np.bincount(classes)))[classes]
+    beyond = np.sum((degrees - means) ** 2 - chance * means)
+    return math.sqrt(beyond / np.sum(means**2)) if beyond > 0 else 0.0

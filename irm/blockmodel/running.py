@@ -1,0 +1,33 @@
+"""Running a job's chains: half from too few classes, and half from too many."""
+
+from collections.abc import Callable, Sequence
+
+from irm.blockmodel.job import Job
+from irm.blockmodel.sampler import BlockSampler
+from irm.blockmodel.sparse.links import index_links, suits
+from irm.blockmodel.sparse.sampler import SparseSampler
+from irm.blockmodel.stopping import schedule_of
+from irm.blockmodel.terms import split_into_terms
+from irm.chains import Chain, Run, Sampler, Workers, run_chains
+
+
+def samplers_of(job: Job) -> tuple[Sampler, Sampler]:
+    """From below and from above. Chains of even number take the first."""
+    layout = job.layout
+    if layout.origins[0].latent:
+        terms = split_into_terms(job.data, job.model)
+        if suits(terms, layout.sizes):
+            links = index_links(terms, layout.nodes)
+            return SparseSampler(layout, links), SparseSampler(layout, links, above=True)
+    return BlockSampler(layout), BlockSampler(layout, above=True)
+
+
+def sample(
+    job: Job,
+    workers: Workers,
+    chains: Sequence[Chain] | None = None,
+    checkpoint: Callable[[Sequence[Chain]], None] | None = None,
+) -> Run:
+    plan, schedule = job.plan, schedule_of(job.layout, job.plan)
+    start = plan.chains if chains is None else chains
+    return run_chains(samplers_of(job), schedule, plan.seed, start, workers, checkpoint, plan.after)

@@ -1,0 +1,1 @@
+"""The degree-corrected sampler for one network of links, at a cost that follows the links."""
