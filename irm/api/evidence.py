@@ -29,7 +29,7 @@ def evidence(
     It is exact for small inputs. Beyond that it has a standard error, which more `effort`
     lowers. `method` (exact, sequential, pinning or annealing) overrides the choice.
     """
-    model, seed = Model(alpha=alpha, beta=beta), choose_seed(seed)
+    model, seed = Model(alpha=alpha, beta=beta, robust=False), choose_seed(seed)
     run = partial(
         map_seeded, seed=seed, workers=Workers(jobs, executor, scheduler), label="evidence"
     )

@@ -15,14 +15,16 @@ from irm.blockmodel.distinct import distinct_rows
 from irm.blockmodel.hyperposterior import Hyperposterior, block_prior_given, typical_alpha
 from irm.blockmodel.kernels.state import EXPOSURE, SUM, Floats, Record
 from irm.blockmodel.layout import Layout, lay_out
-from irm.blockmodel.likelihoods.table import BERNOULLI, LIKELIHOODS
+from irm.blockmodel.likelihoods.table import BERNOULLI, CONJUGATE
 from irm.blockmodel.mixtures import Beta, quantile
 from irm.blockmodel.partition import Partition
 from irm.blockmodel.terms import Model
+from irm.blockmodel.weights.means import block_means
 from irm.relations.data import RelationalData
 
 INTERVAL = (0.025, 0.975)
 LINK_COLUMNS = ["probability", "low", "high", "links", "pairs"]
+MEAN_COLUMNS = ["mean", "mean_low", "mean_high"]
 
 
 def class_columns(arity: int) -> list[str]:
@@ -79,16 +81,23 @@ class BlockTables:
 
     def __init__(self, data: RelationalData, model: Model, layout: Layout, classes: Any) -> None:
         self.data, self.domains, self.classes = data, layout.domains, classes
-        if model.degree_corrected:
-            layout = lay_out(data, replace(model, degree_corrected=False))
-        self.valued = self.linked = _blocks_of(layout, classes)
-        if any(relation.likelihood == "poisson" for relation in data.relations):
-            as_links = [
-                replace(r, likelihood="bernoulli") if r.likelihood == "poisson" else r
-                for r in data.relations
-            ]
-            linked = lay_out(replace(data, relations=tuple(as_links)), Model(alpha=model.alpha))
-            self.linked = _blocks_of(linked, classes)
+        self.plain = replace(model, degree_corrected=False)
+        if any(relation.likelihood != "bernoulli" for relation in data.relations):
+            as_links = tuple(replace(r, likelihood="bernoulli") for r in data.relations)
+            counted = any(relation.likelihood == "poisson" for relation in data.relations)
+            of_links = Model(alpha=model.alpha, beta=None if counted else model.beta)
+            layout = lay_out(replace(data, relations=as_links), of_links)
+        elif model.degree_corrected:
+            layout = lay_out(data, self.plain)
+        self.linked = _blocks_of(layout, classes)
+
+    @cached_property
+    def _exact_blocks(self) -> list[_Blocks]:
+        return _blocks_of(lay_out(self.data, replace(self.plain, robust=False)), self.classes)
+
+    @cached_property
+    def _robust_means(self) -> dict[Any, Floats]:
+        return block_means(lay_out(self.data, self.plain), self.classes, INTERVAL)
 
     def beta(self, relation: int) -> tuple[float, float]:
         """The Beta prior of a relation's blocks, as this partition suggests it."""
@@ -102,7 +111,7 @@ class BlockTables:
 
     def table(self, self_links: bool) -> pd.DataFrame:
         """One row for each block, an undirected one once. Classes count from 1."""
-        origins = [blocks.origin for blocks in self.valued]
+        origins = [blocks.origin for blocks in self.linked]
         chosen = [t for t, origin in enumerate(origins) if origin.is_self_link == self_links]
         arity = max([2, *(len(origins[t].pattern) for t in chosen)])
         columns = ["relation", *class_columns(2), *LINK_COLUMNS]
@@ -116,8 +125,8 @@ class BlockTables:
         return table.astype(dict.fromkeys(gappy, "Int64")) if gappy else table
 
     def _rows(self, t: int) -> pd.DataFrame:
-        linked, valued = self.linked[t], self.valued[t]
-        origin, classes = valued.origin, np.nonzero(valued.listed)
+        linked = self.linked[t]
+        origin, classes = linked.origin, np.nonzero(linked.listed)
         relation = self.data.relations[origin.relation]
         rows: dict[str, Any] = {"relation": relation.name}
         for name, first in zip(class_columns(len(origin.pattern)), origin.pattern, strict=True):
@@ -127,7 +136,10 @@ class BlockTables:
         else:
             columns = [*linked.estimates(_link_probability), *map(linked.counts, (SUM, EXPOSURE))]
             rows |= dict(zip(LINK_COLUMNS, columns, strict=True))
-        if relation.likelihood != "bernoulli":
-            means = valued.estimates(LIKELIHOODS[origin.kind].block_mean)
-            rows |= dict(zip(("mean", "mean_low", "mean_high"), means, strict=True))
+        if self.plain.is_robust(relation.likelihood):
+            rows |= zip(MEAN_COLUMNS, self._robust_means[origin.key][:, linked.listed], strict=True)
+        elif relation.likelihood != "bernoulli":
+            valued = self._exact_blocks[t]
+            means = valued.estimates(CONJUGATE[valued.origin.kind].block_mean)
+            rows |= zip(MEAN_COLUMNS, means, strict=True)
         return pd.DataFrame(rows, copy=False)

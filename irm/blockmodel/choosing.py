@@ -26,8 +26,8 @@ from irm.relations.sampling import around_random_walks, linked_cells
 #: With fewer links, no difference could be clear.
 FEWEST_LINKS = 100
 #: Degrees' coefficient of variation beyond that of chance, below which there is nothing to
-#: correct: among all nodes, and within classes that hardly a node ever leaves.
-LEAST_VARIATION, LEAST_WITHIN, RESTLESS = 0.15, 0.1, 0.01
+#: correct: among all nodes, and within large classes that hardly a node ever leaves.
+LEAST_VARIATION, LEAST_WITHIN, LARGE_CLASS, RESTLESS = 0.15, 0.1, 25, 0.01
 #: A larger network is judged on a part of about so many links.
 MOST_LINKS = 30_000
 #: Folds are added until the difference is so many standard errors, or so many links are hidden.
@@ -108,10 +108,11 @@ def _losses(job: Job, draws: list[Draw], trial: Trial) -> Floats:
 
 
 def _explains_degrees(data: RelationalData, draws: list[Draw]) -> bool:
-    """Classes that only sort nodes by degree have no sharp borders, so nodes keep crossing them."""
+    """Classes that only sort nodes by degree are small, or nodes keep crossing their borders."""
     first, last = draws[0]["partition"], draws[-1]["partition"]
     moved = np.mean(match_classes(first, last)[first] != last)
-    return bool(moved < RESTLESS) and _variation(data, last) < LEAST_WITHIN
+    large = len(last) >= LARGE_CLASS * draws[-1]["classes"]
+    return bool(large and moved < RESTLESS) and _variation(data, last) < LEAST_WITHIN
 
 
 def _variation(data: RelationalData, partition: NDArray[Any] | None = None) -> float:

@@ -66,7 +66,8 @@ def read_stored(path: Path) -> Stored:
     with open_archive(path, FORMAT_VERSION, "a saved fit") as archive:
         header, arrays = archive.header, archive.arrays
         choice = Choice(**header["choice"]) if header.get("choice") else None
-        job = Job(unpack_data(arrays), Model(**header["model"]), Plan(**header["plan"]), choice)
+        model = Model(**{"robust": False, **header["model"]})  # format 1 had no other
+        job = Job(unpack_data(arrays), model, Plan(**header["plan"]), choice)
         results = {key[7:]: arrays[key] for key in arrays if key.startswith("result/")}
         chains = archive.chains if header["format"] > 1 else _from_format_1(job, archive.chains)
         return Stored(job, chains, header["facts"], results)

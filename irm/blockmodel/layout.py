@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from irm.blockmodel.kernels import state as arrays
 from irm.blockmodel.kernels.incidence import index_cells
-from irm.blockmodel.kernels.state import EXPOSURE, NONE, SEVERAL, SUM
+from irm.blockmodel.kernels.state import EXPOSURE, NONE, SEVERAL, SQUARES, SUM
 from irm.blockmodel.likelihoods.table import LIKELIHOODS
 from irm.blockmodel.terms import Model, Term, split_into_terms
+from irm.blockmodel.weights.observed import Observed, observe
 from irm.relations.data import RelationalData
 
 
@@ -39,6 +40,8 @@ class Layout:
     most_cells: int
     #: The part of the log likelihood that no parameter touches.
     constant: float
+    #: The terms of weights, whose cells each chain revalues.
+    weighted: tuple[Observed, ...]
 
     @property
     def nodes(self) -> int:
@@ -60,7 +63,7 @@ def lay_out(data: RelationalData, model: Model) -> Layout:
     records, layers, present = _describe_terms(terms, domains, model)
     sides, weights, slots = _describe_sides(terms, records, domains)
 
-    values = [np.ones(len(term.cells)) if term.latent else term.values for term in terms]
+    values = [_first_values(term) for term in terms]
     lengths = [0 if part is None else len(part) for part in values]
     first_values = np.cumsum([0, *lengths])
     plans: list[Any] = []
@@ -68,11 +71,7 @@ def lay_out(data: RelationalData, model: Model) -> Layout:
         number = side["term"]
         term, first_value = terms[number], NONE if values[number] is None else first_values[number]
         side["first_view"] = len(plans)
-        for cells, statistic, sign, value in (
-            (term.cells, SUM, 1.0, first_value),
-            (term.missing, EXPOSURE, -1.0, NONE),
-            (term.listed, EXPOSURE, 1.0, NONE),
-        ):
+        for cells, statistic, sign, value in _views_of(term, first_value):
             if len(cells):
                 plans.append((term, int(side["position"]), cells, statistic, sign, int(value)))
         side["stop_view"] = len(plans)
@@ -86,12 +85,39 @@ def lay_out(data: RelationalData, model: Model) -> Layout:
         slots=slots,
         cells=sum(len(term.cells) + len(term.missing) + len(term.listed) for term in terms),
         most_cells=most_cells,
-        constant=sum(
-            LIKELIHOODS[t.kind].log_constant(t.values, t.scale)
-            for t in terms
-            if t.values is not None
+        constant=sum(map(_log_constant, terms)),
+        weighted=tuple(
+            observe(term, t, int(first_values[t]), domains)
+            for t, term in enumerate(terms)
+            if term.robust
         ),
     )
+
+
+def _first_values(term: Term) -> NDArray[np.float64] | None:
+    """A term of weights has a row for each statistic, which a chain fills."""
+    if term.robust:
+        return np.zeros(LIKELIHOODS[term.kind].STATISTICS * len(term.cells))
+    return np.ones(len(term.cells)) if term.latent else term.values
+
+
+def _views_of(term: Term, first_value: int) -> list[tuple[NDArray[np.int32], int, float, int]]:
+    """Each view's cells, statistic, sign and first value. The sums come first."""
+    if term.robust:
+        order = SUM, EXPOSURE, *range(SQUARES, LIKELIHOODS[term.kind].STATISTICS)
+        return [(term.cells, row, 1.0, first_value + row * len(term.cells)) for row in order]
+    return [
+        (term.cells, SUM, 1.0, first_value),
+        (term.missing, EXPOSURE, -1.0, NONE),
+        (term.listed, EXPOSURE, 1.0, NONE),
+    ]
+
+
+def _log_constant(term: Term) -> float:
+    if term.values is None:
+        return 0.0
+    jacobian = -float((term.shift + term.scale * term.values).sum()) if term.logged else 0.0
+    return LIKELIHOODS[term.kind].log_constant(term.values, term.scale) + jacobian
 
 
 def _describe_terms(
@@ -108,6 +134,7 @@ def _describe_terms(
         likelihood = LIKELIHOODS[term.kind]
         record["statistics"], record["heat"] = likelihood.STATISTICS, 1.0
         record["shift"], record["scale"] = term.shift, term.scale
+        record["shape"] = 1.0
         record["prior_mean"], record["prior_deviation"] = np.transpose(
             likelihood.priors(term.centre)
         )

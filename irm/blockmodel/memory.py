@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irm.blockmodel.kernels.split_merge import SPARE_CLASSES
-from irm.blockmodel.kernels.state import Integers, State, Work
+from irm.blockmodel.kernels.state import AFTER, PRECISION, Integers, State, Work
 from irm.blockmodel.kernels.tables import FIXED_ROWS, Tables, row_width
 from irm.blockmodel.layout import Layout
 from irm.compiled.lanes import LANES
@@ -52,20 +52,21 @@ def allocate(layout: Layout, state: State) -> tuple[State, Work, Tables]:
             columns[d] += size // room
             rows[d] += term["statistics"] * size // room + 1 + layers * (room + 1)
             background_rows += layers * (size // room + 2) + 1
+    width = int(state.terms["statistics"].max(initial=PRECISION))
     state = replace(
         state,
         sizes=np.zeros((len(domains), widest), np.int64),
         mass=np.zeros((layout.slots, widest, 2)),
-        stats=np.zeros((blocks, 3)),
+        stats=np.zeros((blocks, width)),
     )
     journal = 2 * int(columns.max())
-    listed = max(2 * layout.most_cells + background_rows, 3 * int(columns.max())) + 8
+    listed = max(2 * layout.most_cells + background_rows, width * int(columns.max())) + 8
     work = Work(
         blocks=np.zeros((2, most_blocks), np.uint32),
-        gathered=_aligned(6 * (most_blocks // LANES + 1) * LANES).reshape(6, -1),
-        profile=np.zeros((columns.max(), 3)),
+        gathered=_aligned(2 * AFTER * (most_blocks // LANES + 1) * LANES).reshape(2 * AFTER, -1),
+        profile=np.zeros((columns.max(), width)),
         journal=np.zeros(journal, np.uint32),
-        saved=np.zeros((journal, 3)),
+        saved=np.zeros((journal, width)),
         marked=np.zeros(blocks, np.uint8),
         saved_mass=np.zeros((layout.slots, 2, 2)),
         members=np.zeros((layout.nodes, 2), np.int64),
@@ -74,7 +75,7 @@ def allocate(layout: Layout, state: State) -> tuple[State, Work, Tables]:
         numbers=np.zeros(max(widest, 2 * len(state.sides))),
     )
     tables = Tables(
-        parameters=np.zeros((blocks, 3)),
+        parameters=np.zeros((blocks, width)),
         table=_aligned((FIXED_ROWS + int(rows.max())) * row_width(widest)),
         rows=np.zeros(listed, np.uint32),
         coefficients=np.zeros(listed),

@@ -1,12 +1,12 @@
 """The table of moves. A sweep makes them in order, and each leaves the posterior invariant."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from irm.blockmodel.hubs import is_sparse
 from irm.blockmodel.partition import Partition
 from irm.chains.acceptance import Tally
 
@@ -72,7 +72,7 @@ def split_merge(partition: Partition, d: int, load: Load, rng: np.random.Generat
 
 
 def peel(partition: Partition, d: int, load: Load, rng: np.random.Generator) -> Counts:
-    tries = round(load.nodes * float(os.environ.get("PEEL", 1)))
+    tries = round(load.need * load.nodes / 3) if is_sparse(load.nodes, load.cells) else 0
     return {"peel": partition.peel(d, tries, rng)} if tries else {}
 
 

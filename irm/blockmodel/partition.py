@@ -1,7 +1,8 @@
 """One chain's state, with the moves as methods."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,23 +15,29 @@ from irm.blockmodel.kernels.guided import guided_moves
 from irm.blockmodel.kernels.hyperparameters import update_hyperparameters
 from irm.blockmodel.kernels.peel import peel
 from irm.blockmodel.kernels.single_node import open_close, relocate
-from irm.blockmodel.kernels.state import SEVERAL, State
+from irm.blockmodel.kernels.state import PRECISION, SEVERAL, State
 from irm.blockmodel.kernels.tables import DRAW, DRAW_THE_REST, MEANS, draw_tables
 from irm.blockmodel.layout import Layout
 from irm.blockmodel.memory import allocate
+from irm.blockmodel.weights.latent import LatentCells
 from irm.chains import Draw
 
 #: Proposals, and how many were accepted.
 Score = tuple[int, int]
 
 _NOBODY = np.empty((0, 2), np.int64)
+#: Updates of the weights' cells that settle their spread and the nodes' strengths from a guess.
+_SETTLING = 15
 
 
 class Partition:
     """Classes numbered from 0 in each domain, with the counts that follow from them."""
 
     def __init__(self, layout: Layout, classes: NDArray[Any], draw: Draw | None = None) -> None:
-        """`draw` supplies the hyperparameters, weights and unseen counts."""
+        """`draw` supplies the hyperparameters, weights, unseen counts and wild cells."""
+        revalued = layout.latent.any() or layout.weighted
+        #: By term of weights.
+        self.latent_cells = {own.term: LatentCells(own) for own in layout.weighted}
         self.layout = layout
         self.log_joint = math.nan
         self.state = State(
@@ -43,7 +50,7 @@ class Partition:
             domains=layout.domains.copy(),
             terms=layout.terms.copy(),
             sides=layout.sides.copy(),
-            values=layout.values.copy() if layout.latent.any() else layout.values,
+            values=layout.values.copy() if revalued else layout.values,
             classes=np.zeros(layout.nodes, np.uint16),
             weights=np.ones((layout.weights, 2)),
             sizes=np.empty((0, 0), np.int64),
@@ -52,6 +59,8 @@ class Partition:
             tally=np.zeros((2, 2), np.int64),
         )
         self.assign(classes, draw)
+        if draw is None and self.latent_cells:
+            self._restart_cells(searching=False)
 
     def assign(self, classes: NDArray[Any], draw: Draw | None = None) -> None:
         state = self.state
@@ -65,6 +74,8 @@ class Partition:
                 state.sides["kappa"] = draw["kappa"]
                 state.weights[:, 0] = draw["weights"]
                 state.values[self.layout.latent] = draw["counts"]
+            for cells in self.latent_cells.values():
+                cells.restore(state, draw)
         if (state.domains["count"] + split_merge.SPARE_CLASSES > state.domains["capacity"]).any():
             self._allocate()
         recount(self.state, self.work)
@@ -84,6 +95,8 @@ class Partition:
             draw["kappa"] = state.sides["kappa"].copy()
             draw["weights"] = state.weights[:, 0].astype(np.float32 if compact else np.float64)
             draw["counts"] = unseen.astype(np.min_scalar_type(int(unseen.max(initial=0))))
+        for cells in self.latent_cells.values():
+            draw |= cells.to_draw(state, compact)
         return draw
 
     @property
@@ -108,7 +121,8 @@ class Partition:
         term = self.state.terms[t]
         domains = self.state.domains[term["domain"][: term["arity"]]]
         room = self.state.stats[term["first_block"] :][: domains["capacity"].prod()]
-        return room.reshape(*domains["capacity"], 3)[tuple(map(slice, domains["count"] + spare))]
+        used = map(slice, (*domains["count"] + spare, max(PRECISION, term["statistics"])))
+        return room.reshape(*domains["capacity"], -1)[tuple(used)]
 
     def weights_at(self, t: int, position: int) -> NDArray[np.float64]:
         """Under degree correction, the weight of each node of that position's domain."""
@@ -209,9 +223,40 @@ class Partition:
         return self._scores()[0]
 
     def update_hyperparameters(self, rng: np.random.Generator) -> None:
-        self.log_joint = update_hyperparameters(self.state, self.work, rng) + self.layout.constant
+        """And all that is unseen about the cells of weights."""
+        outside_blocks = self.layout.constant + self._redraw_cells(rng)
+        self.log_joint = update_hyperparameters(self.state, self.work, rng) + outside_blocks
         if len(self.state.weights):
             self.log_joint += degrees.log_degree_term(self.state)
+
+    @contextmanager
+    def tamed(self, rng: np.random.Generator) -> Iterator[None]:
+        """For a search: extreme weights are drawn in, and none is wild.
+
+        Otherwise a small class of extreme weights would be set aside before it was found.
+        """
+        self._settle_cells(True, rng)
+        yield
+        self._settle_cells(False, rng)
+
+    def _settle_cells(self, searching: bool, rng: np.random.Generator) -> None:
+        if self.latent_cells:
+            self._restart_cells(searching)
+            for _ in range(_SETTLING):
+                self._redraw_cells(rng)
+
+    def _restart_cells(self, searching: bool) -> None:
+        for cells in self.latent_cells.values():
+            cells.restart(self.state, searching)
+        recount(self.state, self.work)
+
+    def _redraw_cells(self, rng: np.random.Generator) -> float:
+        if not self.latent_cells:
+            return 0.0
+        given = self.state, self.work, self.tables.parameters, rng
+        outside_blocks = sum(cells.redraw(*given) for cells in self.latent_cells.values())
+        recount(self.state, self.work)
+        return outside_blocks
 
     def _propose(
         self,

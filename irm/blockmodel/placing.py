@@ -27,14 +27,10 @@ def place(
     sizes = layout.sizes
     new = [size - len(old) for size, old in zip(sizes, reference, strict=True)]
     tallies = [np.zeros((count, old.max() + 2)) for count, old in zip(new, reference, strict=True)]
-    partition = Partition(layout, np.zeros(layout.nodes))
+    partition = Partition(layout, _with_new(draws[0], new))
     partition.state.domains["first_free"] = layout.domains["stop_node"] - new
     for number, draw in enumerate(draws):
-        starts = [
-            np.append(old, np.full(count, np.bincount(old).argmax()))
-            for old, count in zip(draw, new, strict=True)
-        ]
-        partition.assign(np.concatenate(starts))
+        partition.assign(_with_new(draw, new))
         matches = [
             np.append(match_classes(*pair), -1) for pair in zip(draw, reference, strict=True)
         ]
@@ -49,3 +45,12 @@ def place(
                     tallies[d][np.arange(count), matches[d].take(classes, mode="clip")] += 1
             partition.update_hyperparameters(rng)
     return [tally / (len(draws) * _KEPT) for tally in tallies]
+
+
+def _with_new(draw: Sequence[Labels], new: Sequence[int]) -> Labels:
+    """New nodes start in the largest class."""
+    starts = [
+        np.append(old, np.full(count, np.bincount(old).argmax()))
+        for old, count in zip(draw, new, strict=True)
+    ]
+    return np.concatenate(starts)

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaincinv, logsumexp
+from scipy.special import gammaincinv, logsumexp, ndtri
 
 from irm.blockmodel.class_prior import pull
 from irm.blockmodel.kernels.state import Floats
 from irm.blockmodel.layout import Layout
 from irm.blockmodel.likelihoods.common import Forecast
-from irm.blockmodel.likelihoods.table import LIKELIHOODS
+from irm.blockmodel.likelihoods.table import CONJUGATE
 from irm.blockmodel.partition import Partition
 from irm.blockmodel.terms import patterns_of
+from irm.blockmodel.weights.forecast import forecast_weights
 from irm.chains import Draw
 from irm.relations.data import RelationalData
 
@@ -61,9 +62,7 @@ def by_draw(
     for number, query in enumerate(queries):
         for pattern, rows in patterns_of(data.relations[query.relation].domains, query.cells):
             terms = [
-                t
-                for t, term in enumerate(layout.origins)
-                if (term.relation, term.pattern) == (query.relation, pattern)
+                t for t, own in enumerate(layout.origins) if own.key == (query.relation, pattern)
             ]
             if not terms:
                 continue
@@ -74,7 +73,7 @@ def by_draw(
                 own = rows[kinds == kind]
                 values = None if query.values is None else query.values[own]
                 parts.append((number, own, terms, nodes[kinds == kind].T.copy(), values))
-    partition = Partition(layout, draws[0]["partition"])
+    partition = Partition(layout, draws[0]["partition"], draws[0])
     for count, draw in enumerate(draws):
         partition.assign(draw["partition"], draw)
         answers = [_blank(query) for query in queries]
@@ -102,13 +101,13 @@ def _given(
     """`nodes` has a row for each position. The same positions are unseen in all its cells."""
     origin = partition.layout.origins[terms[0]]
     unseen = np.flatnonzero(nodes[:, 0] < 0).tolist()
-    weight, classes = np.ones(nodes.shape[1]), []
+    weight, classes = np.ones((len(terms), nodes.shape[1])), []
     for position, (d, own) in enumerate(zip(origin.domains, nodes, strict=True)):
         classes.append(partition.state.classes[partition.nodes_of(d)][np.maximum(own, 0)])
-        if origin.corrected:
-            weight *= _weights(partition, terms[0], position, own, draw)
+        for product, t in zip(weight, terms, strict=True):
+            product *= _weights(partition, t, position, own, draw)
     if not unseen:
-        return _forecast(partition, terms, classes, weight, values)
+        return _forecast(partition, terms, classes, list(weight), values)
     seats, chances = _seatings(partition, [origin.domains[position] for position in unseen])
     pieces, step = [], max(1, _CHUNK // len(chances))
     for first in range(0, nodes.shape[1], step):
@@ -116,11 +115,12 @@ def _given(
         options = [
             seats[unseen.index(p)] if p in unseen else c[rows] for p, c in enumerate(classes)
         ]
-        *options, weights = np.broadcast_arrays(*options, weight[rows])
+        spread = np.broadcast_arrays(*options, *(product[rows] for product in weight))
+        options, weights = list(spread[: len(options)]), list(spread[len(options) :])
         each = _forecast(
             partition, terms, options, weights, None if values is None else values[rows]
         )
-        logs = np.zeros_like(weights) if each.log_density is None else each.log_density
+        logs = np.zeros_like(each.mean) if each.log_density is None else each.log_density
         pieces.append(
             [each.probability @ chances, each.mean @ chances, logsumexp(logs, 1, chances)]
         )
@@ -130,12 +130,21 @@ def _given(
 
 def _weights(
     partition: Partition, t: int, position: int, nodes: NDArray[np.intp], draw: int
-) -> Floats:
+) -> Floats | float:
     """An unseen node takes quantiles of the weights' prior, spread evenly over the draws."""
+    origin, level = partition.layout.origins[t], (draw + 0.5) * (2 + position**2) ** 0.5 % 1
+    if origin.strengths:
+        cells = partition.latent_cells[t].cells
+        first = cells.first_strength[position] + partition.nodes_of(origin.domains[position]).start
+        return np.exp(
+            cells.strengths[first + nodes] if nodes[0] >= 0 else cells.spread * ndtri(level)
+        )
+    if not origin.corrected:
+        return 1.0
     if nodes[0] >= 0:
         return partition.weights_at(t, position)[nodes]
     kappa = partition.state.sides["kappa"][partition.state.terms[t]["side"][position]]
-    return gammaincinv(kappa, (draw + 0.5) * (2 + position**2) ** 0.5 % 1) / kappa
+    return gammaincinv(kappa, level) / kappa
 
 
 def _seatings(partition: Partition, domains: list[int]) -> tuple[NDArray[np.intp], Floats]:
@@ -158,16 +167,21 @@ def _forecast(
     partition: Partition,
     terms: list[int],
     classes: list[NDArray[np.intp]],
-    weight: Floats,
+    weights: list[Floats],
     values: Floats | None,
 ) -> Forecast:
-    (t,) = terms
+    """`terms` is one term, or one of links and one of their weights."""
+    t, weight, linked = terms[-1], weights[-1], None
+    if len(terms) > 1:
+        linked = _forecast(partition, terms[:1], classes, weights[:1], None).probability
     origin, term = partition.layout.origins[t], partition.state.terms[t]
     if origin.symmetric:
         classes = [np.minimum(*classes[:2]), np.maximum(*classes[:2]), *classes[2:]]
     stats = np.moveaxis(partition.block_stats(t, MOST_UNSEEN)[tuple(classes)], -1, 0)
     np.maximum(stats[0], 0.0, out=stats[0])
-    likelihood = LIKELIHOODS[origin.kind]
+    if origin.robust:
+        return forecast_weights(partition, t, tuple(classes), stats, weight, values, linked)
+    likelihood = CONJUGATE[origin.kind]
     if origin.latent:
         return Forecast.of_links(likelihood.forecast(term, stats, weight, None).probability, values)
     return likelihood.forecast(term, stats, weight, values)

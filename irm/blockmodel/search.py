@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from irm.blockmodel.hubs import classes_around_hubs, is_sparse
 from irm.blockmodel.kernels.hyperparameters import prior_of
 from irm.blockmodel.kernels.spectral import power_step
 from irm.blockmodel.kernels.split_merge import MERGE_IF_BETTER, SCORE_MERGE, SPLIT_ALWAYS
-from irm.blockmodel.kernels.state import SUM
+from irm.blockmodel.kernels.state import EXPOSURE, SUM
 from irm.blockmodel.layout import Layout
 from irm.blockmodel.likelihoods.table import LIKELIHOODS, from_coordinates
 from irm.blockmodel.memory import has_room
@@ -16,6 +17,8 @@ from irm.blockmodel.partition import Partition
 
 MOST_ROUNDS = 22
 MERGE_PARTNERS = 12
+#: Hubs in a start from below and from above, over the root of the nodes; and the most in either.
+FEW_HUBS, MANY_HUBS, MOST_HUBS = 0.75, 2.0, 100
 FEWEST_PIECES = 8
 #: The share of nodes that move in a sweep when classes are faint or still forming.
 RESTLESS = 0.02
@@ -27,12 +30,19 @@ DESCENT_ROUNDS = 10
 def find_start(layout: Layout, rng: np.random.Generator, pause: Callable[[], None]) -> Partition:
     """Split every class, sweep, and merge greedily, until neither way of splitting helps."""
     partition = Partition(layout, np.zeros(layout.nodes))
+    with partition.tamed(rng):
+        _grow(partition, rng, pause)
+    return partition
+
+
+def _grow(partition: Partition, rng: np.random.Generator, pause: Callable[[], None]) -> None:
     _loosen_priors(partition)
     search = _Search(partition, rng, pause)
     search.split_by_direction()
     search.settle()
     splitters, failures = [search.split_by_direction, search.split_by_allocation], 0
-    budget = 100 * layout.cells + 10**6  # where blocks far outnumber cells, rounds cost too much
+    # Where blocks far outnumber cells, rounds cost too much.
+    budget = 100 * partition.layout.cells + 10**6
     for _ in range(MOST_ROUNDS):
         before = partition.to_draw(compact=False)
         splitters[0]()
@@ -51,16 +61,22 @@ def find_start(layout: Layout, rng: np.random.Generator, pause: Callable[[], Non
         search.growing = not faint and sum(partition.counts) >= 1.2 * before["classes"]
         if failed or sum(partition.counts) < 1.2 * before["classes"]:
             splitters.reverse()
-    return partition
+    if is_sparse(partition.layout.nodes, partition.layout.cells):
+        # Kept whatever the log joint says: it underrates partitions that have many near twins.
+        search.split_by_hubs(FEW_HUBS)
 
 
 def overshoot(partition: Partition, rng: np.random.Generator, pause: Callable[[], None]) -> None:
     """Split every class in two, and let the sampler's own moves merge what they will.
 
-    Merges are tried far more often than in a sweep, so that plain structure is soon back.
+    Merges are tried far more often than in a sweep, so that plain structure is soon back. A sparse
+    network is spared that: its classes go much faster than they return.
     """
-    found = list(partition.counts)
-    _Search(partition, rng, pause).bisect()
+    found, search = list(partition.counts), _Search(partition, rng, pause)
+    search.bisect()
+    if is_sparse(partition.layout.nodes, partition.layout.cells):
+        search.split_by_hubs(MANY_HUBS)
+        return
     for _ in range(DESCENT_ROUNDS):
         partition.gibbs_everywhere(rng, pause)
         surplus = [(d, k) for d, k in enumerate(partition.counts) if k > found[d]]
@@ -76,7 +92,7 @@ def _loosen_priors(partition: Partition) -> None:
     """Centred on the data, but wide: a prior that all blocks are alike would keep them so."""
     for t, term in enumerate(partition.state.terms):
         if term["infer"]:
-            exposure, total, _ = partition.block_stats(t).reshape(-1, 3).sum(axis=0)
+            exposure, total = (partition.block_stats(t)[..., s].sum() for s in (EXPOSURE, SUM))
             mean, spread = prior_of(term, 0)
             first = LIKELIHOODS[term["kind"]].first_coordinate(exposure, total)
             first = np.clip(first, mean - 3 * spread, mean + 3 * spread)
@@ -148,6 +164,15 @@ class _Search:
             halves = 2 * partition.state.classes[span].astype(np.int64) + (vector[span] > 0)
             classes.append(np.cumsum(np.bincount(halves) > 0)[halves] - 1)
         partition.assign(np.concatenate(classes))
+
+    def split_by_hubs(self, share: float) -> None:
+        layout = self.partition.layout
+        most = min(MOST_HUBS, round(share * layout.nodes**0.5))
+        if has_room(layout, np.minimum(layout.sizes, np.add(self.partition.counts, 2 * most)), 1 / 3):
+            self.partition.assign(classes_around_hubs(self.partition, most))
+            for _ in range(SWEEPS):
+                self.partition.update_hyperparameters(self.rng)
+                self.sweep(1)
 
     def split_by_allocation(self) -> None:
         for d in self.domains if self._can_split() else ():

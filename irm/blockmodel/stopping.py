@@ -1,6 +1,6 @@
 """How long a fit's chains run. A sweep's *size* is its work, at about 50 ns a unit."""
 
-from irm.blockmodel.drift import DRIFTING, state_of
+from irm.blockmodel.drift import DRIFTING, sides_differ, state_of
 from irm.blockmodel.layout import Layout
 from irm.chains import Run, Schedule
 from irm.chains.plan import Plan
@@ -20,6 +20,7 @@ _OVERHEAD = 3000
 
 def schedule_of(layout: Layout, plan: Plan) -> Schedule:
     each = layout.nodes + 4 * layout.weights + int(layout.latent.sum()) + 1000
+    each += sum(2 * len(own) for own in layout.weighted if len(own.strengths))
     if plan.chains * (plan.draws or 200) * each > MAX_DRAW_BYTES:
         raise InputError(
             f"The draws would take more than {MAX_DRAW_BYTES // 10**9} GB. Ask for fewer "
@@ -35,7 +36,7 @@ def default_cap(run: Run) -> int:
     sizes = [int(chain.snapshot["size"]) for chain in run.chains if chain.snapshot]
     size, drifting = _OVERHEAD + sum(sizes) // len(sizes), state_of(run) == DRIFTING
     near = all(trace.r_hat < NEARLY_AGREED for trace in run.diagnostics.traces.values())
-    sweeps = (HOPEFUL_BUDGET if drifting or near else SETTLED_BUDGET) // size
+    sweeps = (HOPEFUL_BUDGET if drifting or near or sides_differ(run) else SETTLED_BUDGET) // size
     if drifting and size > HOPEFUL_BUDGET // DRIFTING_SWEEPS:
         sweeps = min(DRIFTING_SWEEPS, DRIFTING_BUDGET // size)
     return min(MOST_SWEEPS, max(FEWEST_SWEEPS, sweeps))

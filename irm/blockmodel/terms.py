@@ -1,5 +1,6 @@
 """Relations taken apart into terms over distinct nodes, with their likelihood's constants."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -9,12 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irm.blockmodel.kernels.state import MAX_ARITY
-from irm.blockmodel.likelihoods.table import BERNOULLI, LIKELIHOODS, NORMAL, POISSON
+from irm.blockmodel.likelihoods.common import Coded
+from irm.blockmodel.likelihoods.table import (
+    BERNOULLI,
+    LIKELIHOODS,
+    NEGATIVE_BINOMIAL,
+    NORMAL,
+    POISSON,
+    SCALED_NORMAL,
+)
 from irm.errors import InputError
 from irm.relations.data import Network, Relation, RelationalData
 
 Cells = NDArray[np.int32]
 KINDS = {"bernoulli": BERNOULLI, "poisson": POISSON, "normal": NORMAL}
+ROBUST_KINDS = {POISSON: NEGATIVE_BINOMIAL, NORMAL: SCALED_NORMAL}
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,14 @@ class Model:
     alpha: float | None = None
     #: Beta(a, b) on link probabilities; Gamma(a, rate b) on the rates of the other models.
     beta: tuple[float, float] | None = None
+    #: Counts and real values may be spread out, have wild cells, and have zeros of their own.
+    robust: bool = True
+
+    def is_robust(self, likelihood: str) -> bool:
+        """For counts, `beta` names the prior of Poisson's rates, and so asks for that model."""
+        return self.robust and (
+            likelihood == "normal" or (likelihood == "poisson" and not self.beta)
+        )
 
     def __post_init__(self) -> None:
         if self.beta is not None and (np.ndim(self.beta) != 1 or len(self.beta) != 2):
@@ -63,6 +81,18 @@ class Term:
     shift: float = 0.0
     scale: float = 1.0
     centre: float = 0.0
+    logged: bool = False
+    blur: float = 0.0
+    #: A term of weights: all its cells are listed, and any may be wild. If the relation has
+    #: zeros, they belong to a term of links just before it.
+    robust: bool = False
+    #: Whether nodes' strengths multiply the mean of such a count.
+    strengths: bool = False
+
+    @property
+    def key(self) -> tuple[int, tuple[int, ...]]:
+        """The same for the terms that share their cells."""
+        return self.relation, self.pattern
 
     @property
     def is_self_link(self) -> bool:
@@ -106,7 +136,8 @@ def split_into_terms(data: RelationalData, model: Model) -> list[Term]:
             for pattern, rows in patterns_of(relation.domains, network.cells):
                 if network.values is None or network.values[rows].any():
                     patterns[pattern] = None
-        terms += [_term(data, number, pattern, model) for pattern in patterns]
+        for pattern in patterns:
+            terms += _terms_of(_gather(data, number, pattern), relation, model)
     return terms
 
 
@@ -125,7 +156,43 @@ def _check(relation: Relation) -> None:
         raise InputError(f"Relation {name!r} uses a domain three times, so it must be directed.")
 
 
-def _term(data: RelationalData, number: int, pattern: tuple[int, ...], model: Model) -> Term:
+def _terms_of(raw: Term, relation: Relation, model: Model) -> list[Term]:
+    correct = model.degree_corrected and not raw.is_self_link and len(raw.domains) > 1
+    correct &= raw.kind != NORMAL
+    if not model.is_robust(relation.likelihood):
+        return [_conjugate(raw, correct)]
+    values = np.ones(len(raw.cells)) if raw.values is None else raw.values
+    cells, values = raw.cells[values != 0], values[values != 0]
+    has_zeros = _observed_cells(raw) > len(cells)
+    kind = ROBUST_KINDS[raw.kind]
+    coded = LIKELIHOODS[kind].code(values, len(cells), has_zeros)
+    listed = replace(raw.without_cells(), cells=cells, listed=cells, kind=kind)
+    weights = replace(_coded(listed, coded), robust=True, strengths=correct)
+    return [_conjugate(replace(raw, kind=BERNOULLI), correct), weights] if has_zeros else [weights]
+
+
+def _conjugate(raw: Term, corrected: bool) -> Term:
+    coded = LIKELIHOODS[raw.kind].code(raw.values, len(raw.cells), bool(raw.layers))
+    if corrected:
+        raw = replace(raw, kind=POISSON, corrected=True, latent=raw.kind == BERNOULLI)
+    return _coded(raw, coded)
+
+
+def _coded(raw: Term, coded: Coded) -> Term:
+    fields = {name: value for name, value in vars(coded).items() if name != "kept"}
+    return replace(raw, cells=raw.cells[coded.kept], **fields)
+
+
+def _observed_cells(term: Term) -> int:
+    held = sum(
+        copies * math.prod(math.perm(int(masks[d].sum()), term.domains.count(d)) for d in masks)
+        for masks, copies in term.layers
+    )
+    return held // (1 + term.symmetric) - len(term.missing) + len(term.listed)
+
+
+def _gather(data: RelationalData, number: int, pattern: tuple[int, ...]) -> Term:
+    """The cells of one pattern, with their values as given."""
     relation, names = data.relations[number], list(data.domains)
     positions = tuple(sorted(set(pattern)))
     domains = tuple(names.index(relation.domains[p]) for p in positions)
@@ -149,30 +216,24 @@ def _term(data: RelationalData, number: int, pattern: tuple[int, ...], model: Mo
         key = b"".join(np.packbits(mask).tobytes() for mask in masks.values())
         layers[key] = (masks, layers.get(key, (masks, 0))[1] + 1)
 
-    kind = KINDS[relation.likelihood]
-    corrected = model.degree_corrected and whole and len(domains) > 1 and LIKELIHOODS[kind].OF_RATES
-    stored, amounts = _join(cells, len(domains)), None
+    amounts = None
     if any(part is not None for part in values):
         pieces = zip(cells, values, strict=True)
         amounts = np.concatenate([np.ones(len(c)) if v is None else v for c, v in pieces])
-    coded = LIKELIHOODS[kind].code(amounts, len(stored), bool(layers))
     return Term(
         relation=number,
         pattern=pattern,
         positions=positions,
         domains=domains,
         symmetric=not relation.directed and pattern[:2] == (0, 1) and domains[0] == domains[1],
-        kind=POISSON if corrected else kind,
-        corrected=corrected,
-        latent=corrected and kind == BERNOULLI,
-        cells=stored[coded.kept],
-        values=coded.values,
+        kind=KINDS[relation.likelihood],
+        corrected=False,
+        latent=False,
+        cells=_join(cells, len(domains)),
+        values=amounts,
         missing=_join(missing, len(domains)),
         listed=_join(listed, len(domains)),
         layers=tuple(layers.values()),
-        shift=coded.shift,
-        scale=coded.scale,
-        centre=coded.centre,
     )
 
 

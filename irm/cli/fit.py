@@ -17,6 +17,7 @@ from irm.cli.input_options import reading
     default=None,
     help="Let nodes of one class differ in degree [the data decides].",
 )
+@fit_options.robust
 @fit_options.priors
 @reading
 @options.seed

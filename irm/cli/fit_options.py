@@ -20,6 +20,11 @@ priors = together(
         "--beta", type=(float, float), metavar="A B", help="Fix the Beta prior [inferred]."
     ),
 )
+robust = click.option(
+    "--robust/--no-robust",
+    default=None,
+    help="Infer the spread, tails and zeros of counts and real values [robust].",
+)
 checkpoints = click.option(
     "--checkpoint-seconds",
     type=click.FloatRange(min=0),

@@ -21,6 +21,7 @@ from irm.errors import InputError
 )
 @click.option("--fraction", default=0.1, show_default=True, help="Share of cells hidden in a fold.")
 @click.option("--folds", type=click.IntRange(1, 1000), default=1, show_default=True)
+@fit_options.robust
 @fit_options.priors
 @reading
 @options.seed

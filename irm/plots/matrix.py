@@ -79,6 +79,13 @@ def _image(fit: BlockPosterior, relation: Relation, axes: list[_Axis]) -> NDArra
     return np.atleast_2d(np.divide(sums, observed, np.full(shape, np.nan), where=observed > 0))
 
 
+def _without_wild(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """One wild cell would leave all the others a single colour. It takes the last colour."""
+    low, high = np.quantile(values, [0.02, 0.98], method="nearest")
+    span = (high - low) or np.inf
+    return values[(low - span <= values) & (values <= high + span)]
+
+
 def draw_matrix(
     fit: BlockPosterior,
     relation: Relation,
@@ -97,6 +104,7 @@ def draw_matrix(
     top, palette = float(values.max(initial=0.0)) or 1.0, _INK
     norm = Normalize(0.0, top)
     if relation.likelihood == "normal" and len(values):
+        values = _without_wild(values)
         reach = float(np.abs(values).max())
         signed = values.min() < 0 < values.max()
         norm = Normalize(-reach, reach) if signed else Normalize(values.min(), values.max())
@@ -115,7 +123,8 @@ def draw_matrix(
         extent=(0, columns, rows, 0),
     )
     if len(np.unique(values)) > 2 and (inches > 3 or relation.likelihood != "bernoulli"):
-        bar = axes.figure.colorbar(shown, ax=axes, shrink=0.55, aspect=28, pad=0.07)
+        ends = "both" if len(values) < np.isfinite(image).sum() else "neither"
+        bar = axes.figure.colorbar(shown, ax=axes, shrink=0.55, aspect=28, pad=0.07, extend=ends)
         bar.set_label("share linked" if relation.likelihood == "bernoulli" else "value", fontsize=8)
         bar.ax.tick_params(labelsize=7)
     axes.set(xticks=[], yticks=[])

@@ -17,7 +17,8 @@ LINK, MEAN = ["probability", "low", "high"], ["mean", "mean_low", "mean_high"]
 
 
 def tables_of(data, classes, **model):
-    return BlockTables(data, Model(**model), lay_out(data, Model(**model)), np.array(classes))
+    exact = Model(**model, robust=False)
+    return BlockTables(data, exact, lay_out(data, exact), np.array(classes))
 
 
 def grid_posterior(likelihood, blocks):

@@ -43,9 +43,10 @@ def datasets(draw):
     return plain.dataset(sizes, *relations), rng
 
 
-def check_against_recount(data, corrected, rng, rounds):
+def check_against_recount(data, corrected, rng, rounds, robust):
     partition = Partition(
-        lay_out(data, Model(corrected, alpha=5.0)), np.zeros(sum(map(len, data.domains.values())))
+        lay_out(data, Model(corrected, alpha=5.0, robust=robust)),
+        np.zeros(sum(map(len, data.domains.values()))),
     )
     for _ in range(rounds):
         for d in range(len(partition.counts)):
@@ -61,11 +62,11 @@ def check_against_recount(data, corrected, rng, rounds):
         assert np.isfinite(partition.log_joint)
 
 
-@given(datasets(), st.booleans())
-def test_kept_counts_equal_a_recount(case, corrected):
+@given(datasets(), st.booleans(), st.booleans())
+def test_kept_counts_equal_a_recount(case, corrected, robust):
     data, rng = case
     counted = any(r.likelihood != "normal" and len(r.domains) > 1 for r in data.relations)
-    check_against_recount(data, corrected and counted, rng, rounds=4)
+    check_against_recount(data, corrected and counted, rng, 4, robust)
 
 
 def test_replayed_moves_equal_a_recount():
@@ -142,7 +143,9 @@ def run_all_cases():
     rng = np.random.default_rng(0)
     for corrected, cases in ((False, PLAIN), (True, CORRECTED)):
         for data in cases.values():
-            check_against_recount(data, corrected, rng, rounds=2)
+            weighted = any(own.likelihood != "bernoulli" for own in data.relations)
+            for robust in {False, weighted}:
+                check_against_recount(data, corrected, rng, 2, robust)
 
 
 @pytest.mark.parametrize("setting", ["NUMBA_DISABLE_JIT", "NUMBA_BOUNDSCHECK"])

@@ -23,6 +23,9 @@ MOVES = {
     "guided": lambda p, d, rng: p.guided(d, 0.4, rng),
     "split and merge": lambda p, d, rng: p.split_merge(d, 6, 0.3, rng),
 }
+#: Peeling needs stored links between two positions.
+PEELED = ["directed", "undirected", "complete", "several networks", "several undirected", "counts"]
+PEELED += ["two modes, a network and an attribute"]
 
 
 @cache
@@ -31,7 +34,7 @@ def target(name, corrected=False):
 
 
 def partition_of(data, corrected=False):
-    layout = lay_out(data, Model(corrected, ALPHA, BETA))
+    layout = lay_out(data, Model(corrected, ALPHA, BETA, robust=False))
     layout.terms["a"], layout.terms["b"], layout.terms["infer"] = *BETA, False
     return Partition(layout, np.zeros(layout.nodes, int))
 
@@ -70,6 +73,13 @@ def after_move(name, move, trials):
 @pytest.mark.parametrize("name", PLAIN)
 def test_move_keeps_the_posterior(name, move):
     p, changed = after_move(name, MOVES[move], 5000)
+    assert p > 1e-4
+    assert changed > 0.02
+
+
+@pytest.mark.parametrize("name", PEELED)
+def test_peeling_keeps_the_posterior(name):
+    p, changed = after_move(name, lambda p, d, rng: p.peel(d, 20, rng), 5000)
     assert p > 1e-4
     assert changed > 0.02
 

@@ -28,7 +28,7 @@ def test_a_fit_opens_predicts_the_same_and_resumes(name, tmp_path):
             assert predicted[column].tolist() == pytest.approx(values, rel=1e-9)
     longer = irm.resume(fit, draws=30)
     assert longer.diagnostics.draws == 45
-    assert longer.job.model == fit.job.model
+    assert longer.job.model == fit.job.model and not fit.job.model.robust
     # Under another model the log joint would sit at another level.
     trace = longer.run.trace("log_joint")
     assert abs(trace[:, 15:].mean() - trace[:, :15].mean()) < 2 * trace[:, 15:].std()

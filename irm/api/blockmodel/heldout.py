@@ -1,6 +1,7 @@
 """Held-out scores, for choosing between models."""
 
 from concurrent.futures import Executor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from irm.blockmodel.job import Job, Plan
 from irm.blockmodel.predictive import Query, predict
 from irm.blockmodel.running import sample
 from irm.blockmodel.terms import Model, can_correct_degrees
+from irm.blockmodel.weights.means import states_given
 from irm.chains import Workers, choose_seed
 from irm.remarks import remark
 
@@ -22,6 +24,7 @@ def score(
     fraction: float = 0.1,
     folds: int = 1,
     degree_corrected: bool | None = None,
+    robust: bool | None = None,
     seed: int | None = None,
     alpha: float | None = None,
     beta: tuple[float, float] | None = None,
@@ -46,8 +49,10 @@ def score(
     )
     remark(data.description)
     both = (False, True) if can_correct_degrees(data) else (False,)
+    plain = Model(False, alpha, beta, robust is not False)
     models = [
-        Model(d, alpha, beta) for d in (both if degree_corrected is None else [degree_corrected])
+        replace(plain, degree_corrected=d)
+        for d in (both if degree_corrected is None else [degree_corrected])
     ]
     rows = []
     splits = hide_cells(data, fraction, folds, np.random.default_rng(seed))
@@ -59,7 +64,7 @@ def score(
             if run.interrupted:
                 raise KeyboardInterrupt
             if baseline is None:
-                baseline = _one_class_loss(Job(rest, Model(beta=beta), job.plan), queries)
+                baseline = _one_class_loss(Job(rest, plain, job.plan), queries)
             rows.append(
                 {
                     "model": "degree-corrected" if model.degree_corrected else "plain",
@@ -76,6 +81,9 @@ def score(
 
 def _one_class_loss(job: Job, queries: list[Query]) -> float:
     layout = job.layout
+    if layout.weighted:
+        draws = [own.to_draw(compact=True) for own in states_given(layout, np.zeros(layout.nodes))]
+        return _measure(job, draws[::5], queries)["log_loss"]
     draw = {"partition": np.zeros(layout.nodes), "alpha": 1.0, **{p: layout.terms[p] for p in "ab"}}
     return _measure(job, [draw], queries)["log_loss"]
 

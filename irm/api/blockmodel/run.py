@@ -35,6 +35,7 @@ def fit(
     *,
     seed: int | None = None,
     degree_corrected: bool | None = None,
+    robust: bool | None = None,
     alpha: float | None = None,
     beta: tuple[float, float] | None = None,
     chains: int = 4,
@@ -53,14 +54,13 @@ def fit(
     Unless `degree_corrected` or `beta` is given, the data decides on degree correction.
     `alpha` and `beta` fix what is otherwise inferred. Chains run until they agree or reach
     `max_sweeps`, unless `draws` gives their length. Ctrl-C returns the draws so far.
+    `robust=False` takes counts as exactly Poisson, and real values as exactly normal.
     With a `checkpoint` folder a long fit saves its progress there, and the same call, or
     `irm.resume`, takes it up again. `overwrite` starts afresh whatever that folder holds.
     """
-    model, clock = Model(bool(degree_corrected), alpha, beta), CpuClock()
-    workers, undecided = (
-        Workers(jobs, executor, scheduler),
-        degree_corrected is None and beta is None,
-    )
+    model, clock = Model(bool(degree_corrected), alpha, beta, robust is not False), CpuClock()
+    workers = Workers(jobs, executor, scheduler)
+    undecided = degree_corrected is None and beta is None
     folder, earlier = None if checkpoint is None else Path(checkpoint), None
     if folder is not None:
         check_free(folder, "fit", RESULT_FILES, overwrite)
@@ -75,6 +75,8 @@ def fit(
         plan = job.plan if seed is not None else replace(job.plan, seed=stored.job.plan.seed)
         if undecided:
             model = replace(model, degree_corrected=stored.job.model.degree_corrected)
+        if robust is None:
+            model = replace(model, robust=stored.job.model.robust)
         if (model, plan) != (stored.job.model, stored.job.plan) or not is_same_data(
             data, stored.job.data
         ):

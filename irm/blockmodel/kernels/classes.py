@@ -6,7 +6,7 @@ import numpy as np
 
 from irm.blockmodel.class_prior import log_class, log_opening
 from irm.blockmodel.kernels.columns import list_blocks
-from irm.blockmodel.kernels.state import EXPOSURE, State, Work
+from irm.blockmodel.kernels.state import EXPOSURE, PRECISION, State, Work
 from irm.blockmodel.likelihoods.table import sum_marginals
 from irm.compiled.jit import helper
 
@@ -30,8 +30,8 @@ def pour(state: State, work: Work, d: int, source: int, target: int) -> None:
         list_blocks(state, term, side["position"], target, targets)
         # An undirected (source, source) goes by way of (source, target).
         for _ in range(2 if term["symmetric"] and side["position"] == 0 else 1):
-            for column in range(columns):
-                for statistic in range(3):
+            for statistic in range(term["statistics"]):
+                for column in range(columns):
                     moved = state.stats[sources[column], statistic]
                     state.stats[sources[column], statistic] = 0.0
                     state.stats[targets[column], statistic] += moved
@@ -86,8 +86,10 @@ def open_journal(state: State, work: Work, d: int, a: int, b: int) -> None:
     for at in range(length):
         block = work.journal[at]
         work.marked[block] = 0
-        for statistic in range(3):
+        for statistic in range(PRECISION):
             work.saved[at, statistic] = state.stats[block, statistic]
+        if state.stats.shape[1] > PRECISION:
+            work.saved[at, PRECISION] = state.stats[block, PRECISION]
     for slot in range(len(state.mass)):
         for which in range(2):
             work.saved_mass[slot, 0, which] = state.mass[slot, a, which]
@@ -101,8 +103,10 @@ def undo_journal(state: State, work: Work, d: int, a: int, b: int) -> None:
     if domain["stop_side"] > domain["first_side"]:
         last_term = state.terms[state.sides[domain["stop_side"] - 1]["term"]]
         for at in range(last_term["journal_stop"]):
-            for statistic in range(3):
+            for statistic in range(PRECISION):
                 state.stats[work.journal[at], statistic] = work.saved[at, statistic]
+            if state.stats.shape[1] > PRECISION:
+                state.stats[work.journal[at], PRECISION] = work.saved[at, PRECISION]
     for slot in range(len(state.mass)):
         for which in range(2):
             state.mass[slot, a, which] = work.saved_mass[slot, 0, which]
@@ -122,8 +126,8 @@ def journal_score(state: State, work: Work, d: int, a: int, b: int) -> float:
         term = state.terms[state.sides[s]["term"]]
         count = term["journal_stop"] - first
         journal = work.journal[first:]
-        for at in range(count):
-            for statistic in range(3):
+        for statistic in range(term["statistics"]):
+            for at in range(count):
                 work.gathered[statistic, at] = state.stats[journal[at], statistic]
         if count:
             score += sum_marginals(term, work.gathered, 0, count)

@@ -4,6 +4,7 @@ import numpy as np
 
 from irm.blockmodel.kernels.columns import list_blocks, list_cells, list_exposure, weight_of
 from irm.blockmodel.kernels.state import (
+    AFTER,
     EXPOSURE,
     NONE,
     SQUARES,
@@ -12,6 +13,7 @@ from irm.blockmodel.kernels.state import (
     State,
     Work,
     signed,
+    squares_its_values,
 )
 from irm.blockmodel.likelihoods.table import sum_marginals
 from irm.compiled.jit import helper, inlined, kernel
@@ -74,7 +76,7 @@ def _count_side(state: State, work: Work, domain: Record, side: Record) -> None:
         for v in range(side["first_view"], side["stop_view"]):
             view = state.views[v]
             statistic = view["statistic"]
-            if side["position"] > 0 and statistic == EXPOSURE:
+            if side["position"] > 0 and statistic != SUM:
                 continue
             count = list_cells(state, side, view, node, work.columns, work.amounts)
             if statistic == SUM and side["corrected"]:
@@ -85,7 +87,7 @@ def _count_side(state: State, work: Work, domain: Record, side: Record) -> None:
             scale = share * (weight_of(state.weights, side, node) if statistic == EXPOSURE else 1.0)
             for entry in range(count):
                 state.stats[own[work.columns[entry]], statistic] += scale * work.amounts[entry]
-            if statistic == SUM and term["statistics"] > SQUARES:
+            if statistic == SUM and squares_its_values(term):
                 for entry in range(count):
                     square = work.amounts[entry] ** 2
                     state.stats[own[work.columns[entry]], SQUARES] += share * square
@@ -119,11 +121,11 @@ def lift(state: State, work: Work, d: int, node: int) -> None:
             count = list_cells(state, side, state.views[v], node, work.columns, work.amounts)
             for entry in range(count):
                 profile[work.columns[entry], statistic] += scale * work.amounts[entry]
-            if statistic == SUM and term["statistics"] > SQUARES:
+            if statistic == SUM and squares_its_values(term):
                 for entry in range(count):
                     profile[work.columns[entry], SQUARES] += work.amounts[entry] ** 2
-        for column in range(columns):
-            for statistic in range(3):
+        for statistic in range(term["statistics"]):
+            for column in range(columns):
                 state.stats[blocks[column], statistic] -= profile[column, statistic]
         first += columns
 
@@ -138,10 +140,10 @@ def drop(state: State, work: Work, d: int, node: int, k: int) -> None:
     first = 0
     for s in range(domain["first_side"], domain["stop_side"]):
         side = state.sides[s]
-        columns = list_blocks(state, state.terms[side["term"]], side["position"], k, blocks)
-        profile = work.profile[first:]
-        for column in range(columns):
-            for statistic in range(3):
+        term, profile = state.terms[side["term"]], work.profile[first:]
+        columns = list_blocks(state, term, side["position"], k, blocks)
+        for statistic in range(term["statistics"]):
+            for column in range(columns):
                 state.stats[blocks[column], statistic] += profile[column, statistic]
         first += columns
 
@@ -159,7 +161,7 @@ def joining_gain(state: State, work: Work, d: int, k: int) -> float:
         more = s + 1 < domain["stop_side"] and state.sides[s + 1]["term"] == side["term"]
         own, profile = blocks[waiting:], work.profile[first:]
         for statistic in range(term["statistics"]):
-            before, after = gathered[statistic, waiting:], gathered[3 + statistic, waiting:]
+            before, after = gathered[statistic, waiting:], gathered[AFTER + statistic, waiting:]
             for column in range(columns):
                 before[column] = held = stats[own[column], statistic]
                 after[column] = held + profile[column, statistic]
@@ -173,7 +175,7 @@ def joining_gain(state: State, work: Work, d: int, k: int) -> float:
             for back in range(waiting):
                 at = np.uint32(waiting - 1 - back)
                 stats[blocks[at], statistic] = gathered[statistic, at]
-        gain += sum_marginals(term, gathered, 3, waiting + columns)
+        gain += sum_marginals(term, gathered, AFTER, waiting + columns)
         gain -= sum_marginals(term, gathered, 0, waiting + columns)
         waiting = 0
     return gain

@@ -6,7 +6,7 @@ import numpy as np
 
 from irm.blockmodel.class_prior import log_class, update_alpha
 from irm.blockmodel.kernels.columns import list_blocks
-from irm.blockmodel.kernels.state import EXPOSURE, NONE, SUM, Floats, Record, State, Work
+from irm.blockmodel.kernels.state import AFTER, EXPOSURE, NONE, SUM, Floats, Record, State, Work
 from irm.blockmodel.likelihoods.table import from_coordinates, sum_marginals, to_coordinates
 from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.lanes import LANES
@@ -30,7 +30,7 @@ def _gather_term(state: State, work: Work, term: Record) -> int:
     blocks, count = work.blocks[0], 0
     for at in range(list_blocks(state, term, NONE, NONE, blocks)):
         if state.stats[blocks[at], EXPOSURE] > 0.0 or state.stats[blocks[at], SUM] > 0.0:
-            for statistic in range(3):
+            for statistic in range(term["statistics"]):
                 work.gathered[statistic, count] = state.stats[blocks[at], statistic]
             count += 1
     return count
@@ -38,9 +38,9 @@ def _gather_term(state: State, work: Work, term: Record) -> int:
 
 @helper
 def term_likelihood(term: Record, gathered: Floats, count: int) -> float:
-    for statistic in range(3, 6):
-        gathered[statistic, 0] = 0.0
-    empty_lanes = sum_marginals(term, gathered, 3, 1)
+    for statistic in range(term["statistics"]):
+        gathered[AFTER + statistic, 0] = 0.0
+    empty_lanes = sum_marginals(term, gathered, AFTER, 1)
     whole = sum_marginals(term, gathered, 0, count)
     return whole - (count + LANES - 1) // LANES * empty_lanes
 

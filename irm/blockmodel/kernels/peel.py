@@ -1,7 +1,7 @@
 """A node's neighbours leave a class for one of their own, or go back.
 
-In a sparse network a hub and its followers are often two classes that pay only together, so in
-half of the proposals the hub opens a class as well. Moves of one node or one class seldom find that.
+In a sparse network a hub and its followers are often two classes that pay only together, which
+moves of one node or class seldom find. So in half of the proposals the hub opens a class as well.
 """
 
 import math

@@ -3,7 +3,16 @@
 import numpy as np
 
 from irm.blockmodel.kernels.columns import list_cells, list_exposure, weight_of
-from irm.blockmodel.kernels.state import NONE, SEVERAL, SQUARES, SUM, Floats, Record, State, signed
+from irm.blockmodel.kernels.state import (
+    NONE,
+    SEVERAL,
+    SUM,
+    Floats,
+    Record,
+    State,
+    signed,
+    squares_its_values,
+)
 from irm.blockmodel.kernels.tables import LOG_SIZES, SCORES, Tables, add_rows
 from irm.compiled.jit import helper, inlined
 from irm.compiled.lanes import LANES, larger, load, spread, store
@@ -20,7 +29,7 @@ def _list_rows(
     first = side["table_row"] + view["statistic"] * side["columns"]
     for entry in range(count):
         rows[entry] = (first + rows[entry]) * width
-    if view["statistic"] == SUM and state.terms[side["term"]]["statistics"] > SQUARES:
+    if view["statistic"] == SUM and squares_its_values(state.terms[side["term"]]):
         for entry in range(count):
             rows[count + entry] = rows[entry] + side["columns"] * width
             coefficients[count + entry] = coefficients[entry] ** 2

@@ -21,7 +21,10 @@ from irm.compiled.jit import inlined
 MAX_ARITY = 8
 
 # A block's statistics: observed cells (weighted, under degree correction), sum, sum of squares.
-EXPOSURE, SUM, SQUARES = 0, 1, 2
+# Where cells differ in precision, the sums are weighted by it, and a fourth statistic is its total.
+EXPOSURE, SUM, SQUARES, PRECISION = 0, 1, 2, 3
+#: The row of `Work.gathered` at which the statistics after a change begin.
+AFTER = 4
 
 NONE = -1
 SEVERAL = -2
@@ -56,9 +59,10 @@ DOMAIN = _record(
 
 # `a` and `b` are the block prior's hyperparameters, with a normal prior on two coordinates.
 # `heat` is the power of the likelihood. `latent` marks links that stand for unseen counts.
+# `shape` is the negative binomial's r.
 TERM = _record(
     "kind statistics arity symmetric latent infer first_layer stop_layer first_block journal_stop",
-    "a b heat shift scale",
+    "a b heat shift scale shape",
     "domain side stride",
     "prior_mean prior_deviation",
 )
@@ -115,7 +119,7 @@ class Work(Bundle):
 
     #: Two lists of blocks. Indices are unsigned, which spares Numba's test for negative ones.
     blocks: Indices
-    #: Statistics laid out in rows for the vector loops: three before a change, three after.
+    #: Statistics laid out in rows for the vector loops: before a change, and after it.
     gathered: Floats
     #: By column and statistic, what one node adds to the blocks of whichever class it joins.
     profile: Floats
@@ -131,6 +135,12 @@ class Work(Bundle):
     amounts: Floats
     #: By class, or by side.
     numbers: Floats
+
+
+@inlined
+def squares_its_values(term: Record) -> bool:
+    """Weighted squares do not follow from the weighted values, and have a view of their own."""
+    return bool(term["statistics"] == SQUARES + 1)
 
 
 @inlined

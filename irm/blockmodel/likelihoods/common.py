@@ -1,7 +1,7 @@
 """What a likelihood module provides.
 
 The module also has four compiled functions, which `table.py` calls: `marginal`, `draw`,
-`from_coordinates` and `to_coordinates`.
+`from_coordinates` and `to_coordinates`. It may borrow another's.
 """
 
 from dataclasses import dataclass
@@ -27,6 +27,9 @@ class Coded:
     scale: float = 1.0
     #: The log of a typical count.
     centre: float = 0.0
+    #: Whether logs were taken before the shift, and the variance that rounding adds.
+    logged: bool = False
+    blur: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,10 @@ class Likelihood(Protocol):
 
     def first_coordinate(self, exposure: float, total: float) -> float:
         """About where it lies, given all blocks' statistics together."""
+
+
+class Conjugate(Likelihood, Protocol):
+    """One whose cells hide nothing. Those of `weights/` are forecast there."""
 
     def block_mean(self, term: Record, stats: Floats) -> Any:
         """The posterior of each block's mean, as a frozen scipy distribution."""

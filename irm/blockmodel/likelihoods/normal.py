@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from irm.blockmodel.kernels.state import Floats, Record
+from irm.blockmodel.kernels.state import PRECISION, Floats, Record
 from irm.blockmodel.likelihoods.common import Coded, Forecast, Priors
 from irm.compiled.jit import inlined
 from irm.compiled.lanes import Lanes, larger
@@ -53,8 +53,11 @@ def to_coordinates(a: float, b: float) -> tuple[float, float]:
 
 
 @inlined
-def marginal(a: float, b: float, exposure: Lanes, sums: Lanes, squares: Lanes) -> Lanes:
-    shape, weight = 1.0 + 0.5 * exposure, a + exposure
+def marginal(
+    a: float, b: float, exposure: Lanes, sums: Lanes, squares: Lanes, precisions: Lanes
+) -> Lanes:
+    """`precisions` is the exposure, unless cells differ in precision."""
+    shape, weight = 1.0 + 0.5 * exposure, a + precisions
     rate = b + 0.5 * larger(squares - sums * sums / weight, 0.0)
     normaliser = 0.5 * (log(weight) + LOG_TWO_PI * exposure)
     return log_gamma_above(shape) - log(rising(shape)) - shape * log(rate) - normaliser
@@ -67,36 +70,39 @@ def draw(
     exposure: float,
     sums: float,
     squares: float,
+    precisions: float,
     means: bool,
     rng: np.random.Generator,
-) -> tuple[float, float, float]:
-    weight = a + exposure
+) -> tuple[float, float, float, float]:
+    weight = a + precisions
     rate = b + 0.5 * max(squares - sums**2 / weight, 0.0)
     precision = gamma_in_parts(1.0 + 0.5 * exposure, means, rng)[0] / rate
     noise = 0.0 if means else rng.standard_normal()
     mean = sums / weight + noise / math.sqrt(weight * precision)
-    return 0.5 * (math.log(precision) - precision * mean**2), precision * mean, -0.5 * precision
+    return 0.5 * math.log(precision), precision * mean, -0.5 * precision, -0.5 * precision * mean**2
 
 
-def _student(term: Record, stats: Floats, of_cell: bool) -> tuple[Floats, Floats, Floats]:
-    """Degrees of freedom, location and scale of a cell or of the mean, in the user's units."""
-    exposure, sums, squares = stats
-    weight, freedom = term["a"] + exposure, 2 + exposure
+def student(term: Record, stats: Floats, variance: Any) -> tuple[Floats, Floats, Floats]:
+    """Degrees of freedom, location and scale in the user's units, of a cell with this multiple of
+    its block's variance. With none, that is the block's mean."""
+    exposure, sums, squares = stats[:PRECISION]
+    weight = term["a"] + (stats[PRECISION] if len(stats) > PRECISION else exposure)
+    freedom = 2 + exposure
     rate = term["b"] + 0.5 * np.maximum(squares - sums**2 / weight, 0.0)
-    spread = np.sqrt(2 * rate * (of_cell + 1 / weight) / freedom)
+    spread = np.sqrt(2 * rate * (variance + 1 / weight) / freedom)
     return freedom, term["shift"] + term["scale"] * sums / weight, term["scale"] * spread
 
 
 def block_mean(term: Record, stats: Floats) -> Any:
     from scipy.stats import t
 
-    return t(*_student(term, stats, of_cell=False))
+    return t(*student(term, stats, 0.0))
 
 
 def forecast(term: Record, stats: Floats, weight: Any, values: Floats | None) -> Forecast:
     from scipy.special import stdtr
     from scipy.stats import t
 
-    freedom, mean, spread = _student(term, stats, of_cell=True)
+    freedom, mean, spread = student(term, stats, 1.0)
     log_density = None if values is None else t.logpdf(values, freedom, mean, spread)
     return Forecast(stdtr(freedom, mean / spread), mean, log_density)

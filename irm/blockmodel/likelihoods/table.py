@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from irm.blockmodel.kernels.state import EXPOSURE, SQUARES, SUM, Floats, Record
-from irm.blockmodel.likelihoods import bernoulli, normal, poisson
-from irm.blockmodel.likelihoods.common import Likelihood
+from irm.blockmodel.kernels.state import EXPOSURE, PRECISION, SQUARES, SUM, Floats, Record
+from irm.blockmodel.likelihoods import bernoulli, negative_binomial, normal, poisson, scaled_normal
+from irm.blockmodel.likelihoods.common import Conjugate, Likelihood
 from irm.compiled.jit import helper, inlined
 from irm.compiled.lanes import LANES, Lanes, larger, load, spread, total
 
+CONJUGATE: tuple[Conjugate, ...] = (bernoulli, poisson, normal)
 #: A term's `kind` is its likelihood's place here. Kernels give NaN for one that they lack.
-LIKELIHOODS: tuple[Likelihood, ...] = (bernoulli, poisson, normal)
-BERNOULLI, POISSON, NORMAL = range(len(LIKELIHOODS))
+LIKELIHOODS: tuple[Likelihood, ...] = (*CONJUGATE, negative_binomial, scaled_normal)
+BERNOULLI, POISSON, NORMAL, NEGATIVE_BINOMIAL, SCALED_NORMAL = range(len(LIKELIHOODS))
 
 
 @inlined
@@ -24,14 +25,30 @@ def block_marginal(
 
     Uncompiled, it takes any numpy arrays.
     """
+    return _marginal(term, a, b, exposure, sums, squares, exposure)
+
+
+@inlined
+def _marginal(
+    term: Record, a: Any, b: Any, exposure: Lanes, sums: Lanes, squares: Lanes, precisions: Lanes
+) -> Lanes:
     exposure = larger(exposure, 0.0)  # weights can leave rounding error below zero
-    if term["kind"] == BERNOULLI:
+    if term["kind"] == NEGATIVE_BINOMIAL:
+        a, b = negative_binomial.beta_prior(a, b, term["shape"])
+        exposure = term["shape"] * exposure + sums
+    if term["kind"] == BERNOULLI or term["kind"] == NEGATIVE_BINOMIAL:
         return bernoulli.marginal(a, b, exposure, sums)
     if term["kind"] == POISSON:
         return poisson.marginal(a, b, exposure, sums)
-    if term["kind"] == NORMAL:
-        return normal.marginal(a, b, exposure, sums, squares)
+    if term["kind"] == NORMAL or term["kind"] == SCALED_NORMAL:
+        return normal.marginal(a, b, exposure, sums, squares, larger(precisions, 0.0))
     return exposure * math.nan
+
+
+@inlined
+def _precisions(term: Record) -> int:
+    """The statistic that holds the cells' total precision."""
+    return PRECISION if term["statistics"] > PRECISION else EXPOSURE
 
 
 @helper
@@ -50,12 +67,22 @@ def draw_parameters(
     heat, a, b = term["heat"], term["a"], term["b"]
     exposure, sums = heat * max(stats[block, EXPOSURE], 0.0), heat * stats[block, SUM]
     drawn = math.nan, math.nan, math.nan
-    if term["kind"] == BERNOULLI:
+    if term["kind"] == NEGATIVE_BINOMIAL:
+        a, b = negative_binomial.beta_prior(a, b, term["shape"])
+        a, b, exposure, sums = a + sums, b + term["shape"] * exposure, 0.0, 0.0
+    if term["kind"] == BERNOULLI or term["kind"] == NEGATIVE_BINOMIAL:
         drawn = bernoulli.draw(a, b, exposure, sums, means, rng)
+        if term["kind"] == NEGATIVE_BINOMIAL:  # a cell is r misses, and each event one hit
+            drawn = term["shape"] * drawn[EXPOSURE], drawn[SUM] + drawn[EXPOSURE], 0.0
     elif term["kind"] == POISSON:
         drawn = poisson.draw(a, b, exposure, sums, means, rng)
-    elif term["kind"] == NORMAL:
-        drawn = normal.draw(a, b, exposure, sums, heat * stats[block, SQUARES], means, rng)
+    elif term["kind"] == NORMAL or term["kind"] == SCALED_NORMAL:
+        column = _precisions(term)
+        squares, precisions = heat * stats[block, SQUARES], heat * max(stats[block, column], 0.0)
+        parts = normal.draw(a, b, exposure, sums, squares, precisions, means, rng)
+        parameters[block, column] = heat * parts[PRECISION]
+        shared = parts[PRECISION] if column == EXPOSURE else 0.0
+        drawn = parts[EXPOSURE] + shared, parts[SUM], parts[SQUARES]
     for statistic in range(3):
         parameters[block, statistic] = heat * drawn[statistic]
 
@@ -65,9 +92,9 @@ def from_coordinates(kind: int, first: Any, second: Any) -> tuple[Any, Any]:
     """(a, b) from the two coordinates on which their prior is normal."""
     if kind == BERNOULLI:
         return bernoulli.from_coordinates(first, second)
-    if kind == POISSON:
+    if kind in (POISSON, NEGATIVE_BINOMIAL):
         return poisson.from_coordinates(first, second)
-    if kind == NORMAL:
+    if kind in (NORMAL, SCALED_NORMAL):
         return normal.from_coordinates(first, second)
     return math.nan, math.nan
 
@@ -76,9 +103,9 @@ def from_coordinates(kind: int, first: Any, second: Any) -> tuple[Any, Any]:
 def to_coordinates(kind: int, a: float, b: float) -> tuple[float, float]:
     if kind == BERNOULLI:
         return bernoulli.to_coordinates(a, b)
-    if kind == POISSON:
+    if kind in (POISSON, NEGATIVE_BINOMIAL):
         return poisson.to_coordinates(a, b)
-    if kind == NORMAL:
+    if kind in (NORMAL, SCALED_NORMAL):
         return normal.to_coordinates(a, b)
     return math.nan, math.nan
 
@@ -87,17 +114,18 @@ def to_coordinates(kind: int, a: float, b: float) -> tuple[float, float]:
 def sum_marginals(term: Record, gathered: Floats, row: int, count: int) -> float:
     """`block_marginal` over `count` gathered blocks, padded with empty ones to whole lanes."""
     width = gathered.shape[1]
-    for padding in range(count, (count + LANES - 1) // LANES * LANES):
-        for statistic in range(3):
+    for statistic in range(term["statistics"]):
+        for padding in range(count, (count + LANES - 1) // LANES * LANES):
             gathered[row + statistic, padding] = 0.0
     heat, sums = term["heat"], spread(0.0)
     for at in range(row * width, row * width + count, LANES):
-        sums = sums + block_marginal(
+        sums = sums + _marginal(
             term,
             term["a"],
             term["b"],
             heat * load(gathered, at),
             heat * load(gathered, at + width),
             heat * load(gathered, at + 2 * width),
+            heat * load(gathered, at + _precisions(term) * width),
         )
     return total(sums)

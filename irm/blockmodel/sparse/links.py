@@ -32,6 +32,7 @@ def suits(terms: list[Term], sizes: list[int]) -> bool:
         return False
     whole = all(
         term.relation == 0
+        and not term.robust
         and not len(term.listed)
         and [(masks[0].all(), copies) for masks, copies in term.layers] == [(True, 1)]
         for term in terms

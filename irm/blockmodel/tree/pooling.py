@@ -14,6 +14,7 @@ from irm.blockmodel.tree.class_tree import ClassTree
 from irm.blockmodel.tree.joins import Integers, Joins, average_linkage
 from irm.blockmodel.tree.levels import choose_levels
 from irm.blockmodel.tree.merging import merge_classes
+from irm.blockmodel.weights.taming import tamed_data
 
 _FEWEST_DRAWS, _MOST_DRAWS = 8, 32
 #: Blocks times draws. A stored cell is a twentieth of a block's work.
@@ -39,11 +40,11 @@ def grow_trees(fit: BlockPosterior) -> dict[str, ClassTree]:
     """Two classes are near when the draws' trees join their members early."""
     draws = _pooled_draws(fit, _affordable_draws(fit))
     merged: list[dict[str, tuple[Joins, NDArray[np.float64]]]] = []
-    last = None
+    last, data = None, tamed_data(fit.data, fit.job.model)
     for classes in zip(*draws.values(), strict=True):
         repeats = last is not None and all(map(np.array_equal, classes, last))
         groups, last = dict(zip(draws, classes, strict=True)), classes
-        merged.append(merged[-1] if repeats else merge_classes(fit.data, groups))
+        merged.append(merged[-1] if repeats else merge_classes(data, groups))
     trees = {}
     for domain, fine in fit.labels.items():
         joins, costs = zip(*(each[domain] for each in merged), strict=True)

@@ -1,0 +1,45 @@
+"""A way to split a sparse network: hubs apart, and the other nodes by the hub that they follow.
+
+A hub and its followers pay as classes only together, and only once the block prior expects most
+blocks to be empty. Splits in two therefore miss them.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.blockmodel.kernels.state import SUM
+from irm.blockmodel.partition import Partition
+
+FEWEST_NODES, FEWEST_FOLLOWERS = 50, 3
+CELLS_PER_NODE = 3
+
+
+def is_sparse(nodes: int, cells: int) -> bool:
+    return nodes >= FEWEST_NODES and cells < CELLS_PER_NODE * nodes
+
+
+def classes_around_hubs(partition: Partition, most: int) -> NDArray[np.int64]:
+    """Today's classes, with two more for each of at most so many hubs."""
+    state, nodes = partition.state, partition.layout.nodes
+    # A hub has a role for each side of its links: the role is side * nodes + hub.
+    roles, pull = np.zeros(nodes, np.int64), np.zeros(nodes, np.int64)
+    for s, side in enumerate(state.sides):
+        term = state.terms[side["term"]]
+        span = partition.nodes_of(term["domain"][side["position"]])
+        for view in state.views[side["first_view"] : side["stop_view"]]:
+            if term["arity"] != 2 or view["statistic"] != SUM:
+                continue
+            starts = state.starts[view["start"] + span.start :][: span.stop - span.start + 1]
+            owners = np.repeat(np.arange(span.start, span.stop), np.diff(starts))
+            others = state.others[view["others"] + starts[0] : view["others"] + starts[-1]]
+            degrees = np.bincount(others)[others]
+            np.maximum.at(pull, owners, degrees)
+            best = degrees == pull[owners]
+            roles[owners[best]] = s * nodes + others[best].astype(np.int64)
+    found, followers = np.unique(roles[pull > 0], return_counts=True)
+    order = np.argsort(-followers, kind="stable")[:most]
+    chosen = found[order[followers[order] >= FEWEST_FOLLOWERS]]
+    labels = np.where(np.isin(roles, chosen) & (pull > 0), 2 * nodes + roles, state.classes)
+    labels[chosen % nodes] = nodes + chosen % nodes
+    spans = map(partition.nodes_of, range(len(partition.counts)))
+    return np.concatenate([np.unique(labels[span], return_inverse=True)[1] for span in spans])

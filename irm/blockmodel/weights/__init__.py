@@ -1,0 +1,1 @@
+"""Counts and real values as they really come: spread out, rounded, and with wild cells."""
