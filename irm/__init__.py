@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from irm.api.blockmodel.result import Fit as Fit
     from irm.api.blockmodel.run import fit as fit
     from irm.api.evidence import evidence as evidence
+    from irm.api.following.result import Following as Following
+    from irm.api.following.run import follow as follow
     from irm.api.read import read as read
     from irm.api.reproduce import reproduce as reproduce
     from irm.api.reproduce import reproduce_all as reproduce_all
@@ -55,6 +57,8 @@ _HOMES = {
     "score": "irm.api.blockmodel.heldout",
     "evidence": "irm.api.evidence",
     "Evidence": "irm.blockmodel.evidence.bayes_factor",
+    "follow": "irm.api.following.run",
+    "Following": "irm.api.following.result",
     "Claim": "irm.report.finding",
     "Finding": "irm.report.finding",
     "Schema": "irm.schemas.schema",

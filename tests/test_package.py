@@ -19,7 +19,7 @@ LAYERS = [
     {"relations"},
     {"blockmodel", "datasets"},
     {"schemas"},
-    {"structure", "theories", "contingency"},
+    {"structure", "theories", "following", "contingency"},
     {"plots"},
     {"report"},
     {"api"},

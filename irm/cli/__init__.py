@@ -16,6 +16,7 @@ _COMMANDS = (
     "fit",
     "predict",
     "place",
+    "follow",
     "next",
     "resume",
     "score",

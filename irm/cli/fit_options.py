@@ -25,6 +25,9 @@ robust = click.option(
     default=None,
     help="Infer the spread, tails and zeros of counts and real values [robust].",
 )
+new = click.option(
+    "--new", metavar="NAME", multiple=True, help="This name is a new node, and no typing error."
+)
 checkpoints = click.option(
     "--checkpoint-seconds",
     type=click.FloatRange(min=0),

@@ -17,12 +17,13 @@ if TYPE_CHECKING:
     "--top", type=click.IntRange(min=0), default=100, show_default=True, help="0 prints all."
 )
 @click.option(
-    "--pairs", type=click.Path(path_type=Path), metavar="FILE", help="For a fit: rank only these."
+    "--pairs", type=click.Path(path_type=Path), metavar="FILE", help="Rank only these pairs."
 )
 @click.option("--relation", metavar="NAME", help="For a fit: rank only this relation's pairs.")
 @click.option(
     "--variable", multiple=True, metavar="NAME", help="For a learned network: set only these."
 )
+@fit_options.new
 @options.as_json
 @input_options.encoding
 def command(
@@ -31,18 +32,25 @@ def command(
     pairs: Path | None,
     relation: str | None,
     variable: tuple[str, ...],
+    new: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Rank the tests to make next by their expected information, in bits.
 
-    FOLDER holds a fit, whose untested pairs are ranked, or a learned network, for which
-    interventions are.
+    FOLDER holds a fit or a followed experiment, whose untested pairs are ranked, or a learned
+    network, for which interventions are.
     """
+    from irm.api.following.forecasts import Forecasts
     from irm.output import csv_text, json_text
     from irm.remarks import remark
 
-    tests = _ranked(folder, pairs, relation, variable)
-    shown = tests.head(top or len(tests))
+    if Forecasts.are_in(folder):
+        forecasts = Forecasts.load(folder)
+        tests = forecasts.ranked(pairs, new)
+        shown = forecasts.best(tests, top)
+    else:
+        tests = _ranked(folder, pairs, relation, variable)
+        shown = tests.head(top or len(tests))
     if len(shown) < len(tests):
         remark(f"The best {len(shown):,} of {len(tests):,} tests; --top 0 prints all.")
     click.echo(json_text(shown.to_dict("records")) if as_json else csv_text(shown), nl=False)

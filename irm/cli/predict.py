@@ -11,10 +11,14 @@ from irm.cli import fit_options, input_options
 @fit_options.folder
 @click.argument("pairs", type=click.Path(path_type=Path))
 @click.option("--relation", metavar="NAME", help="The relation, if PAIRS has no column for it.")
+@fit_options.new
 @input_options.encoding
-def command(folder: Path, pairs: Path, relation: str | None) -> None:
-    """Print the rows of PAIRS with their link probabilities under the fit in FOLDER."""
+def command(folder: Path, pairs: Path, relation: str | None, new: tuple[str, ...]) -> None:
+    """Print the rows of PAIRS with their link probabilities under the fit in FOLDER.
+
+    A node that the fit has not seen is predicted as a new one of unknown class.
+    """
     from irm.api.blockmodel.run import load
     from irm.output import csv_text
 
-    click.echo(csv_text(load(folder).predict(pairs, relation)), nl=False)
+    click.echo(csv_text(load(folder).predict(pairs, relation, new)), nl=False)

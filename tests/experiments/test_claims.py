@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 
+import irm
 from irm.api import experiments
 
 
@@ -37,3 +38,12 @@ def test_pure_classes_of_one_bear_out_nothing():
     assert not held(np.arange(24)) and not held(labels // 2)
     assert not held(np.zeros(24), labels > 0, least=0.5)
     assert kemp.told_by_classmates(pd.DataFrame([[3, 1], [2, 1], [0, 1]])) == 3 / 8
+
+
+def test_learning_curves_rise_and_their_claims_can_fail():
+    finding = irm.reproduce("learning-curves", seed=0, jobs=1, objects=7, tests=(6,), worlds=2)
+    g1 = finding.table.query("schema == 'G1' and policy == 'chosen'")
+    assert g1["surprise"].is_monotonic_decreasing and g1["adjusted_rand"].iloc[-1] == 1
+    least = finding.table.groupby("schema")["least_surprise"].mean()
+    assert least.tolist() == [0, 0, 0.25, 0.5]
+    assert not any(claim.held for claim in finding.claims if "Under G1" in claim.text)

@@ -65,12 +65,14 @@ class Fit(TreePosterior):
         made = {"versions": self.versions, "cpu_seconds": self.clock.with_chains(self.run)}
         return {"format": FORMAT_VERSION, **self.describe(), **made}
 
-    def predict(self, pairs: Any, relation: str | None = None) -> pd.DataFrame:
+    def predict(self, pairs: Any, relation: str | None = None, new: Any = ()) -> pd.DataFrame:
         """The rows of `pairs`, with each link's probability averaged over draws.
 
         For counts and real values, `probability` is of a value above zero, and `mean` follows.
+        A node that the fit has not seen gets its class from the prior. A name that looks like a
+        slip for a known one is refused, unless `new` lists it.
         """
-        asked, relations = read_pairs(pairs, self.data, relation), self.data.relations
+        asked, relations = read_pairs(pairs, self.data, relation, new or ()), self.data.relations
         numbers = np.unique(asked.relations).tolist()
         queries = [
             Query(r, asked.cells[asked.relations == r, : len(relations[r].domains)])

@@ -13,6 +13,7 @@ from irm.errors import InputError
 from irm.relations.data import RelationalData
 from irm.relations.identity import id_index
 from irm.relations.listing import LINK, RELATION, some
+from irm.relations.queries.unseen import admit_unseen
 from irm.relations.readers.sources import frame_of_rows
 from irm.relations.readers.table import titles
 from irm.relations.summary import is_relation_domain
@@ -66,10 +67,14 @@ def find_names(nodes: pd.Index, names: NDArray[np.object_]) -> NDArray[np.intp]:
     return numbers
 
 
-def read_pairs(source: Any, data: RelationalData, relation: str | None = None) -> Pairs:
+def read_pairs(
+    source: Any, data: RelationalData, relation: str | None = None, new: Any = None
+) -> Pairs:
     """Rows of node names from a file, a DataFrame or a list of tuples.
 
     With several relations, a `relation` column or the argument says which each row asks about.
+    Unless `new` is None, a row may name two nodes that the data lack: they are -1 and -2. `new`
+    lists those that would be refused as slips.
     """
     choices = relation_choices(data)
     if relation is not None and relation not in choices:
@@ -88,6 +93,7 @@ def read_pairs(source: Any, data: RelationalData, relation: str | None = None) -
     places = np.zeros(len(body), np.int32)
     lookups = {domain: find_names(nodes, body.texts) for domain, nodes in data.domains.items()}
     given = body.texts[body.codes]
+    strangers: dict[str, dict[str, str]] = {}
     for name, rows in _rows_by_relation(body, kind_column, choices, relation).items():
         choice = choices[name]
         places[rows] = choice.place
@@ -97,11 +103,20 @@ def read_pairs(source: Any, data: RelationalData, relation: str | None = None) -
         for position, column in enumerate(columns):
             domain = choice.domains[position]
             cells[rows, position] = numbers = lookups[domain][body.codes[rows, column]]
-            if (numbers < 0).any():
-                raise _unknown(body, rows[(numbers < 0).argmax()], column, data, domain)
-            given[rows, column] = data.ids[domain][numbers].to_numpy(object)
+            seen, unseen = rows[numbers >= 0], rows[numbers < 0]
+            given[seen, column] = data.ids[domain][numbers[numbers >= 0]].to_numpy(object)
+            for row, text in zip(unseen, given[unseen, column], strict=True):
+                if new is None or not text:
+                    raise _unknown(body, row, column, data, domain)
+                strangers.setdefault(domain, {}).setdefault(text, body.where(row))
+            if body.originals:
+                given[unseen, column] = body.originals[column][given[unseen, column]].tolist()
+        _number_unseen(cells, rows, body, columns)
         if choice.kind is not None:
             cells[rows, len(choice.domains)] = choice.kind
+    for domain, named in strangers.items():
+        _check_domain(named, domain, data, new)
+        admit_unseen(named, data.domains[domain], new, "the fit")
     if header is None:
         heads = iter(["source", "target"] if len(free) > 1 else ["node"])
         header = [
@@ -110,6 +125,29 @@ def read_pairs(source: Any, data: RelationalData, relation: str | None = None) -
         ]
     frame = pd.DataFrame(dict(enumerate(map(id_index, given.T))))
     return Pairs(frame.set_axis(header, axis=1), places, cells)
+
+
+def _number_unseen(
+    cells: NDArray[np.int32], rows: NDArray[np.intp], body: Grid, columns: list[int]
+) -> None:
+    for row in rows[(cells[rows, : len(columns)] < 0).sum(axis=1) > 1]:
+        positions = np.flatnonzero(cells[row, : len(columns)] < 0)
+        if len(positions) > 2:
+            raise InputError(f"{body.where(row)}: at most two nodes in a row may be new.")
+        first, second = body.codes[row, columns][positions]
+        cells[row, positions[1]] = -1 if first == second else -2
+
+
+def _check_domain(named: dict[str, str], domain: str, data: RelationalData, new: Any) -> None:
+    """Columns in the wrong order must not pass for new nodes. Numbers recur in any domain."""
+    declared = set(texts_of(new))
+    for other, nodes in data.domains.items():
+        for name, where in named.items():
+            if name in nodes and not name.isdecimal() and name not in declared:
+                raise InputError(
+                    f"{where}: the fit has {name!r} among the {other!r} nodes, and not among the "
+                    f"{domain!r} nodes. Check the order of the columns, or add --new {name!r}."
+                )
 
 
 def _fitted_columns(

@@ -1,0 +1,1 @@
+"""Following an experiment trial by trial."""

@@ -1,0 +1,216 @@
+"""A table of trials: which object touched which, and whether it lit up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from irm.errors import InputError
+from irm.relations.listing import some
+from irm.relations.readers.sources import frame_of_rows
+from irm.relations.readers.table import titles
+from irm.remarks import remark
+from irm.tables import Table, read_table
+from irm.tables.grid import texts_of
+from irm.tables.groups import PARTICIPANT, group_rows
+from irm.tables.margins import read_grid
+from irm.tables.numbers import UNOBSERVED
+from irm.theories.columns import TRUTH
+
+MAX_OBJECTS = 200
+MAX_TRIALS = 10_000
+#: The value of a trial that only asks for a prediction, and the number of an untested object.
+ASKED = UNSEEN = -1
+_PLAIN = ("source", "target", "value")
+_VALUE = ("value", "lit", "lit up", "lights", "light", "active", "activated", "outcome", "result")
+_OUTCOMES = TRUTH | {"lit": True, "dark": False, "unlit": False}
+_RUNS = ("condition", "session", "world", "game", "run")
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One participant's trials."""
+
+    rows: NDArray[np.intp]
+    #: Source, target and value. Objects are numbered as they are first tested.
+    tests: NDArray[np.int64]
+    #: Each object's name as text, and its id as it was given.
+    names: list[str]
+    ids: list[Any]
+    #: The places of the first two trials that gave one pair different results.
+    conflict: tuple[int, int] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A table with two columns of objects."""
+
+    table: Table
+    #: The same rows and columns: a DataFrame's own values, or else text.
+    given: pd.DataFrame
+    ends: list[str]
+
+    @cached_property
+    def names(self) -> NDArray[np.object_]:
+        return self.table.frame[self.ends].to_numpy(object)
+
+    def values_of(self, columns: Sequence[str]) -> pd.DataFrame:
+        places = [self.table.header.index(column) for column in columns]
+        return self.given.iloc[:, places].set_axis(list(columns), axis=1).reset_index(drop=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    rows: Rows
+    #: The columns that tell the runs apart.
+    by: list[str]
+    runs: list[Run]
+    description: str
+
+
+def read_rows(source: Any, columns: Any = None) -> Rows:
+    table, given = _table(source)
+    ends = [table.require(name) for name in _listed(columns)]
+    if not ends:
+        found = titles.named_ends(table.header) or titles.numbered_ends(table.header)
+        ends = [table.header[place] for place in found or ()]
+    if len(set(ends)) != 2 or len(ends) != 2:
+        raise InputError(
+            f"{table.name} needs two columns of objects, and has {some(table.header, 20)}. Head "
+            "them source and target, or name them with --columns SOURCE,TARGET."
+        )
+    rows = Rows(table, given, ends)
+    for faulty, fault in (
+        ((rows.names == "").any(axis=1), "an object's name is blank"),
+        (rows.names[:, 0] == rows.names[:, 1], "an object cannot be tested on itself"),
+    ):
+        if faulty.any():
+            raise InputError(f"{table.where(int(faulty.argmax()))}: {fault}.")
+    return rows
+
+
+def read_trials(
+    source: Any,
+    directed: bool,
+    columns: Any = None,
+    value_column: str | None = None,
+    by: Any = None,
+) -> Trials:
+    rows = read_rows(source, columns)
+    table = rows.table
+    if not len(table.frame):
+        raise InputError(f"{table.name} has a header and no trials.")
+    value = table.require(value_column) if value_column else table.find(*_VALUE, "link", "linked")
+    if value is None or value in rows.ends:
+        raise InputError(
+            f"{table.name} needs a column that says whether the target lit up. Head it value, or "
+            f"name it with --value-column. Its columns: {some(table.header, 20)}."
+        )
+    people = [column for name in PARTICIPANT if (column := table.find(name))]
+    people = [column for column in people if column not in rows.ends][:1]
+    apart = list(dict.fromkeys([*people, *map(table.require, _listed(by))]))
+    values, ids = _values(table, value), rows.values_of(rows.ends).to_numpy(object)
+    groups = group_rows(table, apart).values()
+    runs = [_run(rows, ids, values, own, directed) for own in groups]
+    _point_out(rows, apart, runs)
+    arrow = "lights up" if directed else "goes with"
+    description = (
+        f"Read {len(values):,} trials of whether {rows.ends[0]!r} {arrow} {rows.ends[1]!r}, from "
+        f"{value!r}" + f", in {len(runs):,} runs by {some(apart)}" * bool(apart) + "."
+    )
+    return Trials(rows, apart, runs, description)
+
+
+def _listed(names: Any) -> tuple[str, ...]:
+    return texts_of(names.split(",") if isinstance(names, str) else names)
+
+
+def _table(source: Any) -> tuple[Table, pd.DataFrame]:
+    if isinstance(source, str | PathLike):
+        grid = read_grid(source)
+        if _lacks_header(grid.row(0)):
+            table = Table(_PLAIN[: grid.width], grid)
+        else:
+            table = read_table(source)
+        return table, table.frame
+    if not isinstance(source, pd.DataFrame):
+        try:
+            source = frame_of_rows([tuple(row) for row in source])
+        except TypeError as error:
+            raise InputError("Give a file, a DataFrame or a list of tuples.") from error
+    if list(source.columns) in ([0, 1], [0, 1, 2]):
+        source = source.set_axis(_PLAIN[: source.shape[1]], axis=1)
+    table = read_table(source, name="the trials")
+    return table, source.iloc[:, source.shape[1] - len(table.header) :]
+
+
+def _lacks_header(first: list[str]) -> bool:
+    if titles.named_ends(first):
+        return False
+    if len(first) == 2:
+        return not (titles.numbered_ends(first) and len(first[0]) > 4)
+    outcome = first[-1].lower()
+    return len(first) == 3 and outcome not in _VALUE and (outcome in _OUTCOMES or outcome == "?")
+
+
+def _values(table: Table, column: str) -> NDArray[np.int64]:
+    cells = table.frame[column].str.lower()
+    values = cells.map(dict.fromkeys(UNOBSERVED - {"none"}, ASKED) | _OUTCOMES)
+    if values.isna().any():
+        row = int(values.isna().argmax())
+        raise InputError(
+            f"{table.where(row)}: {table.frame[column][row]!r} in {column!r} must be 1, 0 or ? "
+            "(or yes and no, or + and -)."
+        )
+    if (cells == "").any() and cells.isin(("x", "✓")).any() and not (values == 0).any():
+        where = table.where(int((cells == "").argmax()))
+        raise InputError(f"{where}: a blank beside ticks may mean no or unknown. Write no or ?.")
+    return np.asarray(values.to_numpy(np.int64))
+
+
+def _run(
+    rows: Rows, ids: NDArray[Any], values: NDArray[np.int64], own: NDArray[np.intp], directed: bool
+) -> Run:
+    if len(own) > MAX_TRIALS:
+        where = rows.table.where(own[MAX_TRIALS])
+        raise InputError(f"{where}: more than the limit of {MAX_TRIALS:,} trials in one run.")
+    numbers: dict[str, int] = {}
+    firsts: dict[tuple[int, ...], int] = {}
+    tests, given, conflict = [], [], None
+    for place, row in enumerate(own):
+        for name, node in zip(rows.names[row], ids[row], strict=True):
+            if values[row] != ASKED and name not in numbers:
+                numbers[name] = len(numbers)
+                given.append(node)
+        if len(numbers) > MAX_OBJECTS:
+            raise InputError(
+                f"{rows.table.where(row)}: more than the limit of {MAX_OBJECTS} objects in one "
+                "run. `irm fit --unlisted missing` takes any number."
+            )
+        pair = [numbers.get(name, UNSEEN) for name in rows.names[row]]
+        tests.append((*pair, values[row]))
+        if values[row] != ASKED and conflict is None:
+            first = firsts.setdefault(tuple(pair if directed else sorted(pair)), place)
+            conflict = (first, place) if values[own[first]] != values[row] else None
+    return Run(own, np.array(tests, np.int64), list(numbers), given, conflict)
+
+
+def _point_out(rows: Rows, by: list[str], runs: list[Run]) -> None:
+    """What may be meant, but is more often a slip."""
+    names = pd.Series(pd.unique(rows.names.ravel()))
+    twins = names[names.str.casefold().duplicated(keep=False)]
+    if len(twins):
+        remark(f"Names that differ only in letter case are different objects: {some(twins)}.")
+    for column in filter(None, map(rows.table.find, _RUNS)):
+        cells = rows.table.frame[column].to_numpy()
+        if column not in by and any(len(set(cells[run.rows]) - {""}) > 1 for run in runs):
+            remark(f"One learner goes through every {column!r}. --by {column} starts each afresh.")
+    if column := rows.table.find("trial", "trial number"):
+        order = pd.to_numeric(rows.table.frame[column], errors="coerce").to_numpy()
+        if any((np.diff(order[run.rows]) < 0).any() for run in runs):
+            remark(f"Trials are taken in the order of the rows, though {column!r} does not rise.")
