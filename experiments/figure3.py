@@ -8,7 +8,6 @@ import pandas as pd
 
 import irm
 from irm.chains import Workers
-from irm.plots.class_graph import draw_class_graph
 from irm.plots.network import draw_network
 from irm.plots.style import new_figure
 
@@ -29,7 +28,7 @@ def run(
     figure = new_figure(2.5 * (samples + 1), 2.1 * len(SCHEMAS))
     for name, panels in zip(SCHEMAS, figure.subplots(len(SCHEMAS), samples + 1), strict=True):
         schema = irm.Schema.load(name)
-        draw_class_graph(schema, panels[0])
+        irm.plot_schema(schema, panels[0])
         panels[0].set_title(name.capitalize(), fontweight="bold", fontsize=11)
         for number, axes in enumerate(panels[1:], 1):
             graph = schema.sample(legible_sizes(schema, rng), rng)

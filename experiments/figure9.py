@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 
 import irm
 from irm.chains import Workers, map_seeded
-from irm.plots.class_graph import draw_class_graph
 from irm.plots.network import draw_network
 from irm.plots.style import colour, new_figure, tidy
 
@@ -105,7 +104,7 @@ def draw(curves: pd.DataFrame, spread: pd.DataFrame, link_probability: float, se
     panels, axes, rng = left.subplots(2, 4), right.subplots(), np.random.default_rng(seed)
     for number, name in enumerate(SCHEMAS):
         schema = irm.Schema.load(name)
-        draw_class_graph(schema, panels[0, number])
+        irm.plot_schema(schema, panels[0, number])
         draw_network(schema.sample([3, 3], rng, link_probability), panels[1, number], ["A", "B"])
         panels[0, number].set_title(f"$G_{number + 1}$", fontsize=13)
         mean, band = curves[name], spread[name]

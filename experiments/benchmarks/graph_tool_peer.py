@@ -5,6 +5,7 @@ Usage: graph_tool_peer.py TASK INPUT.npz OUTPUT.npz
 
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 import graph_tool.all as gt
@@ -29,7 +30,9 @@ def nested(graph: Any, given: Any) -> dict[str, Any]:
     seconds = time.process_time() - began
     levels = [state.project_partition(n, 0).a for n in range(len(state.get_levels()))]
     compact = [np.unique(level, return_inverse=True)[1] for level in levels]
-    return {"seconds": seconds, "levels": np.array(compact)}
+    # Linux's own figure: `getrusage` would start from the peak of the process that started this.
+    peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    return {"seconds": seconds, "peak_mb": int(peak) / 1024, "levels": np.array(compact)}
 
 
 def sweep(graph: Any, given: Any) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from irm.remarks import remark
 from irm.tables.table import Table, TableSource, read_table
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _PUBLISHED = ("blicket-children", "buehner-2003", "lober-shanks-2000", "rats")
@@ -51,10 +52,10 @@ class Support:
     def label(self) -> str:
         return "{}/{}, {}/{}".format(*self.counts)
 
-    def plot(self) -> "Figure":
+    def plot(self, ax: "Axes | None" = None) -> "Figure":
         from irm.plots.support import plot_strengths
 
-        return plot_strengths({f"{self.label}: support {self.support:.2f}": self.strength})
+        return plot_strengths({f"{self.label}: support {self.support:.2f}": self.strength}, ax)
 
     def to_dict(self) -> dict[str, Any]:
         low, high = self.strength.interval()

@@ -168,7 +168,9 @@ class _Search:
     def split_by_hubs(self, share: float) -> None:
         layout = self.partition.layout
         most = min(MOST_HUBS, round(share * layout.nodes**0.5))
-        if has_room(layout, np.minimum(layout.sizes, np.add(self.partition.counts, 2 * most)), 1 / 3):
+        if has_room(
+            layout, np.minimum(layout.sizes, np.add(self.partition.counts, 2 * most)), 1 / 3
+        ):
             self.partition.assign(classes_around_hubs(self.partition, most))
             for _ in range(SWEEPS):
                 self.partition.update_hyperparameters(self.rng)

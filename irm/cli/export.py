@@ -21,13 +21,25 @@ _PICTURES = (".png", ".pdf", ".svg")
 )
 @click.option(
     "--picture",
-    type=click.Choice(["overview", "graph", "matrix", "traces", "counts"], case_sensitive=False),
+    type=click.Choice(
+        ["overview", "graph", "matrix", "network", "traces", "counts"], case_sensitive=False
+    ),
     default="overview",
     show_default=True,
 )
+@click.option("--level", type=int, metavar="L", help="[1; for a picture, the summary's]")
+@click.option(
+    "--color", "--colour", metavar="ATTRIBUTE", help="Colour the network by it [by class]."
+)
 @options.overwrite
 def command(
-    folder: Path, target: Path, relations: tuple[str, ...], picture: str, overwrite: bool
+    folder: Path,
+    target: Path,
+    relations: tuple[str, ...],
+    picture: str,
+    level: int | None,
+    color: str | None,
+    overwrite: bool,
 ) -> None:
     """Write the fit in FOLDER as a network, a schema or a picture.
 
@@ -42,6 +54,8 @@ def command(
         raise InputError(f"{target} must end in .graphml, .toml, {', '.join(_PICTURES)}.")
     check_free_file(target, "export", overwrite)
     fit = load(folder)
+    if level is not None and ending not in _PICTURES:
+        fit = fit.coarsen(level=level)
     if ending == ".graphml":
         fit.to_graphml(target, overwrite)
     elif ending == ".toml":
@@ -50,4 +64,6 @@ def command(
         from irm.plots.style import save_figure
 
         with saving_file(target, "export", overwrite) as draft:
-            save_figure(fit.plot(picture, relations), draft, format=ending[1:])
+            save_figure(
+                fit.plot(picture, relations, level=level, color=color), draft, format=ending[1:]
+            )

@@ -1,161 +1,269 @@
-"""A schema's class graph: solid arcs are necessary, and dashed ones possible."""
+"""A class graph: in layers if it is nearly acyclic, and otherwise with linked classes together."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count, product
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle, FancyArrowPatch
-from matplotlib.path import Path
+from matplotlib.patches import Circle
 from numpy.typing import NDArray
 
-from irm.plots.style import colour, new_figure, plain
+from irm.plots.arcs import bent, crossed, draw_arcs, in_circle, loop, trimmed
+from irm.plots.diagram import (
+    GREY,
+    INK,
+    LEADING,
+    Diagram,
+    Points,
+    noted,
+    room_of,
+    shortened,
+    width_of,
+)
+from irm.plots.forces import by_affinity, filling, separated
+from irm.plots.layers import Arc, forward_order, generations, lay_out_rows, wrapped
+from irm.plots.style import colour, tint
 from irm.schemas.model import NECESSARY, ClassGraph
 
 MAX_CLASSES = 40
-MAX_ARCS = 240
-_RADIUS = 0.27
-Points = NDArray[np.float64]
+#: For each class that is shown, in a learned schema.
+_ARCS_EACH = 4
+#: The share of the links between classes that may point upwards in layers.
+_BACKWARD = 0.12
+_FONT, _CAPTION_WIDTH, _LOOP = 7.5, 118.0, 15.0
+_BENDS = (0.0, 0.12, -0.12, 0.22, -0.22, 0.35, -0.35, 0.5, -0.5)
+_SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0)], float)
 
 
-def plot_schema(schema: ClassGraph) -> Figure:
-    """The class graph, as a figure of its own."""
-    side = min(8.0, 3.2 + 0.25 * len(schema.classes))
-    figure = new_figure(side, side)
-    draw_class_graph(schema, figure.subplots())
-    return figure
+@dataclass(frozen=True)
+class Caption:
+    """What is written in a class's circle, and beside it: its name, and then plainer lines."""
+
+    mark: str
+    size: int = 0
+    name: str = ""
+    lines: Sequence[str] = ()
 
 
-def draw_class_graph(schema: ClassGraph, axes: Axes) -> None:
-    """Beyond 40 classes or 240 arcs, the largest and strongest are drawn, with a note."""
-    sizes = np.array([known.size or len(known.members) for known in schema.classes])
+@dataclass(frozen=True)
+class _Node:
+    number: int
+    mark: str
+    radius: float
+    lines: list[tuple[str, str]]
+    looped: bool
+
+    @property
+    def extent(self) -> Points:
+        widest = max((width_of(text, _FONT, weight) for text, weight in self.lines), default=0)
+        return np.array([widest, LEADING * _FONT * len(self.lines)])
+
+    def caption_box(self, side: Points) -> Points:
+        """About the circle's centre."""
+        middle = side * (self.radius + 3 + self.extent / 2)
+        return np.array([middle - self.extent / 2, middle + self.extent / 2])
+
+    def box(self, outward: Points | None = None) -> Points:
+        """The circle's, or with `outward` its loop's."""
+        if outward is None:
+            return np.array([(-1, -1), (1, 1)]) * self.radius
+        ring = loop(np.zeros(2), self.radius, outward, _LOOP) if self.looped else np.zeros((1, 2))
+        return np.array([ring.min(axis=0), ring.max(axis=0)])
+
+
+@dataclass(frozen=True)
+class _Plan:
+    centres: Points
+    paths: list[Points]
+    #: The directions of each class's caption and loop.
+    sides: Points
+    loops: Points
+
+
+def plot_schema(schema: ClassGraph, ax: Axes | None = None) -> Figure:
+    """The class graph, in `ax` or as a figure of its own. Solid arcs are necessary."""
+    return class_diagram(schema, room=None if ax is None else room_of(ax)).draw(ax)
+
+
+def class_diagram(
+    schema: ClassGraph, captions: Sequence[Caption] | None = None, room: Points | None = None
+) -> Diagram:
+    """Of very many classes or arcs, the largest and strongest are drawn, with a note."""
+    captions = captions or [
+        _caption(k.name, k.label, k.size or len(k.members)) for k in schema.classes
+    ]
+    sizes = np.array([caption.size for caption in captions])
     shown = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CLASSES])
-    status = schema.status[np.ix_(shown, shown)]
-    strength = schema.probability[np.ix_(shown, shown)]
-    points, outward, layered = _layout(status > 0)
-    arcs = np.argwhere(status if schema.directed else np.triu(status))
-    strongest = arcs[np.argsort(-strength[tuple(arcs.T)], kind="stable")[:MAX_ARCS]]
+    among = np.ix_(shown, shown)
+    status = schema.status[among]
+    links = 1.0 * (status > 0) if schema.counts is None else schema.counts.links[among]
+    nodes = [_node(n, captions[n], sizes.max(), schema.status[n, n] > 0) for n in shown]
+    every = [
+        (a, b) for a, b in np.argwhere(status).tolist() if a != b and (schema.directed or a < b)
+    ]
+    # An arc matters by its share of the links of the lesser of its two classes.
+    totals = links.sum(axis=0) + links.sum(axis=1)
+    every.sort(key=lambda arc: -links[arc] / max(totals[list(arc)].min(), 1))
+    arcs = every[: _ARCS_EACH * (len(nodes) if schema.learned else MAX_CLASSES)][::-1]
 
-    margin = 0.8 + 0.02 * len(shown) * (not layered)
-    low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
-    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-    box = np.multiply(axes.get_position().size, axes.figure.bbox.size) / axes.figure.dpi
-    unit = min(90.0, 72 * float((box / (high - low)).min()))  # points for one unit of the layout
-    axes.set_aspect("equal")
-    axes.set_axis_off()
+    if room is None:
+        room = np.array([1.1, 1.0]) * min(640, 60 + 105 * np.sqrt(len(nodes)))
+    order = _layers(links * (status > 0), schema.learned) if schema.directed else None
+    plan = _free(nodes, arcs, links, room) if order is None else _layered(nodes, arcs, order, room)
 
-    crowded = len(strongest) > 20
-    for source, target in strongest[::-1]:
-        weight = np.sqrt(strength[source, target] / strength.max()) if schema.learned else 0.7
-        if source == target:
-            path = _loop(points[source], outward[source])
-        else:
-            start, end = points[source], points[target]
-            both = schema.directed and status[target, source]
-            blocked = layered and _passes_near(start, end, np.delete(points, [source, target], 0))
-            bend = 0.4 if blocked else 0.2 if both else 0.0
-            if not layered and len(shown) > 8:  # inwards, clear of the classes between the two
-                turn = start[0] * end[1] - start[1] * end[0]
-                bend = (0.45 + 0.2 * bool(both) * np.sign(source - target)) * np.sign(-turn or 1)
-            path = _curve(start, end, bend)
-        style: dict[str, Any] = {
-            "color": colour(shown[source]) if crowded else "#222222",
-            "linewidth": 0.5 + 1.2 * weight,
-            "alpha": 0.35 + 0.6 * weight if crowded else 1.0,
-            "mutation_scale": float(np.clip(unit / 4, 7, 13)),
-        }
-        dashes = "-" if status[source, target] == NECESSARY else (0, (3, 2))
-        axes.add_patch(FancyArrowPatch(path=path, arrowstyle="-", linestyle=dashes, **style))
-        if schema.directed:  # a head of its own, which dashes would otherwise fray
-            before, tip = np.asarray(path.vertices)[-2:]
-            tail = tip - 0.02 * (tip - before) / np.hypot(*(tip - before))
-            head = FancyArrowPatch(tail, tip, arrowstyle="-|>", shrinkA=0, shrinkB=0, **style)
-            axes.add_patch(head)
-
-    for point, away, number in zip(points, outward, shown, strict=True):
-        known, beside = schema.classes[number], []
-        size = f"n={sizes[number]:,}" if sizes[number] else ""
-        fits = unit * 0.75 >= 6 * len(size)
-        _draw_class(axes, point, known.name[:18], size * fits, colour(number), unit)
-        beside += [known.label] * (len(shown) <= 8) + [size] * (not fits)
-        side = np.array([1.0, 0.0]) if layered else away
-        looped = not layered and schema.status[number, number] > 0
-        spot = point + side * (_RADIUS + (0.4 if looped else 0.06))
-        axes.text(
-            spot[0],
-            spot[1],
-            plain("\n".join(filter(None, beside))),
-            fontsize=float(np.clip(unit / 7, 6, 9)),
-            ha=("right", "center", "left")[int(np.digitize(side[0], (-0.3, 0.3)))],
-            va=("top", "center", "bottom")[int(np.digitize(side[1], (-0.3, 0.3)))],
-            color="#555555",
-        )
+    diagram = Diagram()
+    for node, centre, side in zip(nodes, plan.centres, plan.sides, strict=True):
+        _draw_node(diagram, node, centre, side)
+    loops = [n for n, node in enumerate(nodes) if node.looped]
+    rings = [loop(plan.centres[n], nodes[n].radius, plan.loops[n], _LOOP) for n in loops]
+    drawn = [*arcs, *zip(loops, loops, strict=True)]
+    paths = [
+        trimmed(path, *(in_circle(plan.centres[n], nodes[n].radius) for n in arc))
+        for arc, path in zip(drawn, [*plan.paths, *rings], strict=True)
+    ]
+    density = links / np.maximum(schema.counts.pairs[among], 1) if schema.counts else 0.5 * links
+    strongest = max((density[arc] for arc in drawn), default=1) if schema.learned else 1
+    weights = [float(np.sqrt(density[arc] / max(strongest, 1e-300))) for arc in drawn]
+    shades = [colour(nodes[a].number) if len(arcs) > 8 else INK for a, _ in drawn]
+    draw_arcs(
+        diagram,
+        paths,
+        [
+            to_rgba(s, 0.55 + 0.45 * w if schema.learned else 1)
+            for s, w in zip(shades, weights, strict=True)
+        ],
+        [0.4 + (2.0 if schema.learned else 1.2) * weight for weight in weights],
+        schema.directed,
+        [bool(status[arc] != NECESSARY) for arc in drawn],
+    )
     notes = [f"the {len(shown)} largest of {len(sizes):,} classes"] * (len(shown) < len(sizes))
-    notes += [f"the {MAX_ARCS} strongest of {len(arcs):,} arcs"] * (len(arcs) > MAX_ARCS)
-    if notes:
-        note = f"Showing {' and '.join(notes)}"
-        axes.text(0.5, 0, note, transform=axes.transAxes, ha="center", va="top", fontsize=8)
+    notes += [f"the {len(arcs)} main arcs of {len(every):,}"] * (len(arcs) < len(every))
+    return noted(diagram, f"Showing {' and '.join(notes)}") if notes else diagram
 
 
-def _draw_class(axes: Axes, point: Points, name: str, size: str, edge: str, unit: float) -> None:
-    fill = tuple(0.82 + 0.18 * np.array(to_rgb(edge)))
-    axes.add_patch(Circle(tuple(point), _RADIUS, facecolor=fill, edgecolor=edge, lw=1.3, zorder=3))
-    large = np.clip(unit * min(0.24, 0.75 / max(len(name), 1)), 6.5, 14)
-    for text, lift, font in (
-        (name, 0.06 * bool(size), large),
-        (size, -0.12, np.clip(unit / 9, 6, 8)),
-    ):
-        x, y = point[0], point[1] + lift
-        axes.text(x, y, plain(text), fontsize=font, ha="center", va="center_baseline", zorder=4)
+def _caption(name: str, label: str, size: int) -> Caption:
+    short = len(name) <= 3
+    return Caption(name * short, size, name * (not short), [label] * bool(label))
 
 
-def _layout(arcs: NDArray[np.bool_]) -> tuple[Points, Points, bool]:
-    """Positions, and where each self-arc points: layers if small and acyclic, else a ring."""
-    count = len(arcs)
-    between = arcs & ~np.eye(count, dtype=bool)
-    depth = np.zeros(count, dtype=int)
-    for _ in range(count):
-        depth = np.where(between, depth[:, None] + 1, 0).max(axis=0)
-    if depth.max() < min(count, 5) and np.bincount(depth).max() <= 5 and count <= 12:
-        points = np.zeros((count, 2))
-        for level in range(depth.max() + 1):
-            row = np.flatnonzero(depth == level)
-            pull = points[:, 0] @ between[:, row] / np.maximum(between[:, row].sum(axis=0), 1)
-            row = row[np.argsort(pull, kind="stable")]
-            points[row, 0] = 1.5 * (np.arange(len(row)) - (len(row) - 1) / 2)
-            points[row, 1] = -1.25 * level
-        return points, np.tile([-0.87, 0.5], (count, 1)), True
-    angles = np.empty(count)
-    angles[_ring_order(between | between.T)] = np.pi / 2 - 2 * np.pi * np.arange(count) / count
-    outward = np.column_stack([np.cos(angles), np.sin(angles)])
-    return outward * (1.25 if count <= 8 else 0.9) / (2 * np.sin(np.pi / count)), outward, False
+def _node(number: int, caption: Caption, largest: int, looped: bool) -> _Node:
+    """A circle's area shows its members."""
+    radius = (
+        14.0 if caption.size == 0 or largest < 3 else max(8.5, 23 * (caption.size / largest) ** 0.5)
+    )
+    lines = [(caption.name, "bold"), *((line, "normal") for line in caption.lines)]
+    lines.append((f"n = {caption.size:,}" * bool(caption.size), "normal"))
+    fitted = [(shortened(t, _FONT, _CAPTION_WIDTH, weight), weight) for t, weight in lines if t]
+    return _Node(number, caption.mark, radius, fitted, looped)
 
 
-def _ring_order(linked: NDArray[np.bool_]) -> list[int]:
-    """Each class is followed by the one that shares most neighbours with it."""
-    near = (linked | np.eye(len(linked), dtype=bool)).astype(float)
-    shared = near @ near / np.sqrt(np.outer(near.sum(axis=0), near.sum(axis=0))) + linked
-    order, left = [0], list(range(1, len(linked)))
-    while left:
-        order.append(left.pop(int(np.argmax(shared[order[-1], left])) if len(linked) > 4 else 0))
-    return order
+def _draw_node(diagram: Diagram, node: _Node, centre: Points, side: Points) -> None:
+    edge = colour(node.number)
+    style = {"facecolor": tint(edge), "edgecolor": edge, "lw": 1.3, "zorder": 3, "gid": "node"}
+    diagram.patch(Circle((centre[0], centre[1]), node.radius, **style))
+    mark = shortened(node.mark, 10, 40)
+    diagram.text(centre, mark, min(13, node.radius, 16 * node.radius / max(width_of(mark, 10), 1)))
+    (left, _), (right, top) = centre + node.caption_box(side)
+    x, align = {0: ((left + right) / 2, "center"), 1: (left, "left"), -1: (right, "right")}[side[0]]
+    behind = {"boxstyle": "square,pad=0.08", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
+    for row, (text, weight) in enumerate(node.lines):
+        at, shade = (x, top - (row + 0.5) * LEADING * _FONT), GREY if text[:4] == "n = " else INK
+        diagram.text(at, text, _FONT, align, weight=weight, color=shade, bbox=behind)
 
 
-def _passes_near(start: Points, end: Points, others: Points) -> bool:
-    line = start + np.linspace(0, 1, 30)[:, None] * (end - start)
-    return bool((np.linalg.norm(line[:, None] - others, axis=2) < 1.2 * _RADIUS).any())
+def _layers(links: NDArray[np.float64], learned: bool) -> list[int] | None:
+    """An order from causes to effects, unless links stay within classes or go round."""
+    order = forward_order(links)
+    ordered = links[np.ix_(order, order)]
+    backward, forward = np.tril(ordered, -1).sum(), np.triu(ordered, 1).sum()
+    communities = learned and links.trace() > 2 * forward
+    return (
+        order
+        if forward and backward <= _BACKWARD * (forward + backward) and not communities
+        else None
+    )
 
 
-def _curve(start: Points, end: Points, bend: float) -> Path:
-    along = end - start
-    length = float(np.hypot(*along))
-    middle = (start + end) / 2 + bend * min(length, 2.5) / length * along[::-1] * (1, -1)
-    ends = [p + (middle - p) * (_RADIUS + 0.02) / np.hypot(*(middle - p)) for p in (start, end)]
-    return Path(np.array([ends[0], middle, ends[1]]), [Path.MOVETO, Path.CURVE3, Path.CURVE3])
+def _layered(nodes: list[_Node], arcs: list[Arc], order: list[int], room: Points) -> _Plan:
+    right, left = _SIDES[2], _SIDES[3]
+    parts = np.array([[node.box(), node.box(left), node.caption_box(right)] for node in nodes])
+    reach = np.stack([parts[:, :, 0].min(axis=1), parts[:, :, 1].max(axis=1)], axis=1)
+    rows = wrapped(
+        generations(order, arcs), np.ptp(reach[:, :, 0], axis=1), max(1.5 * room[0], 420)
+    )
+    placed = lay_out_rows(rows, reach, arcs, room, 26)
+    return _Plan(
+        placed.centres, placed.paths, *(np.tile(way, (len(nodes), 1)) for way in (right, left))
+    )
 
 
-def _loop(centre: Points, outward: Points) -> Path:
-    side = outward[::-1] * (1, -1)
-    reach = np.array([(0.25, -0.13), (0.75, -0.42), (0.75, 0.42), (0.25, 0.13)])
-    return Path(centre + reach @ np.array([outward, side]), [Path.MOVETO, *[Path.CURVE4] * 3])
+def _free(nodes: list[_Node], arcs: list[Arc], links: NDArray[np.float64], room: Points) -> _Plan:
+    """The classes move apart until every arc has a way round the others, and captions have room."""
+    radii = np.array([node.radius for node in nodes])
+    extents = np.array([node.extent for node in nodes])
+    inner = np.maximum(room - 2 * radii.mean() - extents.mean(axis=0) * (1, 2), 0.35 * room)
+    start = filling(by_affinity(links), np.minimum(inner, 90 * len(nodes) - 80))
+    start = separated(start, radii + 14 + 0.2 * extents[:, 0])
+    for attempt in count():
+        centres = start * 1.08**attempt
+        circles = centres[:, None] + np.array([node.box() for node in nodes])
+        dressed = _dress(nodes, centres, circles, arcs)
+        if dressed is not None:
+            sides, loops, extras = dressed
+            paths = [_route(arc, centres, circles, extras, arc[::-1] in arcs) for arc in arcs]
+            if all(len(path) for path in paths):
+                break
+    return _Plan(centres, paths, sides, loops)
+
+
+def _dress(
+    nodes: list[_Node], centres: Points, circles: Points, arcs: list[Arc]
+) -> tuple[Points, Points, Points] | None:
+    """The sides for captions and loops that the fewest arcs cross, and the boxes that they take."""
+    turns = np.arange(8) * np.pi / 4
+    around = np.column_stack([np.cos(turns), np.sin(turns)])
+    taken, middle = list(circles), centres.mean(axis=0)
+    chosen: tuple[list[Points], list[Points]] = [], []
+    for looping, (n, node) in product((False, True), enumerate(nodes)):
+        ways = around if looping else _SIDES
+        boxes = centres[n] + np.array(
+            [node.box(w) if looping else node.caption_box(w) for w in ways]
+        )
+        if not (node.looped if looping else node.lines):
+            chosen[looping].append(ways[0])
+            continue
+        others = np.delete(taken, n, axis=0)
+        clash = (boxes[:, None, 0] < others[:, 1] + 1) & (boxes[:, None, 1] > others[:, 0] - 1)
+        outward = (centres[n] - middle) / max(float(np.hypot(*(centres[n] - middle))), 1)
+        # Above or below is preferred for a caption: beside, it widens the picture.
+        cost = -0.4 * ways @ outward + 0.7 * np.abs(ways[:, 0]) * (not looping)
+        cost += sum(crossed(centres[list(arc)], boxes) for arc in arcs)
+        cost[clash.all(axis=2).any(axis=1)] = np.inf
+        if not np.isfinite(cost.min()):
+            return None
+        chosen[looping].append(ways[cost.argmin()])
+        taken.append(boxes[cost.argmin()])
+    return np.array(chosen[0]), np.array(chosen[1]), np.array(taken)[len(nodes) :]
+
+
+def _route(arc: Arc, centres: Points, circles: Points, extras: Points, twinned: bool) -> Points:
+    """The least bend that misses the other circles, and captions if it can. Empty if none does."""
+    start, end = centres[list(arc)]
+    others, best, least = np.delete(circles, arc, axis=0), np.empty((0, 2)), np.inf
+    # Two arcs between the same classes each keep to their right, so they never coincide.
+    lane = min(0.14, 8 / float(np.hypot(*(end - start)))) * twinned
+    swings = [(bend, bend) for bend in _BENDS]
+    swings += [
+        pair for pair in product((0.3, -0.3, 0.6, -0.6, 0.0), repeat=2) if pair[0] != pair[1]
+    ]
+    for first, second in swings:
+        cost = abs(first) + abs(second) + abs(first - second)
+        if cost < least:
+            path = bent(start, end, first + lane, second + lane)
+            if not crossed(path, others).any():
+                cost += 0.35 * crossed(path, extras).sum()
+                best, least = (path, cost) if cost < least else (best, least)
+    return best

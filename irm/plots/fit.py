@@ -2,48 +2,99 @@
 
 from collections.abc import Sequence
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from irm.blockmodel.tree.class_tree import Cut
 from irm.blockmodel.tree.posterior import TreePosterior
 from irm.errors import InputError
-from irm.plots.class_graph import draw_class_graph, plot_schema
-from irm.plots.matrix import draw_matrix, plot_matrices
-from irm.plots.style import colour, new_figure, plain, tidy
+from irm.plots.captions import captions_of
+from irm.plots.class_graph import class_diagram
+from irm.plots.diagram import Diagram, Points, room_of, side_by_side, titled
+from irm.plots.matrix import Matrices
+from irm.plots.nodes import nodes_diagram
+from irm.plots.style import colour, panels_in, plain, tidy
 from irm.plots.traces import plot_traces
+from irm.relations.data import Relation
 from irm.relations.summary import is_one_mode
-from irm.schemas.from_fit import schema_of
+from irm.schemas.from_fit import choose_relations, outline_of, pooled_links, schema_relations
 
-KINDS = ("overview", "graph", "matrix", "traces", "counts")
+KINDS = ("overview", "graph", "matrix", "network", "traces", "counts")
+#: Of more classes, an overview shows only the matrix.
+_MOST_IN_GRAPH = 20
 
 
-def plot_fit(fit: TreePosterior, kind: str, relations: Sequence[str] | None = None) -> Figure:
+def plot_fit(
+    fit: TreePosterior,
+    kind: str,
+    relations: Sequence[str] | None = None,
+    level: int | None = None,
+    color: str | None = None,
+    ax: Axes | None = None,
+) -> Figure:
     if kind not in KINDS:
         raise InputError(f"There is no picture {kind!r}. Choose from {', '.join(KINDS)}.")
+    if color is not None and kind != "network":
+        raise InputError("Only the picture 'network' is coloured by an attribute.")
     if kind == "traces":
-        return plot_traces(fit.run)
+        return plot_traces(fit.run, ax)
     if kind == "counts":
-        return plot_class_counts(fit)
+        return plot_class_counts(fit, ax)
+    cuts = fit.cuts(level)
+    if kind == "matrix":
+        return Matrices(fit, cuts).panels(relations).draw(ax)
+    if kind == "overview":
+        return overviews(fit, [cuts], relations, ax)[0]
+    if not schema_relations(fit.data):
+        raise InputError(f"The picture {kind!r} needs links or counts between pairs of nodes.")
+    (pooled,) = pooled_links(fit.data, choose_relations(fit.data, relations)).relations
     if kind == "graph":
-        return plot_schema(schema_of(fit, relations, ""))
-    first, *others = fit.data.relations
-    network = is_one_mode(first) and len(first.domains) == 2 and first.likelihood != "normal"
-    if kind == "matrix" or others or not network:
-        return plot_matrices(fit, relations)
-    figure = new_figure(11, 5.4)
-    grid = figure.add_gridspec(1, 2, width_ratios=[1, 1.15])
-    graph, matrix = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
-    draw_class_graph(schema_of(fit, None, ""), graph.subplots())
-    draw_matrix(fit, first, matrix.subplots(), 4.4)
-    graph.suptitle("Class graph")
-    matrix.suptitle("Links, sorted by class")
-    return figure
+        return graph_diagram(fit, cuts, pooled, None if ax is None else room_of(ax)).draw(ax)
+    return nodes_diagram(fit, pooled, cuts, color).draw(ax)
 
 
-def plot_class_counts(fit: TreePosterior) -> Figure:
+def graph_diagram(
+    fit: TreePosterior, cuts: dict[str, Cut], relation: Relation, room: Points | None = None
+) -> Diagram:
+    domains = list(dict.fromkeys(relation.domains))
+    captions = [caption for d in domains for caption in captions_of(fit, d, cuts[d])]
+    labels = {domain: cuts[domain].labels for domain in domains}
+    return class_diagram(outline_of(fit.data, relation, labels), captions, room)
+
+
+def overviews(
+    fit: TreePosterior,
+    views: Sequence[dict[str, Cut]],
+    relations: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> list[Figure]:
+    """One for each level. They share the work that reads the data."""
+    matrices = Matrices(fit, views[0])
+    if not schema_relations(fit.data):
+        return [matrices.at(cuts).panels(relations).draw(ax) for cuts in views]
+    chosen = choose_relations(fit.data, relations)
+    (pooled,) = pooled_links(fit.data, chosen).relations
+    return [_overview(matrices.at(cuts), chosen, pooled).draw(ax) for cuts in views]
+
+
+def _overview(matrices: Matrices, chosen: list[Relation], pooled: Relation) -> Diagram:
+    """Two modes have only their matrix, for nearly every pair of their classes is linked."""
+    which = f" in any of {len(chosen):,} relations" if len(chosen) > 1 else ""
+    shown, cut = pooled if which else chosen[0], matrices.cuts[pooled.domains[0]]
+    if not is_one_mode(pooled) or len(cut) > _MOST_IN_GRAPH:
+        return titled(matrices.large(shown), f"Links{which}, in the order of the tree")
+    fine = f", joined from {cut.tree.joins.leaves:,}" if len(cut) < cut.tree.joins.leaves else ""
+    graph = graph_diagram(matrices.fit, matrices.cuts, pooled)
+    titled(graph, f"{len(cut):,} class{'es' * (len(cut) > 1)}{fine}")
+    side = min(max(0.85 * graph.size[1], 290), 400, 30 * len(cut.labels))
+    matrix = titled(matrices.large(shown, side, captions=False), f"Links{which}")
+    return side_by_side([graph, matrix])
+
+
+def plot_class_counts(fit: TreePosterior, ax: Axes | None = None) -> Figure:
     domains = fit.class_counts.groupby("domain", sort=False)
-    figure = new_figure(min(10, 4.2 * domains.ngroups), 2.3)
-    panels = figure.subplots(1, domains.ngroups, squeeze=False)[0]
+    figure, panels = panels_in(ax, domains.ngroups, min(10, 4.2 * domains.ngroups), 2.3)
     for axes, (domain, counts) in zip(panels, domains, strict=True):
         axes.bar(counts["classes"], counts["probability"], color=colour(0))
         axes.set_xlim(counts["classes"].min() - 1.6, counts["classes"].max() + 1.6)

@@ -1,232 +1,280 @@
-"""Relations as matrices, sorted by class."""
+"""Relations as matrices in the order of the tree, with the tree beside them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.colors import Colormap, LinearSegmentedColormap, LogNorm, Normalize, PowerNorm
-from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
-from irm.blockmodel.posterior import BlockPosterior
+from irm.blockmodel.tree.class_tree import Cut
+from irm.blockmodel.tree.posterior import TreePosterior
 from irm.errors import InputError
-from irm.plots.style import colour, new_figure, plain
+from irm.plots.captions import captions_of
+from irm.plots.diagram import GREY, Diagram, Points, noted, shortened, stacked, width_of
+from irm.plots.pixels import Shading, node_order, pixels_of, shading
+from irm.plots.style import colour, tint
 from irm.relations.data import Relation
-from irm.relations.listing import NODE, some
-from irm.relations.summary import held_masks, is_relation_domain
+from irm.relations.listing import some
+from irm.relations.summary import is_relation_domain
 from irm.relations.unclustering import unclustered
 
-MOST_PIXELS = 300
 MOST_PANELS = 64
-_INCHES_PER_NAME = 0.085
-_INCHES_PER_CLASS_NUMBER = 0.15
-_UNOBSERVED = "#c8c8c8"
-_INK: Colormap = LinearSegmentedColormap.from_list("ink", ["#ffffff", "#5b9bd0", "#0b2545"])
+#: In points: the least height of a name, and the widest picture.
+_NAME, _WIDEST = 5.6, 780.0
+_STRIP, _TREE = 13.0, 46.0
+_MOST_CAPTIONS = 30
 
 
 @dataclass(frozen=True)
-class _Axis:
+class _Side:
+    """The rows or the columns. Points are given as (along the side, away from the matrix)."""
+
     domain: str
-    #: The nodes in drawing order, each node's pixel, and where each class begins and ends.
-    order: NDArray[np.intp]
-    pixel: NDArray[np.intp]
-    edges: NDArray[np.intp]
+    cut: Cut
+    length: float
+    across: bool
+    #: The colour of the first class.
+    shade: int
 
     @property
-    def pixels(self) -> int:
-        return min(len(self.order), MOST_PIXELS)
+    def unit(self) -> float:
+        return self.length / len(self.cut.labels)
+
+    def at(self, along: object, away: object) -> Points:
+        """On the top or the left. The matrix has its upper left corner at 0."""
+        along, away = np.broadcast_arrays(np.asarray(along, float), np.asarray(away, float))
+        return np.stack((along, away) if self.across else (-away, -along), axis=-1)
+
+    def write(
+        self, diagram: Diagram, along: float, away: float, text: str, size: float, **style: object
+    ) -> None:
+        """On the bottom or the right, so far from the top or the left."""
+        ha, va = ("center", "top") if self.across else ("left", "center")
+        diagram.text(self.at(along, -away), text, size, ha, va, self.across, **style)
 
 
-def _axis(fit: BlockPosterior, domain: str) -> _Axis:
-    classes = fit.labels[domain]
-    degrees = np.zeros(len(classes))
-    for relation in fit.data.relations:
-        for position in np.flatnonzero(np.array(relation.domains) == domain):
-            for network in relation.networks:
-                degrees += np.bincount(network.cells[:, position], network.values, len(classes))
-    order = np.lexsort((-degrees, classes))
-    pixel = np.argsort(order) * min(len(order), MOST_PIXELS) // len(order)
-    return _Axis(domain, order, pixel, np.append(0, np.bincount(classes).cumsum()))
+class Matrices:
+    """Draws any of a fit's relations at one level."""
+
+    def __init__(self, fit: TreePosterior, cuts: Mapping[str, Cut]) -> None:
+        self.fit, self.cuts = fit, cuts
+        self.orders = {domain: node_order(fit, domain) for domain in cuts}
+        self.pixels = {domain: pixels_of(order) for domain, order in self.orders.items()}
+        self._shadings: dict[str, Shading] = {}
+
+    def at(self, cuts: Mapping[str, Cut]) -> "Matrices":
+        """At another level, where the cells and their order are the same."""
+        other = copy(self)
+        other.cuts = cuts
+        return other
+
+    def _sides(self, relation: Relation, longer: float) -> list[_Side]:
+        """The columns first. A relation of one position has no rows."""
+        domains = relation.domains[:2]
+        counts = np.array([len(self.orders[domain]) for domain in domains])
+        lengths = longer * counts / counts.max()
+        if longer / counts.max() < _NAME:
+            lengths = np.maximum(lengths, np.minimum(longer / 2, 12 * counts))
+        shades = [0, len(self.cuts[domains[0]]) * (len(set(domains)) > 1)]
+        return [
+            _Side(domain, self.cuts[domain], float(lengths[p]), p == len(domains) - 1, shades[p])
+            for p, domain in enumerate(domains)
+        ][::-1]
+
+    def _grid(self, relation: Relation, sides: list[_Side]) -> tuple[Diagram, Shading, Points]:
+        if relation.name not in self._shadings:
+            self._shadings[relation.name] = shading(self.fit, relation, self.pixels)
+        shaded, diagram = self._shadings[relation.name], Diagram()
+        size = np.array([sides[0].length, sides[1].length if len(sides) > 1 else 14])
+        diagram.image(shaded.colours, (0, -size[1]), (size[0], 0))
+        for side, depth in zip(sides, size[::-1], strict=False):
+            spans = side.cut.spans * side.unit
+            edges = [
+                0,
+                *spans[np.ptp(spans, axis=1) > (5 if len(spans) > 40 else 1)].ravel(),
+                side.length,
+            ]
+            borders = [side.at(edge, [0, -depth]) for edge in np.unique(edges)]
+            diagram.lines(borders, colors="#777777", linewidths=0.4 if size.max() > 150 else 0.25)
+        return diagram, shaded, size
+
+    def large(
+        self, relation: Relation, longer: float | None = None, captions: bool = True
+    ) -> Diagram:
+        """By default as large as its nodes' names need, if they can fit at all."""
+        most = max(len(self.orders[domain]) for domain in relation.domains[:2])
+        if longer is None:
+            longer = (
+                float(np.clip(9 * most, min(220, 24 * most), _WIDEST))
+                if most * _NAME <= _WIDEST
+                else 460
+            )
+        sides = self._sides(relation, longer)
+        diagram, shaded, size = self._grid(relation, sides)
+        for side, depth in zip(sides, size[::-1], strict=False):
+            _strip(diagram, side, _STRIP)
+            if side.across and len(sides) > 1 and side.domain == sides[1].domain:
+                self._names(diagram, side, depth + 3)
+                continue
+            _tree(diagram, side)
+            taken = self._names(diagram, side, depth + 3)
+            if captions and (not taken or any(side.cut.names)):
+                self._captions(diagram, side, depth + 3 + taken, bool(taken))
+        _colour_bar(diagram, shaded, min(120, size[0]))
+        return diagram
+
+    def _names(self, diagram: Diagram, side: _Side, away: float) -> float:
+        """The width that they take: none if they do not fit."""
+        if side.unit < _NAME:
+            return 0.0
+        size, nodes = min(8.5, 0.88 * side.unit), self.fit.data.domains[side.domain]
+        names = [shortened(name, size, 17 * size) for name in nodes[self.orders[side.domain]]]
+        for place, name in enumerate(names):
+            side.write(diagram, (place + 0.5) * side.unit, away, name, size)
+        return max(width_of(name, size) for name in names) + 3
+
+    def _captions(self, diagram: Diagram, side: _Side, away: float, names_only: bool) -> None:
+        from scipy.optimize import isotonic_regression
+
+        if len(side.cut) > _MOST_CAPTIONS and not any(side.cut.names):
+            return
+        captions, middles = (
+            captions_of(self.fit, side.domain, side.cut),
+            side.cut.spans.mean(axis=1) * side.unit,
+        )
+        names_only = names_only or len(side.cut) > _MOST_CAPTIONS
+        shown = [n for n in np.argsort(middles) if captions[n].name or not names_only]
+        packed = 11.0 * np.arange(len(shown))
+        places = isotonic_regression(middles[shown] - packed).x + packed
+        for n, place in zip(shown, places, strict=True):
+            caption = captions[n]
+            text = caption.name or " · ".join(caption.lines)
+            weight = "bold" if caption.name else "normal"
+            leader = side.at([middles[n], place], [-away, -away - 10])
+            diagram.lines([leader], colors=colour(side.shade + n), linewidths=0.8)
+            side.write(
+                diagram,
+                place,
+                away + 13,
+                shortened(f"{caption.mark}  {text}", 8, 230, weight),
+                8,
+                weight=weight,
+            )
+
+    def small(self, relation: Relation, longer: float) -> Diagram:
+        sides = self._sides(relation, longer)
+        diagram, shaded, size = self._grid(relation, sides)
+        for side in sides:
+            _strip(diagram, side, 4 if longer < 150 else _STRIP)
+        if relation.likelihood != "bernoulli":
+            _colour_bar(diagram, shaded, 0.6 * size[0])
+        return diagram
+
+    def panels(self, names: Sequence[str] | None = None) -> Diagram:
+        """One for each relation. Clustered relations stand in the order of their tree."""
+        data = self.fit.data
+        relations = {relation.name: relation for relation in unclustered(data)}
+        kinds = {
+            data.domains[domain][node]: int(self.cuts[domain].labels[node]) + 1
+            for domain in filter(is_relation_domain, data.domains)
+            for node in self.orders[domain]
+        }
+        names = [names] if isinstance(names, str) else names
+        for name in names or ():
+            if name not in relations:
+                raise InputError(f"There is no relation {name!r}, only {some(relations, 10)}.")
+        chosen = [relations[name] for name in names or dict.fromkeys([*kinds, *relations])]
+        families: dict[tuple[str, ...], list[Relation]] = {}
+        for relation in chosen[:MOST_PANELS]:
+            families.setdefault(relation.domains[:2], []).append(relation)
+
+        def headed(panel: Diagram, relation: Relation, width: float, size: float) -> Diagram:
+            lines = [f"(class {kinds[relation.name]})"] if relation.name in kinds else []
+            for line in [*lines, relation.name] if len(relations) > 1 else ():
+                at = width / 2, panel.high[1] + 1
+                panel.text(at, shortened(line, size, max(width, 80)), size, va="bottom")
+            return panel
+
+        parts = []
+        for family in families.values():
+            columns = min(len(family), 8, math.ceil(math.sqrt(1.3 * len(family))))
+            if len(family) <= 2:
+                panels = [
+                    self.large(relation, None if len(family) == 1 else 330) for relation in family
+                ]
+            else:
+                panels = [
+                    self.small(relation, min(240, _WIDEST / columns - 18)) for relation in family
+                ]
+            width = max(panel.high[0] for panel in panels)
+            panels = [
+                headed(p, r, width, min(11, 3 + width / 20))
+                for p, r in zip(panels, family, strict=True)
+            ]
+            grid, step = (
+                Diagram(),
+                np.max([p.high for p in panels], 0) - np.min([p.low for p in panels], 0) + 12,
+            )
+            for place, panel in enumerate(panels):
+                grid.add(panel, step * (place % columns, -(place // columns)))
+            parts.append(grid)
+        whole, note = stacked(parts), f"The first {MOST_PANELS} of {len(chosen):,} relations"
+        return noted(whole, note) if len(chosen) > MOST_PANELS else whole
 
 
-def _image(fit: BlockPosterior, relation: Relation, axes: list[_Axis]) -> NDArray[np.float64]:
-    """The mean observed value in each pixel. Positions beyond the second are averaged over."""
-    shape = [axis.pixels for axis in axes]
-
-    def tally(cells: NDArray[np.int32], amounts: Any = None) -> NDArray[np.float64]:
-        pixels = np.ravel_multi_index([a.pixel[cells[:, p]] for p, a in enumerate(axes)], shape)
-        total = np.bincount(pixels, amounts, math.prod(shape)).reshape(shape)
-        if relation.directed:
-            return total.astype(np.float64)
-        own = cells[:, 0] == cells[:, 1]
-        self_links = np.bincount(pixels[own], None if amounts is None else amounts[own], total.size)
-        return total + total.T - self_links.reshape(shape)
-
-    sums, observed = np.zeros(shape), np.zeros(shape)
-    for network in relation.networks:
-        sums += tally(network.cells, network.values)
-        if network.unlisted == "missing":
-            observed += tally(network.cells)
-            continue
-        held = held_masks(fit.data, relation, network)
-        ends = [np.bincount(a.pixel, mask, a.pixels) for a, mask in zip(axes, held, strict=False)]
-        grid = ends[0] if len(ends) == 1 else np.outer(*ends)
-        observed += grid * math.prod(float(m.sum()) for m in held[2:]) - tally(network.missing)
-    return np.atleast_2d(np.divide(sums, observed, np.full(shape, np.nan), where=observed > 0))
+def _strip(diagram: Diagram, side: _Side, width: float) -> None:
+    """Each class's colour and, where it fits, its number."""
+    spans = side.cut.spans * side.unit
+    shapes = [side.at([a, b, b, a], [1, 1, width, width]) for a, b in spans]
+    shades = [colour(side.shade + n) for n in range(len(spans))]
+    diagram.polygons(shapes, facecolors=[tint(s, 0.5) for s in shades], linewidths=0)
+    for number, (start, stop) in enumerate(spans if width >= _STRIP else (), 1):
+        size = 7.5 if number < 100 else 5.5
+        if stop - start >= (width_of(str(number), size) + 1 if side.across else size):
+            diagram.text(side.at((start + stop) / 2, (width + 1) / 2), str(number), size)
 
 
-def _without_wild(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """One wild cell would leave all the others a single colour. It takes the last colour."""
-    low, high = np.quantile(values, [0.02, 0.98], method="nearest")
-    span = (high - low) or np.inf
-    return values[(low - span <= values) & (values <= high + span)]
-
-
-def draw_matrix(
-    fit: BlockPosterior,
-    relation: Relation,
-    axes: Axes,
-    inches: float,
-    sorted_axes: dict[str, _Axis] | None = None,
-) -> None:
-    """`inches` is the room for the longer side, which decides what can be labelled."""
-    known = {} if sorted_axes is None else sorted_axes
-    for domain in set(relation.domains[:2]) - set(known):
-        known[domain] = _axis(fit, domain)
-    sides = [known[domain] for domain in relation.domains[:2]]
-    image, longest = _image(fit, relation, sides), max(len(side.order) for side in sides)
-    rows, columns = (len(side.order) for side in sides) if len(sides) == 2 else (1, longest)
-    values = image[np.isfinite(image)]
-    top, palette = float(values.max(initial=0.0)) or 1.0, _INK
-    norm = Normalize(0.0, top)
-    if relation.likelihood == "normal" and len(values):
-        values = _without_wild(values)
-        reach = float(np.abs(values).max())
-        signed = values.min() < 0 < values.max()
-        norm = Normalize(-reach, reach) if signed else Normalize(values.min(), values.max())
-        palette = colormaps["RdBu_r"] if signed else _INK
-    elif values.any() and top > 20 * values[values > 0].min():
-        floor = float(values[values > 0].min()) / 2
-        norm, image = LogNorm(floor, top), np.where(image == 0, floor, image)
-    elif longest > MOST_PIXELS:
-        norm = PowerNorm(0.5, 0.0, top)  # or a lone link in a pixel would fade
-    shown = axes.imshow(
-        image,
-        palette.with_extremes(bad=_UNOBSERVED),
-        norm,
-        aspect="equal" if 1 / 4 < rows / columns < 4 or longest < 150 else "auto",
-        interpolation="nearest",
-        extent=(0, columns, rows, 0),
-    )
-    if len(np.unique(values)) > 2 and (inches > 3 or relation.likelihood != "bernoulli"):
-        ends = "both" if len(values) < np.isfinite(image).sum() else "neither"
-        bar = axes.figure.colorbar(shown, ax=axes, shrink=0.55, aspect=28, pad=0.07, extend=ends)
-        bar.set_label("share linked" if relation.likelihood == "bernoulli" else "value", fontsize=8)
-        bar.ax.tick_params(labelsize=7)
-    axes.set(xticks=[], yticks=[])
-    for side, across in zip(sides[::-1], (True, False), strict=False):
-        _mark(fit, axes, side, across, inches / longest, inches > 3)
-
-
-def _mark(
-    fit: BlockPosterior, axes: Axes, side: _Axis, across: bool, per_node: float, roomy: bool
-) -> None:
-    """Class boundaries, then class numbers and node names where they fit."""
-    sizes, nodes = np.diff(side.edges), len(side.order)
-    per_node = per_node if axes.get_aspect() != "auto" else 5 / nodes
-    borders = side.edges[1:-1][sizes[:-1] * per_node > (0.07 if len(sizes) > 40 else 0.025)]
-    lines, spanning = (
-        (axes.vlines, axes.get_xaxis_transform())
-        if across
-        else (axes.hlines, axes.get_yaxis_transform())
-    )
-    width = 0.6 if roomy and len(borders) < 25 else 0.3
-    lines(borders, 0, 1, transform=spanning, color=colour(1), linewidth=width, alpha=0.8)
-    if not roomy:
+def _tree(diagram: Diagram, side: _Side) -> None:
+    """A join stands at the log of the number of classes left. Below the cut it is coloured."""
+    tree = side.cut.tree
+    leaves, pairs = tree.joins.leaves, tree.joins.pairs
+    if leaves < 2:
         return
-    numbers = axes.xaxis if across else axes.yaxis
-    if per_node >= _INCHES_PER_NAME:
-        names = [_short(name) for name in fit.data.domains[side.domain][side.order]]
-        size = min(9.0, 66 * per_node)
-        upright = across and max(map(len, names)) > 2
-        numbers.set_ticks(np.arange(nodes) + 0.5, names, fontsize=size, rotation=90 * upright)
-        numbers.set_tick_params(length=0, pad=2)
-        second = axes.secondary_xaxis("top") if across else axes.secondary_yaxis("right")
-        numbers = second.xaxis if across else second.yaxis
-    else:
-        numbers.set_label_text("class" if side.domain == NODE else f"{plain(side.domain)} class")
-    places, labelled = side.edges[:-1] + sizes / 2, [0]
-    for k in range(1, len(sizes)):
-        # Side by side, numbers need room for their digits and a gap.
-        room = _INCHES_PER_CLASS_NUMBER * ((len(str(k + 1)) + 1) / 2 if across else 1)
-        if (places[k] - places[labelled[-1]]) * per_node >= room:
-            labelled.append(k)
-    numbers.set_ticks(places[labelled], [str(k + 1) for k in labelled], fontsize=8, color=colour(1))
-    numbers.set_tick_params(length=0, pad=3)
-
-
-def _short(name: str) -> str:
-    return plain(name if len(name) <= 24 else name[:23] + "…")
-
-
-def plot_matrices(fit: BlockPosterior, names: Sequence[str] | None = None) -> Figure:
-    """One panel for each relation. Clustered relations stand in the order of their classes."""
-    relations = {relation.name: relation for relation in unclustered(fit.data)}
-    kinds = {
-        name: int(k) + 1
-        for domain in filter(is_relation_domain, fit.data.domains)
-        for name, k in zip(fit.data.domains[domain], fit.labels[domain], strict=True)
-    }
-    names = [names] if isinstance(names, str) else names
-    for name in names or ():
-        if name not in relations:
-            raise InputError(f"There is no relation {name!r}, only {some(relations, 10)}.")
-    chosen = [relations[name] for name in names or sorted(relations, key=lambda r: kinds.get(r, 0))]
-    families: dict[tuple[str, ...], list[Relation]] = {}
-    for relation in chosen[:MOST_PANELS]:
-        families.setdefault(relation.domains[:2], []).append(relation)
-
-    grids = [_grid(fit, family) for family in families.values()]
-    figure = new_figure(max(grid[3] for grid in grids), sum(grid[4] for grid in grids))
-    parts = figure.subfigures(len(grids), squeeze=False, height_ratios=[g[4] for g in grids])
-    sorted_axes: dict[str, _Axis] = {}
-    for part, family, (rows, columns, inches, _, _) in zip(
-        parts[:, 0], families.values(), grids, strict=True
-    ):
-        for place, relation in enumerate(family, 1):
-            axes = part.add_subplot(rows, columns, place)
-            draw_matrix(fit, relation, axes, inches, sorted_axes)
-            if len(relations) > 1:
-                kind = f"\n(class {kinds[relation.name]})" if relation.name in kinds else ""
-                axes.set_title(_short(relation.name) + kind, fontsize=min(11.0, 5.2 * inches))
-    if len(chosen) > MOST_PANELS:
-        figure.suptitle(f"The first {MOST_PANELS} of {len(chosen):,} relations", fontsize=10)
-    return figure
-
-
-def _grid(fit: BlockPosterior, family: list[Relation]) -> tuple[int, int, float, float, float]:
-    """Rows and columns of panels, the longer side of each, and the width and height of all."""
-    sizes = [1, *(len(fit.data.domains[domain]) for domain in family[0].domains[:2])][-2:]
-    flat = sizes[1] > 3 * sizes[0]
-    columns = 1 if flat else min(len(family), 8, math.ceil(math.sqrt(1.3 * len(family))))
-    rows = math.ceil(len(family) / columns)
-    if len(family) == 1 or flat:
-        named = max(sizes) * _INCHES_PER_NAME <= 10.5
-        inches = min(10.5, max(3.5, 0.13 * max(sizes))) if named else 6.5
-    else:
-        inches = min(3.8, 10.5 / columns)
-    height, width = (
-        inches * max(size / max(sizes), 0.0 if max(sizes) < 150 else 0.5) for size in sizes
+    left = np.append(np.full(leaves, leaves), np.arange(leaves - 1, 0, -1))
+    away = _STRIP + 1 + min(_TREE, 12 * leaves**0.5) * (1 - np.log(left) / np.log(leaves))
+    along = tree.spans.mean(axis=1) * side.unit
+    for own, ends in enumerate(pairs, leaves):
+        along[own] = along[ends].mean()
+    by_start = np.argsort(side.cut.spans[:, 0])
+    holder = by_start[
+        np.searchsorted(side.cut.spans[by_start, 0], tree.spans[leaves:, 0], "right") - 1
+    ]
+    joins = [
+        side.at(along[[a, a, b, b]], away[[a, own, own, b]])
+        for own, (a, b) in enumerate(pairs, leaves)
+    ]
+    inside = left[leaves:] >= len(side.cut)
+    shades = [
+        colour(side.shade + n) if own else GREY for n, own in zip(holder, inside, strict=True)
+    ]
+    diagram.lines(
+        joins, colors=shades, linewidths=np.where(inside & (leaves > 80), 0.35, 0.8), gid="tree"
     )
-    margin = (2.0 if flat else 1.5) if inches > 3 else 0.4
-    return (
-        rows,
-        columns,
-        inches,
-        columns * (width + margin / (1 if inches > 3 else 3)),
-        rows * (height + margin),
-    )
+
+
+def _colour_bar(diagram: Diagram, shaded: Shading, width: float) -> None:
+    if shaded.norm is None:
+        return
+    top, ramp = diagram.low[1] - 8, shaded.palette(np.linspace(0, 1, 64)[None], bytes=True)
+    diagram.image(ramp, (0, top - 5), (width, top))
+    for x, value, align in ((0, shaded.norm.vmin, "left"), (width, shaded.norm.vmax, "right")):
+        diagram.text(
+            (x, top - 7),
+            f"{value:.2g}" if abs(value or 0) < 100 else f"{value:,.0f}",
+            7,
+            align,
+            "top",
+            color=GREY,
+        )
+    diagram.text((width + 5, top - 2.5), shaded.meaning, 7, "left", color=GREY)

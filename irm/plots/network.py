@@ -1,4 +1,4 @@
-"""A network laid out by class: one band for each class, with causes above their effects."""
+"""A causal network in rows: one band for each class, with causes above their effects."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -6,98 +6,100 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import FancyArrowPatch
+from matplotlib.colors import to_rgba
+from matplotlib.patches import Circle, FancyBboxPatch
 
-from irm.plots.style import COLOURS, colour, plain
+from irm.plots.arcs import draw_arcs, in_box, in_circle, trimmed
+from irm.plots.diagram import Diagram, Points, room_of, shortened, width_of
+from irm.plots.layers import Arc, forward_order, generations, lay_out_rows, wrapped
+from irm.plots.style import COLOURS, colour
 
 if TYPE_CHECKING:
     import networkx as nx
 
-Row = list[Hashable]
-Point = tuple[float, float]
-#: Letters, with the gaps between names, that fit in one row.
-_ROW_LETTERS = 150
+_FONT, _DOT = 8.5, 4.5
+_WIDEST_ROW = 760.0
 
 
-def draw_network(
-    graph: "nx.Graph", axes: Axes, classes: Sequence[str] | None = None, labels: bool = False
-) -> None:
+def draw_network(graph: "nx.Graph", axes: Axes, classes: Sequence[str] | None = None) -> None:
+    """With a dot for each node."""
+    network_diagram(graph, classes, False, room_of(axes)).draw(axes)
+
+
+def network_diagram(
+    graph: "nx.Graph", classes: Sequence[str] | None, labels: bool, room: Points | None = None
+) -> Diagram:
     """Nodes need the attribute "class". An edge's "probability", if any, sets its weight.
 
     `classes` fixes the order of the colours. `labels` writes the nodes' names.
     """
-    of = dict(graph.nodes(data="class", default=""))
-    names = list(dict.fromkeys(of.values()) if classes is None else classes)
-    rows = network_rows(graph, labels)
-    place = _positions(graph, rows, labels)
-    axes.set(xlim=(-0.02, 1.02), ylim=(0.5 - max(len(rows), 1), 0.5))
-    axes.set_axis_off()
-    width = 72 * axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
-    widest = max(map(len, rows), default=1)
-    dot = float(np.clip(0.55 * width / widest, 3, 11))
+    of = [own for _, own in graph.nodes(data="class", default="")]
+    names = list(dict.fromkeys(of) if classes is None else classes)
+    number = {node: place for place, node in enumerate(graph)}
+    edges = [e for e in graph.edges(data="probability", default=1.0) if e[0] != e[1]]
+    arcs = [(number[source], number[target]) for source, target, _ in edges]
+    texts = [shortened(node, _FONT, 130) for node in graph]
+    half = np.array([(width_of(t, _FONT) / 2 + 4, 7.5) if labels else (_DOT, _DOT) for t in texts])
+    reach = np.stack([-half, half], axis=1)
+    bands = [[number[node] for node in band] for band in class_bands(graph)]
+    rows = _rows(bands, arcs, graph.is_directed(), labels)
+    rows = wrapped(rows, 2 * half[:, 0], _WIDEST_ROW)
+    room = (
+        np.array([min(_WIDEST_ROW, 130 * len(graph) ** 0.5), 50 * len(rows)])
+        if room is None
+        else room
+    )
+    placed = lay_out_rows(rows, reach, arcs, room, 30 if labels else 18)
 
-    boxes = {}
-    for node, (x, y) in place.items():
-        number = names.index(of[node])
+    diagram, insides = Diagram(), []
+    for centre, box, text, own in zip(placed.centres, reach, texts, of, strict=True):
+        shade, common = names.index(own), {"zorder": 3, "gid": "node"}
         if labels:
-            text = str(node) if len(str(node)) <= 20 else f"{str(node)[:19]}…"
-            size = float(np.clip(1.5 * width / widest / max(len(text), 1), 5.5, 9))
-            box = {"boxstyle": "round,pad=0.3", **outline(number)}
-            # Arrows end at the box drawn below them, and pass behind its twin above them.
-            for layer in (3, 1):
-                label = axes.text(x, y, plain(text), size=size, ha="center", va="center", bbox=box)
-                label.set_zorder(layer)
-            boxes[node] = label.get_bbox_patch()
+            corner, size = centre + box[0] + 2, 2 * box[1] - 4
+            diagram.patch(FancyBboxPatch(corner, *size, "round,pad=2", **outline(shade), **common))
+            diagram.text(centre, text, _FONT)
         else:
-            axes.plot(
-                x, y, "o", color=colour(number), markersize=dot, mec="white", mew=0.6, zorder=3
-            )
-    for source, target, strength in graph.edges(data="probability", default=1.0):
-        if source == target:
-            continue
-        drop = abs(place[source][1] - place[target][1])
-        both = graph.is_directed() and graph.has_edge(target, source)
-        bend = 0.3 if drop == 0 else 0.12 if drop > 1 else 0.07 * both
-        arrow = FancyArrowPatch(
-            place[source],
-            place[target],
-            arrowstyle="-|>" if graph.is_directed() else "-",
-            connectionstyle=f"arc3,rad={bend}",
-            color="#333333",
-            alpha=0.1 + 0.75 * strength,
-            linewidth=0.3 + 0.55 * strength,
-            mutation_scale=9 if labels else 7,
-            shrinkA=1 if labels else dot / 2,
-            shrinkB=1 if labels else dot / 2,
-            patchA=boxes.get(source),
-            patchB=boxes.get(target),
-            zorder=2,
-            in_layout=False,
-            clip_on=False,
-        )
-        axes.add_artist(arrow)
+            diagram.patch(Circle(centre, _DOT, color=colour(shade), lw=0, **common))
+        insides.append(in_box(centre + box) if labels else in_circle(centre, _DOT))
+    draw_arcs(
+        diagram,
+        [
+            trimmed(path, insides[a], insides[b])
+            for (a, b), path in zip(arcs, placed.paths, strict=True)
+        ],
+        [to_rgba("#333333", 0.15 + 0.75 * strength) for *_, strength in edges],
+        [0.35 + 0.55 * strength for *_, strength in edges],
+        graph.is_directed(),
+        head=4.5 if labels else 3.5,
+    )
+    return diagram
 
 
-def network_rows(graph: "nx.Graph", labels: bool) -> list[Row]:
-    """The nodes, row by row from the top. A class's own links split its band into rows.
+def _rows(bands: list[list[int]], arcs: list[Arc], directed: bool, labels: bool) -> list[list[int]]:
+    """A class's own links split its band into rows, unless they go round.
 
-    Where bands would tangle a labelled acyclic graph, the rows are its generations instead.
+    Where bands would tangle a labelled graph, the rows are its generations instead.
     """
-    rows = [row for band in class_bands(graph) for row in _generations(graph, band)]
+    if not directed:
+        return bands
+    links = np.zeros((sum(map(len, bands)),) * 2)
+    links[tuple(np.array(arcs, int).reshape(-1, 2).T)] = 1
+    rows = []
+    for band in bands:
+        inside = links[np.ix_(band, band)]
+        order = forward_order(inside)
+        acyclic = not np.tril(inside[np.ix_(order, order)], -1).any()
+        rows += generations([band[n] for n in order], arcs) if acyclic else [band]
     if not labels:
         return rows
     level = {node: number for number, row in enumerate(rows) for node in row}
-    upward = sum(level[source] > level[target] for source, target in graph.edges)
-    if len(by_depth := _generations(graph, list(graph))) > 1 and (
-        upward > 0.1 * len(graph.edges) or len(rows) > len(by_depth) + 3
-    ):
-        rows = by_depth
-    longest = min(20, max((len(str(node)) for node in graph), default=0))
-    parts = [-(-len(row) * (longest + 4) // _ROW_LETTERS) for row in rows]
-    return [row[n::count] for row, count in zip(rows, parts, strict=True) for n in range(count)]
+    upward = sum(level[source] > level[target] for source, target in arcs)
+    by_depth = generations(forward_order(links), arcs)
+    tangled = upward > 0.1 * len(arcs) or len(rows) > len(by_depth) + 3
+    return by_depth if tangled and len(by_depth) > 1 else rows
 
 
-def class_bands(graph: "nx.Graph") -> list[Row]:
+def class_bands(graph: "nx.Graph") -> list[list[Hashable]]:
     """Each class's nodes, with the classes of causes before those of their effects."""
     of = dict(graph.nodes(data="class", default=""))
     flow = Counter((of[source], of[target]) for source, target in graph.edges)
@@ -108,43 +110,6 @@ def class_bands(graph: "nx.Graph") -> list[Row]:
         left.remove(first)
         bands.append([node for node in graph if of[node] == first])
     return bands
-
-
-def _generations(graph: "nx.Graph", nodes: Row) -> list[Row]:
-    """A node without causes stands just above its first effect."""
-    import networkx as nx
-
-    inside = graph.subgraph(nodes)
-    if not nx.is_directed_acyclic_graph(inside):
-        return [nodes]
-    depth = {node: n for n, row in enumerate(nx.topological_generations(inside)) for node in row}
-    for node in nodes:
-        if depth[node] == 0:
-            depth[node] = min((depth[effect] for effect in inside[node]), default=1) - 1
-    return [[node for node in nodes if depth[node] == n] for n in sorted(set(depth.values()))]
-
-
-def _positions(graph: "nx.Graph", rows: list[Row], labels: bool) -> dict[Hashable, Point]:
-    """Each row is sorted by where its nodes' neighbours are, which undoes most crossings.
-
-    Labelled nodes also move towards those neighbours, as far as the widest row's spacing allows.
-    """
-    neighbours, gap = graph.to_undirected(as_view=True), 1 / max(map(len, rows), default=1)
-    x = {node: (number + 0.5) / len(row) for row in rows for number, node in enumerate(row)}
-    for step, row in enumerate([*rows, *rows[::-1]] * 6):
-        pull = {node: np.mean([x[other] for other in neighbours[node]] or x[node]) for node in row}
-        order, places = sorted(row, key=pull.__getitem__), np.arange(len(row)) + 0.5
-        spots = places / len(row)
-        if labels and step >= 10 * len(rows):
-            slack = np.array([pull[node] for node in order]) - gap * places
-            rising = np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]
-            spots = np.clip(rising / 2, 0, 1 - gap * len(row)) + gap * places
-        x |= zip(order, spots.tolist(), strict=True)
-    if labels and len(rows) >= max(4, 2 / gap):  # in one column, long edges would hide each other
-        for level, row in enumerate(rows):
-            swing = (-1) ** level * np.sin(np.pi * (level + 0.5) / len(rows)) * 0.3
-            x |= {node: 0.5 + swing + (x[node] - 0.5) * 0.45 for node in row}
-    return {node: (x[node], -float(level)) for level, row in enumerate(rows) for node in row}
 
 
 def outline(number: int) -> dict[str, Any]:

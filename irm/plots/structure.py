@@ -1,62 +1,54 @@
 """Pictures of a learned causal network."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
 from irm.errors import InputError
 from irm.plots.class_graph import plot_schema
-from irm.plots.network import class_bands, draw_network, network_rows, outline
-from irm.plots.style import new_figure, plain
+from irm.plots.diagram import room_of, with_key
+from irm.plots.network import class_bands, network_diagram, outline
+from irm.plots.style import panels_in, plain
 from irm.plots.traces import plot_traces
 from irm.structure.posterior import GraphPosterior
 
 MAX_LABELS = 100
 
 
-def plot_structure(posterior: GraphPosterior, kind: str) -> Figure:
+def plot_structure(posterior: GraphPosterior, kind: str, ax: Axes | None = None) -> Figure:
     if kind == "network":
-        return _network(posterior)
+        return _network(posterior, ax)
     if kind == "matrix":
-        return _matrix(posterior)
+        return _matrix(posterior, ax)
     if kind == "schema":
-        return plot_schema(posterior.to_schema())
+        return plot_schema(posterior.to_schema(), ax)
     if kind != "traces":
         raise InputError(f"The pictures are network, matrix, schema and traces, not {kind!r}.")
     if posterior.run is None:
         raise InputError("An exact posterior has no traces.")
-    return plot_traces(posterior.run)
+    return plot_traces(posterior.run, ax)
 
 
-def _network(posterior: GraphPosterior) -> Figure:
+def _network(posterior: GraphPosterior, ax: Axes | None) -> Figure:
     graph, schema = posterior.to_networkx(), posterior.to_schema()
-    labels = len(graph) <= MAX_LABELS
-    rows = network_rows(graph, labels)
-    widest, longest = max(map(len, rows)), min(20, max(map(len, graph)))
-    width = float(np.clip(1 + max(widest, len(rows)) * (0.35 + 0.06 * longest), 4, 12))
-    figure = new_figure(width, min(16, 0.8 + 0.8 * len(rows)))
-    draw_network(graph, figure.subplots(), schema.names, labels)
+    room = None if ax is None else room_of(ax)
+    diagram = network_diagram(graph, schema.names, len(graph) <= MAX_LABELS, room)
     used = set(posterior.classes["class"])
-    keys = [
-        Patch(label=plain(c.label or f"class {c.name}"), **outline(n))
+    key = [
+        (c.label or f"class {c.name}", outline(n))
         for n, c in enumerate(schema.classes)
         if c.name in used
     ]
-    if 1 < len(keys) <= 24:
-        figure.legend(
-            handles=keys, loc="outside lower center", ncols=int(width / 1.5), frameon=False
-        )
-    return figure
+    return with_key(diagram, key if 1 < len(key) <= 24 else []).draw(ax)
 
 
-def _matrix(posterior: GraphPosterior) -> Figure:
+def _matrix(posterior: GraphPosterior, ax: Axes | None) -> Figure:
     order = [node for band in class_bands(posterior.to_networkx()) for node in band]
     side = float(np.clip(2.5 + 0.11 * len(order), 3.6, 10))
-    figure = new_figure(side + 0.9, side)
-    axes = figure.subplots()
+    figure, (axes,) = panels_in(ax, 1, side + 0.9, side)
     cells = posterior.matrix.loc[order, order]
     image = axes.imshow(cells, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
-    figure.colorbar(image, shrink=0.6, label="probability of the edge")
+    figure.colorbar(image, ax=axes, shrink=0.6, label="probability of the edge")
     labels = posterior.classes.set_index("node")["class"].loc[order].to_numpy()
     for boundary in np.flatnonzero(labels[1:] != labels[:-1]) + 0.5:
         axes.axhline(boundary, color="#999999", linewidth=0.6)

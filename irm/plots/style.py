@@ -6,12 +6,19 @@ from pathlib import Path
 from typing import IO, Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-# Okabe and Ito's palette, which survives colour blindness.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31", "#666666")
+from irm.errors import InputError
+
+# Okabe and Ito's palette, which survives colour blindness, and then four of Paul Tol's.
+COLOURS = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31", "#666666"),
+    *("#332288", "#999933", "#882255", "#44AA99"),
+)
 
 
 class Picture(Figure):
@@ -23,13 +30,28 @@ class Picture(Figure):
         return buffer.getvalue()
 
 
-def new_figure(width: float, height: float) -> Figure:
+def new_figure(width: float, height: float, layout: Any = "constrained") -> Figure:
     """Sizes are in inches."""
-    return Picture(figsize=(width, height), layout="constrained")
+    return Picture(figsize=(width, height), layout=layout)
+
+
+def panels_in(ax: Any, count: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+    """The user's axes, or those of a new figure."""
+    if ax is None:
+        figure = new_figure(width, height)
+        return figure, list(figure.subplots(1, count, squeeze=False)[0])
+    panels = list(np.ravel(ax))
+    if len(panels) != count:
+        raise InputError(f"This picture has {count} panels, so `ax` must hold {count} axes.")
+    return panels[0].figure.figure, panels
 
 
 def colour(number: int) -> str:
     return COLOURS[number % len(COLOURS)]
+
+
+def tint(shade: str, strength: float = 0.2) -> tuple[float, ...]:
+    return tuple(1 - strength * (1 - part) for part in to_rgb(shade))
 
 
 def plain(text: object) -> str:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from irm.contingency.quadrature import StrengthPosterior
-from irm.plots.style import colour, new_figure, plain, tidy
+from irm.plots.style import colour, new_figure, panels_in, plain, tidy
 
 MODEL_NAMES = {"delta_p": "ΔP", "power": "Power", "chi_square": "χ²", "support": "Support"}
 
@@ -33,9 +33,9 @@ def draw_strengths(axes: Axes, posteriors: Mapping[str, StrengthPosterior]) -> N
     tidy(axes)
 
 
-def plot_strengths(posteriors: Mapping[str, StrengthPosterior]) -> Figure:
-    figure = new_figure(5.5, 3.4)
-    draw_strengths(figure.subplots(), posteriors)
+def plot_strengths(posteriors: Mapping[str, StrengthPosterior], ax: Axes | None = None) -> Figure:
+    figure, (axes,) = panels_in(ax, 1, 5.5, 3.4)
+    draw_strengths(axes, posteriors)
     return figure
 
 

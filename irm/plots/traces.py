@@ -1,15 +1,16 @@
 """The traces on which convergence is judged."""
 
+from typing import Any
+
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from irm.chains import Run
-from irm.plots.style import colour, new_figure, tidy
+from irm.plots.style import colour, panels_in, tidy
 
 
-def plot_traces(run: Run) -> Figure:
-    figure = new_figure(9, 2.8)
-    panels = figure.subplots(1, len(run.monitored), squeeze=False)[0]
+def plot_traces(run: Run, ax: Any = None) -> Figure:
+    figure, panels = panels_in(ax, len(run.monitored), 9, 2.8)
     for axes, name in zip(panels, run.monitored, strict=True):
         whole = True
         for number, chain in enumerate(run.chains):

@@ -31,9 +31,15 @@ def tally(
     *,
     binary: bool = False,
     self_links: bool = False,
+    positions: int | None = None,
 ) -> Tally:
-    """The sum of the values in each block, or with `binary` its links, and its observed cells."""
+    """The sum of the values in each block, or with `binary` its links, and its observed cells.
+
+    Any positions past the first `positions` are summed over.
+    """
     own = [groups[domain] for domain in relation.domains]
+    kept = positions or len(own)
+    own[kept:] = map(np.zeros_like, own[kept:])
     shape = [int(group.max()) + 1 for group in own]
     square = is_one_mode(relation)
 
@@ -68,7 +74,7 @@ def tally(
         if square and not self_links:
             pairs = pairs - np.diag(held[0])
         observed += reduce(np.multiply.outer, held[2:], pairs) - count(network.missing)
-    return Tally(sums, observed)
+    return Tally(sums.reshape(shape[:kept]), observed.reshape(shape[:kept]))
 
 
 def degrees(data: RelationalData, domain: str) -> Floats:

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,14 +17,27 @@ MAX_ROWS = 300
 
 
 @dataclass(frozen=True)
+class Explorer:
+    """The part of a fit's page in which the reader chooses a level, a class or a node."""
+
+    #: By the text of each level's button.
+    pictures: Mapping[str, Figure]
+    opening: int
+    data: Mapping[str, Any]
+    #: For a reader without scripts.
+    table: pd.DataFrame
+
+
+@dataclass(frozen=True)
 class Section:
-    """Shown in this order: title, warning, paragraphs, figures, tables."""
+    """Shown in this order: title, warning, explorer, paragraphs, figures, tables."""
 
     title: str
     paragraphs: Sequence[str] = ()
     figures: Sequence[Figure] = ()
     tables: Sequence[pd.DataFrame] = ()
     warning: str = ""
+    explorer: Explorer | None = None
 
 
 def render_page(title: str, sections: Sequence[Section], fragment: bool = False) -> str:
@@ -33,6 +46,7 @@ def render_page(title: str, sections: Sequence[Section], fragment: bool = False)
         loader=PackageLoader("irm.report", "."), autoescape=True, trim_blocks=True
     )
     environment.filters.update(picture=_data_url, cell=_cell)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.tests["numeric"] = lambda value: pd.api.types.is_number(value)
     return environment.get_template("page.html").render(
         title=title, sections=sections, fragment=fragment, max_rows=MAX_ROWS, version=__version__

@@ -14,8 +14,11 @@ from irm.errors import InputError
 from irm.relations.combine import pool_relations
 from irm.relations.data import Relation, RelationalData
 from irm.relations.listing import some
+from irm.relations.summary import is_one_mode
+from irm.relations.tally import Groups, tally
 from irm.relations.unclustering import unclustered
-from irm.schemas.from_blocks import learn_schema
+from irm.schemas.from_blocks import learn_schema, read_arcs
+from irm.schemas.model import ClassGraph, Counts, NodeClass
 from irm.schemas.schema import Schema
 
 
@@ -30,13 +33,12 @@ def schema_relations(data: RelationalData) -> dict[str, Relation]:
 
 def schema_of(posterior: TreePosterior, relations: str | Sequence[str] | None, name: str) -> Schema:
     """By default, pool all the relations over the same domains as the first."""
-    chosen = _choose(schema_relations(posterior.data), relations)
+    chosen = choose_relations(posterior.data, relations)
     first, data = chosen[0], posterior.data
     if len(data.relations) == 1 and data.relations[0] is first:
         tables = posterior.tables
     else:
-        links = tuple(replace(relation, likelihood="bernoulli") for relation in chosen)
-        data = pool_relations(RelationalData({d: data.domains[d] for d in first.domains}, links))
+        data = pooled_links(data, chosen)
         classes = np.concatenate([posterior.labels[domain] for domain in data.domains])
         model = Model(alpha=posterior.job.model.alpha, beta=posterior.job.model.beta)
         tables = BlockTables(data, model, lay_out(data, model), classes)
@@ -68,7 +70,26 @@ def _named(schema: Schema, by_domain: list[list[str]]) -> Schema:
     return replace(schema, classes=tuple(classes))
 
 
-def _choose(known: dict[str, Relation], names: str | Sequence[str] | None) -> list[Relation]:
+def pooled_links(data: RelationalData, relations: Sequence[Relation]) -> RelationalData:
+    """One relation, with a link where any of these has one."""
+    links = tuple(replace(relation, likelihood="bernoulli") for relation in relations)
+    return pool_relations(RelationalData({d: data.domains[d] for d in links[0].domains}, links))
+
+
+def outline_of(data: RelationalData, relation: Relation, labels: Groups) -> ClassGraph:
+    """The arcs that a schema of these classes would have, without its members or its prior."""
+    seen = np.array(tally(data, relation, labels, binary=True))
+    if not relation.directed:
+        seen *= 1 - np.eye(len(seen[0])) / 2
+    if not is_one_mode(relation):
+        seen = np.pad(seen, ((0, 0), (0, seen.shape[2]), (seen.shape[1], 0)))
+    counts = Counts(seen[0], seen[1], (1.0, 1.0), 1.0)
+    classes = tuple(NodeClass(str(number + 1)) for number in range(len(seen[0])))
+    return ClassGraph("", classes, *read_arcs(counts), relation.directed, counts=counts)
+
+
+def choose_relations(data: RelationalData, names: str | Sequence[str] | None) -> list[Relation]:
+    known = schema_relations(data)
     if not known:
         raise InputError("A schema needs a relation of links or counts between pairs of nodes.")
     if not names:

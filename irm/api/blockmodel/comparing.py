@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from irm.api.read import read
 from irm.blockmodel.tree.posterior import TreePosterior
 from irm.errors import InputError
+from irm.relations.attributes import attribute_named
 from irm.relations.data import RelationalData
-from irm.relations.listing import some
 from irm.relations.queries.labels import read_labels
 from irm.tables.files import split_part, suffix_of
 from irm.tables.grid import text_of
-from irm.tables.table import header_key
 
 _GRAPH_FILES = (".gml", ".graphml", ".gexf", ".net", ".paj")
 
@@ -48,9 +47,9 @@ def _by_domain(
         }
         return {d: theirs.get(d, next(iter(theirs.values()))) for d in domains}
     if labels is None or (isinstance(labels, str) and not _is_file(labels)):
-        return attribute_named(data, labels or column)
+        return _texts(data, labels or column)
     if isinstance(labels, str | PathLike) and suffix_of(Path(labels)) in _GRAPH_FILES:
-        return dict.fromkeys(domains, pd.concat(attribute_named(read(labels), column).values()))
+        return dict.fromkeys(domains, pd.concat(_texts(read(labels), column).values()))
     if isinstance(labels, str | PathLike | Mapping | pd.Series | pd.DataFrame):
         nodes = (node for domain in domains for node in data.domains[domain])
         return dict.fromkeys(domains, read_labels(labels, column, nodes))
@@ -69,15 +68,6 @@ def _is_file(text: str) -> bool:
     return split_part(text)[0].is_file()
 
 
-def attribute_named(data: RelationalData, name: str | None) -> dict[str, pd.Series]:
-    """As text, for each domain that has it. Letter case counts only where it must."""
-    every = [(d, str(title), own) for d, t in data.attributes.items() for title, own in t.items()]
-    chosen = [each for each in every if each[1] == name] or [
-        each for each in every if name and header_key(each[1]) == header_key(name)
-    ]
-    if not chosen:
-        titles = some(dict.fromkeys(title for _, title, _ in every), 20)
-        have = f"The nodes' attributes: {titles}." if every else "The nodes have no attributes."
-        fault = f"There is no file or attribute {name!r}." if name else "Name an attribute."
-        raise InputError(f"{fault} {have}")
-    return {domain: own.dropna().astype(object).map(text_of) for domain, _, own in chosen}
+def _texts(data: RelationalData, name: str | None) -> dict[str, pd.Series]:
+    found = attribute_named(data, name, "file or attribute")
+    return {domain: own.dropna().astype(object).map(text_of) for domain, own in found.items()}

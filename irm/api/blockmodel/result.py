@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from irm.api.blockmodel.comparing import attribute_named, known_labels
+from irm.api.blockmodel.comparing import known_labels
 from irm.api.blockmodel.next_tests import next_tests
 from irm.api.keywords import suggesting_methods
 from irm.blockmodel import placing
@@ -30,6 +30,7 @@ from irm.chains.archive import Archive, clear_checkpoint, set_aside
 from irm.chains.clock import CpuClock
 from irm.errors import InputError
 from irm.output import json_text, saving, saving_file, write_csv, write_csv_parts, write_text
+from irm.relations.attributes import attribute_named
 from irm.relations.data import RelationalData
 from irm.relations.export import to_networkx, write_graphml
 from irm.relations.listing import some
@@ -41,6 +42,7 @@ from irm.schemas.from_fit import schema_of, schema_relations
 from irm.schemas.schema import Schema
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 FIT_FILE = "fit.npz"
@@ -176,8 +178,7 @@ class Fit(TreePosterior):
         if isinstance(names, str):
             if domain not in known:
                 raise InputError(f"The nodes of {domain!r} have no attribute {names!r}.")
-            values = known[domain].reindex(self.data.domains[domain]).rename(names)
-            names = commonest_values(cut, values)
+            names = commonest_values(cut, known[domain])
         return self._with_names(domain, with_names(cut, names).names)
 
     def _with_names(self, domain: str, names: Mapping[int, str]) -> "Fit":
@@ -218,11 +219,23 @@ class Fit(TreePosterior):
         with saving_file(path, "export", overwrite) as draft:
             write_graphml(draft, self.data, self.classes_by_name)
 
-    def plot(self, kind: str = "overview", relations: Sequence[str] | None = None) -> "Figure":
-        """One of overview, graph, matrix, traces and counts."""
+    def plot(
+        self,
+        kind: str = "overview",
+        relations: Sequence[str] | None = None,
+        *,
+        level: int | None = None,
+        color: str | None = None,
+        ax: "Axes | None" = None,
+    ) -> "Figure":
+        """One of overview, graph, matrix, network, traces and counts, in `ax` if one is given.
+
+        The level is by default the one that the summary opens on. `color` names an attribute
+        by which to colour the network.
+        """
         from irm.plots.fit import plot_fit
 
-        return plot_fit(self, kind, relations)
+        return plot_fit(self, kind, relations, level, color, ax)
 
     def save(
         self, folder: str | PathLike[str], report: bool = True, overwrite: bool = False
@@ -246,7 +259,7 @@ class Fit(TreePosterior):
                 if report:
                     from irm.report.fit import fit_page
 
-                    write_text(draft / "report.html", fit_page(self, schema))
+                    write_text(draft / "report.html", fit_page(self))
                 archive.write(draft / FIT_FILE)
             write_text(draft / "summary.json", json_text(self.summary))
         clear_checkpoint(folder, archive)
@@ -308,8 +321,7 @@ class Coarse(Fit):
         joined = []
         for tree, shares in zip(self.trees.values(), self.source._placed(data, seed), strict=True):
             count = tree.counts[0]
-            holder = np.full(tree.joins.leaves + 1, count)  # the last is for no class at all
-            holder[tree.fine] = tree.cut(count).labels
+            holder = np.append(tree.cut(count).holders, count)  # the last is for no class at all
             joined.append(shares @ np.eye(count + 1)[holder])
         return joined
 

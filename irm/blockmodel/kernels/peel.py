@@ -73,10 +73,19 @@ def _send(state: State, work: Work, e: int, count: int, k: int, scored: bool) ->
 
 @inlined
 def _propose(
-    state: State, work: Work, d: int, hub: int, e: int, neighbours: Indices, rng: np.random.Generator
+    state: State,
+    work: Work,
+    d: int,
+    hub: int,
+    e: int,
+    neighbours: Indices,
+    rng: np.random.Generator,
 ) -> None:
     """The hub is in domain d, and its neighbours in domain e."""
-    own, k = signed(state.classes[hub]), signed(state.classes[neighbours[below(len(neighbours), rng)]])
+    own, k = (
+        signed(state.classes[hub]),
+        signed(state.classes[neighbours[below(len(neighbours), rng)]]),
+    )
     count, both, scored = _list_followers(state, work, neighbours, k), rng.random() < 0.5, d >= 0
     left = state.sizes[e, k] - count
     leaving = left > 0

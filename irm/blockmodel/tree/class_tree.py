@@ -29,6 +29,13 @@ class Cut:
     def sizes(self) -> Integers:
         return np.bincount(self.labels)
 
+    @cached_property
+    def holders(self) -> Integers:
+        """The class that holds each of the tree's leaves."""
+        holders = np.empty(self.tree.joins.leaves, np.int64)
+        holders[self.tree.fine] = self.labels
+        return holders
+
     @property
     def names(self) -> list[str]:
         """Empty where the user gave none."""

@@ -47,7 +47,7 @@ def _check_distinct(tree: ClassTree) -> None:
 
 def commonest_values(cut: Cut, attribute: pd.Series) -> dict[int, str]:
     """Each class's commonest value, with the class's number where several have the same."""
-    texts = attribute.dropna().map(text_of).reindex(attribute.index).to_numpy(object)
+    texts = attribute.dropna().astype(object).map(text_of).reindex(attribute.index).to_numpy(object)
     usual = pd.Series(texts).groupby(cut.labels + 1).value_counts().groupby(level=0).head(1).index
     names = pd.Series({n: f"{attribute.name} {v}" if v.isdecimal() else v for n, v in usual})
     shared = names.duplicated(keep=False) | names.isin(list(cut.tree.names.values()))

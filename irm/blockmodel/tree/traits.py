@@ -27,7 +27,7 @@ def traits(attributes: pd.DataFrame | None, labels: Integers) -> list[list[str]]
     columns = [] if attributes is None else list(attributes.items())
     for name, column in columns:
         known = column.notna().to_numpy()
-        describe = _means if _is_quantity(column[known]) else _values
+        describe = _means if is_quantity(column[known]) else _values
         found += describe(str(name), column[known], labels[known], _CHANCE / len(columns))
     by_class: list[list[str]] = [[] for _ in range(labels.max() + 1)]
     for number, _, text in sorted(found):
@@ -35,7 +35,7 @@ def traits(attributes: pd.DataFrame | None, labels: Integers) -> list[list[str]]
     return [own[:_MOST_TRAITS] for own in by_class]
 
 
-def _is_quantity(column: pd.Series) -> bool:
+def is_quantity(column: pd.Series) -> bool:
     """Whole numbers that count up from 0 or 1 are taken for codes, such as departments'."""
     if pd.api.types.infer_dtype(column) not in ("integer", "floating", "mixed-integer-float"):
         return False

@@ -1,0 +1,62 @@
+"""A relation as an image, with its nodes in the order of the tree."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import Colormap, LinearSegmentedColormap, LogNorm, Normalize
+from numpy.typing import NDArray
+
+from irm.blockmodel.tree.posterior import TreePosterior
+from irm.relations.data import Relation
+from irm.relations.tally import tally
+
+MOST_PIXELS = 300
+_INK = LinearSegmentedColormap.from_list("ink", ["#ffffff", "#5b9bd0", "#0b2545"])
+#: Starts where a lone link still shows against the white of none.
+_VISIBLE_INK = LinearSegmentedColormap.from_list("ink", ["#b9d3ea", "#4a8bc4", "#0b2545"])
+
+
+@dataclass(frozen=True)
+class Shading:
+    colours: NDArray[np.uint8]
+    #: None if there are only two shades.
+    norm: Normalize | None
+    palette: Colormap
+    meaning: str
+
+
+def node_order(fit: TreePosterior, domain: str) -> NDArray[np.intp]:
+    """By the tree, and within a class by degree. So every class of every level is one stretch."""
+    tree = fit.trees[domain]
+    return np.lexsort((-fit.degrees[domain], tree.spans[tree.fine, 0]))
+
+
+def pixels_of(order: NDArray[np.intp]) -> NDArray[np.intp]:
+    return np.argsort(order) * min(len(order), MOST_PIXELS) // len(order)
+
+
+def shading(fit: TreePosterior, relation: Relation, pixels: dict[str, Any]) -> Shading:
+    """Each pixel's mean observed value, over any positions past the second."""
+    kept = len(relation.domains[:2])
+    sums, observed = tally(fit.data, relation, pixels, self_links=True, positions=kept)
+    means = np.atleast_2d(
+        np.divide(sums, observed, np.full(sums.shape, np.nan), where=observed > 0)
+    )
+    values = means[np.isfinite(means)]
+    positive = values[values > 0]
+    palette: Colormap = _INK
+    norm = Normalize(0.0, float(positive.max(initial=0.0)) or 1.0)
+    if relation.likelihood == "normal" and len(values):
+        reach, signed = float(np.abs(values).max()), values.min() < 0 < values.max()
+        norm = Normalize(-reach, reach) if signed else Normalize(values.min(), values.max())
+        palette = colormaps["RdBu_r"] if signed else _INK
+    elif len(positive) and positive.max() > 3 * positive.min():
+        norm, palette = LogNorm(positive.min(), positive.max()), _VISIBLE_INK
+    colours = palette(norm(np.nan_to_num(means)), bytes=True)
+    if relation.likelihood != "normal":
+        colours[means == 0] = 255
+    colours[np.isnan(means)] = (200, 200, 200, 255)
+    meaning = "share linked" if relation.likelihood == "bernoulli" else "value"
+    return Shading(colours, norm if len(np.unique(values)) > 2 else None, palette, meaning)
