@@ -53,7 +53,7 @@ def _choose(job: Job, rng: np.random.Generator, pause: Callable[[], None]) -> Ch
         return Choice(False, f"With under {FEWEST_LINKS} links, degree correction was not tried.")
     if _variation(data) < LEAST_VARIATION:
         return Choice(False, "Degrees vary little more than by chance, so they need no correction.")
-    rng, where = TypedGenerator(rng.bit_generator.jumped()), ""
+    rng, where = TypedGenerator(np.random.PCG64(rng.integers(2**63, size=2))), ""
     if links > MOST_LINKS * 4 // 3:
         data, links = around_random_walks(data, MOST_LINKS, rng), MOST_LINKS
         where = f" among {sum(map(len, data.domains.values())):,} of the nodes"

@@ -62,13 +62,13 @@ class Trial:
     @property
     def weights(self) -> NDArray[np.float64]:
         pairs = zip(self.queries, self.gap_weights, strict=True)
-        return np.concatenate([np.where(query.values, 1.0, weight) for query, weight in pairs])
+        return np.concatenate([np.where(query.values != 0, 1.0, weight) for query, weight in pairs])
 
     def losses(self, predictions: list[Prediction]) -> NDArray[np.float64]:
         return np.concatenate(
             [
                 np.log1p((odds - 1) * answer.probability)
-                - np.where(query.values, math.log(odds), 0.0)
+                - np.where(query.values != 0, math.log(odds), 0.0)
                 - answer.log_density
                 for query, odds, answer in zip(self.queries, self.odds, predictions, strict=True)
             ]

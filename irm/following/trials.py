@@ -210,7 +210,7 @@ def _point_out(rows: Rows, by: list[str], runs: list[Run]) -> None:
         cells = rows.table.frame[column].to_numpy()
         if column not in by and any(len(set(cells[run.rows]) - {""}) > 1 for run in runs):
             remark(f"One learner goes through every {column!r}. --by {column} starts each afresh.")
-    if column := rows.table.find("trial", "trial number"):
-        order = pd.to_numeric(rows.table.frame[column], errors="coerce").to_numpy()
+    if counter := rows.table.find("trial", "trial number"):
+        order = pd.to_numeric(rows.table.frame[counter], errors="coerce").to_numpy()
         if any((np.diff(order[run.rows]) < 0).any() for run in runs):
-            remark(f"Trials are taken in the order of the rows, though {column!r} does not rise.")
+            remark(f"Trials are taken in the order of the rows, though {counter!r} does not rise.")

@@ -112,7 +112,11 @@ def class_diagram(
     if room is None:
         room = np.array([1.1, 1.0]) * min(640, 60 + 105 * np.sqrt(len(nodes)))
     order = _layers(links * (status > 0), schema.learned) if schema.directed else None
-    plan = _free(nodes, arcs, links, room) if order is None else _layered(nodes, arcs, order, room)
+    plan = (
+        _free(nodes, arcs, links.astype(float), room)
+        if order is None
+        else _layered(nodes, arcs, order, room)
+    )
 
     diagram = Diagram()
     for node, centre, side in zip(nodes, plan.centres, plan.sides, strict=True):
@@ -256,9 +260,7 @@ def _route(arc: Arc, centres: Points, circles: Points, extras: Points, twinned: 
     # Two arcs between the same classes each keep to their right, so they never coincide.
     lane = min(0.14, 8 / float(np.hypot(*(end - start)))) * twinned
     swings = [(bend, bend) for bend in _BENDS]
-    swings += [
-        pair for pair in product((0.3, -0.3, 0.6, -0.6, 0.0), repeat=2) if pair[0] != pair[1]
-    ]
+    swings += [(a, b) for a, b in product((0.3, -0.3, 0.6, -0.6, 0.0), repeat=2) if a != b]
     for first, second in swings:
         cost = abs(first) + abs(second) + abs(first - second)
         if cost < least:

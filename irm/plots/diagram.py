@@ -57,7 +57,7 @@ def shortened(text: object, size: float, width: float, weight: str = "normal") -
 
 def room_of(axes: Axes) -> Points:
     """In points. A figure's layout may yet change it a little."""
-    box = axes.get_position(original=True).size * axes.figure.bbox.size
+    box = np.array(axes.get_position(original=True).size) * axes.figure.bbox.size
     return np.asarray(72 * box / axes.figure.dpi)
 
 
@@ -154,7 +154,8 @@ class Diagram:
         """In these axes, or in a figure of its own size."""
         needed = self.size + 2 * _MARGIN
         if axes is None:
-            axes = new_figure(*np.maximum(needed, 90) / 72, layout="none").add_axes((0, 0, 1, 1))
+            width, height = np.maximum(needed, 90) / 72
+            axes = new_figure(width, height, layout="none").add_axes((0, 0, 1, 1))
         room = room_of(axes)
         zoom = min(_MOST_ZOOM, float((room / needed).min()))
         for make, shift in self._parts:
@@ -170,7 +171,7 @@ class Diagram:
             else:
                 axes.add_artist(artist)
             if isinstance(artist, Patch | LineCollection):
-                artist.set_linewidth(np.multiply(artist.get_linewidth(), max(zoom, 0.6)))
+                artist.set(linewidth=np.multiply(artist.get_linewidth(), max(zoom, 0.6)).tolist())
         middle = (self.low + self.high) / 2 if self._parts else np.zeros(2)
         low, high = middle - room / zoom / 2, middle + room / zoom / 2
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")

@@ -55,8 +55,10 @@ def network_diagram(
     for centre, box, text, own in zip(placed.centres, reach, texts, of, strict=True):
         shade, common = names.index(own), {"zorder": 3, "gid": "node"}
         if labels:
-            corner, size = centre + box[0] + 2, 2 * box[1] - 4
-            diagram.patch(FancyBboxPatch(corner, *size, "round,pad=2", **outline(shade), **common))
+            corner, (width, height) = centre + box[0] + 2, 2 * box[1] - 4
+            frame = FancyBboxPatch(corner, width, height, "round,pad=2")
+            frame.set(**outline(shade), **common)
+            diagram.patch(frame)
             diagram.text(centre, text, _FONT)
         else:
             diagram.patch(Circle(centre, _DOT, color=colour(shade), lw=0, **common))

@@ -90,7 +90,9 @@ def _positions(
     start += np.random.default_rng(0).normal(0, 0.2, start.shape)
     areas = (radii + 0.25 * radii.mean()) ** 2
     discs = 1.15 * np.sqrt(np.bincount(body, areas))
-    centres = separated(filling(by_forces(links.reshape(first, first) * 1.0, start), _ROOM), discs)
+    centres = separated(
+        filling(by_forces(links.reshape(first, first).astype(float), start), _ROOM), discs
+    )
     # In a disc the members spiral outwards like a sunflower's seeds, the best linked first.
     order = np.lexsort((-degree, body))
     before = areas[order].cumsum() - areas[order]
@@ -106,7 +108,8 @@ def _swatch(text: str, shade: str) -> tuple[str, dict[str, Any]]:
 
 
 def _by_class(fit: TreePosterior, cuts: dict[str, Cut], domains: list[str]) -> tuple[Points, Key]:
-    numbers, key = [], []
+    numbers: list[Any] = []
+    key: list[Any] = []
     for domain in domains:
         numbers.append(len(key) + cuts[domain].labels)
         for caption in captions_of(fit, domain, cuts[domain]):

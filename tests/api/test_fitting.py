@@ -30,7 +30,7 @@ def test_planted_classes_are_recovered_on_every_seed(seed):
     world = irm.datasets.planted(1000, 10, seed)
     fit = irm.fit(world.data, seed=seed)
     assert fit.converged and fit.compare(world.labels)["adjusted_rand"] >= 0.99
-    assert not fit.advice
+    assert fit.state == "converged" and fit.agreement == 1 and not fit.job.model.degree_corrected
 
 
 @pytest.mark.parametrize(("classes", "inside", "outside"), [(2, 6, 1), (8, 8, 2)])
@@ -165,11 +165,13 @@ def test_damaged_and_newer_files_are_refused(fit, tmp_path):
         irm.load(tmp_path)
 
 
-def test_hubs_prompt_advice_and_scores_agree():
+def test_hubs_win_correction_and_scores_agree():
     rng = np.random.default_rng(0)
     weights = rng.gamma(0.7, 1, 120)
     links = rng.random((120, 120)) < -np.expm1(-0.25 * np.outer(weights, weights))
-    assert "--degree-corrected" in irm.fit(links, seed=0, draws=10).advice[0]
+    assert "Degree correction won" in repr(irm.fit(links, seed=0, draws=10))
+    for plain in ({"degree_corrected": False}, {"beta": (1, 1)}):
+        assert not irm.fit(links, seed=0, draws=2, **plain).job.model.degree_corrected
     scores = irm.score(links, seed=0, draws=100, fraction=0.3).set_index("model")
     assert (scores["log_loss"] < 0.8 * scores["one_class_log_loss"]).all() and (
         scores["auc"] > 0.8

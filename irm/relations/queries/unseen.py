@@ -41,7 +41,7 @@ def _slips(names: list[str], known: Iterable[str]) -> dict[str, str]:
     for name in names:
         for form in _forms(name):
             by_form[form].add(name)
-    alike = defaultdict(list)
+    alike: dict[str, list[str]] = defaultdict(list)
     for other in known:
         if _numbers(other) in numbers:
             for name in set().union(*(by_form.get(form, ()) for form in _forms(other))):
