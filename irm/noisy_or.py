@@ -2,6 +2,8 @@
 
     P(no effect) = (1 - background) * product of (1 - strength) over the present causes
 
+A negative strength prevents: it is the chance that its cause blocks all that would produce.
+
 Everything works on the log of that, which is a sum. Strengths of exactly 0 and 1 are
 allowed: an impossible outcome scores -inf, never NaN. Arguments broadcast.
 """
@@ -32,7 +34,14 @@ def times(count: ArrayLike, log_probability: ArrayLike) -> Floats:
 
 def log_silent(causes: ArrayLike, strengths: ArrayLike, background: ArrayLike) -> Floats:
     """log P(no effect). The last axis of `causes` (0 or 1) and `strengths` runs over causes."""
-    return log_failure(background) + times(causes, log_failure(strengths)).sum(axis=-1)
+    failures, prevents = times(causes, log_failure(np.abs(strengths))), np.less(strengths, 0)
+    silent = log_failure(background) + np.where(prevents, 0, failures).sum(axis=-1)
+    return block(silent, np.where(prevents, failures, 0).sum(axis=-1)) if prevents.any() else silent
+
+
+def block(silent: ArrayLike, unblocked: ArrayLike) -> Floats:
+    """log P(no effect), from that without preventive causes and log P(they all fail)."""
+    return np.logaddexp(log_complement(unblocked), np.add(silent, unblocked))
 
 
 def probability(causes: ArrayLike, strengths: ArrayLike, background: ArrayLike) -> Floats:

@@ -21,7 +21,8 @@ def with_parameters(
 ) -> nx.DiGraph:
     """A copy with a "power" on every edge and a "background" on every node.
 
-    Those that the graph already has are kept. A power goes by the class of the cause.
+    Those that the graph already has are kept. A power goes by the class of the cause, and
+    a negative one prevents.
     """
     if not isinstance(graph, nx.DiGraph):
         raise InputError("A causal network must be a directed networkx graph.")
@@ -39,8 +40,9 @@ def _fill(values: dict[str, Any], key: str, default: ByClass, label: Any, where:
         if isinstance(default, Mapping) and label not in default:
             raise InputError(f"No {key} is given for {where}, of class {label}.")
         values[key] = default[label] if isinstance(default, Mapping) else default
-    if not isinstance(values[key], int | float | np.number) or not 0 <= values[key] <= 1:
-        raise InputError(f"The {key} of {where} must lie from 0 to 1, not {values[key]!r}.")
+    least = -1 if key == "power" else 0
+    if not isinstance(values[key], int | float | np.number) or not least <= values[key] <= 1:
+        raise InputError(f"The {key} of {where} must lie from {least} to 1, not {values[key]!r}.")
 
 
 def unroll(graph: nx.DiGraph, steps: int, persistence: float = POWER) -> nx.DiGraph:

@@ -9,7 +9,7 @@ from scipy.special import betaln, gammaln
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.structure import doubt
-from irm.structure.kernels.arrays import IMPOSSIBLE, Classes, Floats
+from irm.structure.kernels.arrays import IMPOSSIBLE, Classes, Floats, new_memo
 from irm.structure.kernels.classes import (
     BLOCKS,
     COUNT,
@@ -80,6 +80,7 @@ class ClassModel:
             value_counts=np.zeros((labels, shapes.shape[1]), np.int64),
             weights=np.zeros(labels),
             members=np.zeros((2, len(of) + 1), np.int64),
+            memo=new_memo(),
         )
 
     def snapshot(self) -> Draw:

@@ -16,12 +16,20 @@ def fit_noisy_or(observations: Observations, child: int, parents: Sequence[int])
     rows = observations.family_rows(child, parents)
     patterns, repeats = np.unique(rows, axis=0, return_counts=True)
     causes = np.column_stack([np.ones(len(patterns)), patterns[:, :-1]])
+    present, absent = repeats * patterns[:, -1], repeats * (1 - patterns[:, -1])
+    prevents = np.linalg.lstsq((causes.T * repeats) @ causes, present @ causes)[0] < 0
+    prevents[0] = False
     powers = np.full(len(parents) + 1, 0.5)
     for _ in range(_EM_STEPS):
-        chance = -np.expm1(causes @ np.log1p(-powers))
-        produced = powers * ((repeats * patterns[:, -1] / chance) @ causes)
-        powers = (produced + 1) / (repeats @ causes + 2)
-    return powers
+        failures = np.log1p(-powers)
+        produced = -np.expm1(causes @ (failures * ~prevents))
+        unblocked = np.exp(causes @ (failures * prevents))
+        missed = absent / (1 - produced * unblocked)
+        worked = np.where(
+            prevents, missed @ causes, (present / produced + missed * (1 - unblocked)) @ causes
+        )
+        powers = (powers * worked + 1) / (repeats @ causes + 2)
+    return np.where(prevents, -powers, powers)
 
 
 def to_dot(graph: nx.DiGraph) -> str:

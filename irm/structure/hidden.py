@@ -80,8 +80,9 @@ class Likelihood:
             total = np.zeros((len(chunk), worlds.size))
             for node, background, causes in ordered:
                 silent = noisy_or.log_failure(background)
-                for cause, power in causes:
-                    silent = silent + noisy_or.times(values[cause], noisy_or.log_failure(power))
+                for cause, power in sorted(causes, key=lambda edge: edge[1] < 0):  # blocks last
+                    failure = noisy_or.times(values[cause], noisy_or.log_failure(abs(power)))
+                    silent = noisy_or.block(silent, failure) if power < 0 else silent + failure
                 term = noisy_or.log_likelihood(silent, values[node], 1 - values[node])
                 if node in column_of:  # a value that was set, if unrecorded, is a coin toss
                     was_set = self.intervened[chunk, column_of[node], None]

@@ -1,24 +1,41 @@
 """One round of every move, in chunks that let a run be interrupted."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from irm.structure.kernels import entry, jumps
+from irm.structure.kernels.reseating import stand_in
 from irm.structure.likelihoods.base import Pause as Pause
 from irm.structure.problem import Problem
 from irm.structure.state import State
+
+#: How often a round tries each graph move, as `entry.move_graph` counts: given the classes and
+#: block probabilities, and then with the variables reseated.
+EFFORT = {
+    "edge": 1,
+    "swap_parent": 1,
+    "trade": 0.5,
+    "turn": 0.5,
+    "flip": 1,
+    "path": 1,
+    "reverse": 0.1,
+}
+RESEATED_EFFORT = {"flip": 1, "path": 2, "reverse": 0.1}
 
 
 class Moves:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        codes = problem.observations.codes
+        codes, prior = problem.observations.codes, problem.prior
         # Children for each kernel call, so that a call takes about 0.1 s or less.
         self.step = max(1, 50_000_000 // ((problem.nodes + 200) * (len(codes) + 200)))
-        self.graph_moves = entry.EDGES | entry.SWAP | entry.REVERSE
         # Only the class model can move a variable that has several nodes.
-        own = (problem.prior.placements.appearances[problem.placement.variable] == 1).any()
-        self.graph_moves |= entry.TURN if problem.prior.sorts and own else 0
-        self.jumps = problem.prior.binding and own
+        own = (prior.placements.appearances[problem.placement.variable] == 1).any()
+        alone = len(prior.placements.graphs) == 1 and not problem.placement.lags
+        self.effort = EFFORT | ({} if prior.sorts and own else {"turn": 0})
+        self.reseated_effort = RESEATED_EFFORT if prior.sorts and alone else {}
+        self.jumps = prior.binding and own
 
     def round(
         self, state: State, rng: np.random.Generator, pause: Pause, heat: float = 1.0
@@ -29,19 +46,34 @@ class Moves:
         self.move_parameters(state, rng, pause)
 
     def move_graph(self, state: State, rng: np.random.Generator, pause: Pause, heat: float) -> None:
-        problem, graph, data, classes = self.problem, state.graph, state.data, state.classes
-        counts = np.zeros((len(entry.GRAPH_MOVES), 2), np.int64)
-        with problem.likelihood.scoring(graph, data, rng):
-            for start in range(0, problem.nodes, self.step):
-                pause()
-                span = start, min(start + self.step, problem.nodes)
-                entry.move_graph(
-                    self.graph_moves, graph, data, classes, state.pool, heat, span, counts, rng
-                )
+        with self.problem.likelihood.scoring(state.graph, state.data, rng):
+            self.apply(self.effort, False, state, rng, pause, heat)
             if self.jumps:
-                jumps.jump(graph, data, classes, heat, rng)
+                jumps.jump(state.graph, state.data, state.classes, heat, rng)
+            # Last, because it leaves the drawn block probabilities stale.
+            if self.reseated_effort:
+                self.apply(self.reseated_effort, True, state, rng, pause, heat)
+
+    def apply(
+        self,
+        effort: Mapping[str, float],
+        reseating: bool,
+        state: State,
+        rng: np.random.Generator,
+        pause: Pause,
+        heat: float,
+    ) -> None:
+        nodes, tries = self.problem.nodes, [effort.get(name, 0) for name in entry.GRAPH_MOVES]
+        classes = stand_in(state.classes, nodes) if reseating else state.classes
+        arrays = state.graph, state.data, classes, state.pool, state.draft, state.model.census
+        counts = np.zeros((len(tries), 2), np.int64)
+        for start in range(0, nodes, self.step):
+            pause()
+            span = start, min(start + self.step, nodes)
+            entry.move_graph(np.array(tries, float), *arrays, reseating, heat, span, counts, rng)
         for name, (proposed, accepted) in zip(entry.GRAPH_MOVES, counts.tolist(), strict=True):
-            state.tally.add(name, proposed, accepted)
+            if proposed:
+                state.tally.add(f"{name}_and_reseat" if reseating else name, proposed, accepted)
 
     def move_parameters(self, state: State, rng: np.random.Generator, pause: Pause) -> None:
         likelihood = self.problem.likelihood

@@ -17,6 +17,7 @@ from irm.structure.exact import Enumeration, enumerate_posterior
 from irm.structure.job import Job
 from irm.structure.kernels.arrays import FORBIDDEN, REQUIRED, Floats
 from irm.structure.networks.draws import Draws
+from irm.structure.networks.powers import edge_powers
 from irm.structure.networks.variables import Variables
 from irm.structure.problem import Problem
 from irm.structure.sampler import StructureSampler
@@ -140,6 +141,24 @@ class GraphPosterior:
         free = reversible_edges(nx.DiGraph(edges), settled)
         return self.graph.assign(directed=np.array([edge not in free for edge in edges], bool))
 
+    @property
+    def powers(self) -> pd.DataFrame | None:
+        """Under noisy-OR, for each edge of the summary graph and given that it is there: the
+        probability that it is `preventive`, and its `power`, negative if so, with a 95% interval."""
+        return None if self._powers is None else self.graph.join(self._powers[0])
+
+    @property
+    def preventive_share(self) -> float | None:
+        """Under noisy-OR, the probability that one more edge would be preventive."""
+        return None if self._powers is None else self._powers[1]
+
+    @cached_property
+    def _powers(self) -> tuple[pd.DataFrame, float] | None:
+        if self.problem.likelihood.name != "noisy-or":
+            return None
+        edges = summary_edges(self.beliefs.edges)
+        return edge_powers(self.draws, edges, np.random.default_rng(self.seed))
+
     @cached_property
     def classes(self) -> pd.DataFrame:
         return summary_classes(self.problem, self.beliefs.labels, self.given_schema)
@@ -232,7 +251,8 @@ class GraphPosterior:
     def graph_table(self) -> pd.DataFrame:
         """The summary graph's edges, with the probability of each and of its reverse."""
         turned = self.edges.set_axis(["target", "source", "reversed"], axis=1)
-        return self.edges.merge(self.graph).merge(turned)
+        table = self.edges.merge(self.graph).merge(turned)
+        return table if self.powers is None else table.merge(self.powers[[*self.graph, "power"]])
 
     def __repr__(self) -> str:
         lines = [*filter(None, (self.headline, self.statement, self.doubt_statement))]

@@ -22,7 +22,7 @@ class StructureSampler:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.moves = Moves(problem)
-        self.rounds = min(16, max(4, 100 // problem.nodes))
+        self.rounds = min(12, max(2, 60 // problem.nodes))
 
     def schedule(self, draws: int | None = None, max_sweeps: int | None = None) -> Schedule:
         """Small problems may run longer, and so may sharp posteriors, which mix more slowly."""

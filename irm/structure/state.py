@@ -10,6 +10,7 @@ from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.structure.class_model import ClassModel
 from irm.structure.kernels.arrays import Classes, Families, Floats, Graph, Ints
+from irm.structure.kernels.drafts import Draft, new_draft
 from irm.structure.kernels.reversal import Pool, new_pool
 from irm.structure.members import Member
 from irm.structure.problem import Problem
@@ -23,6 +24,7 @@ class State:
     model: ClassModel
     classes: Classes
     pool: Pool
+    draft: Draft
     tally: Tally
     #: The graph after each round of the last sweep, as rows of parents padded with -1.
     graphs: NDArray[np.int16]
@@ -65,7 +67,8 @@ def states_of(
         classes = model.join(Member(problem.placement, problem.likelihood, graph, data))
         pool = new_pool(problem.nodes, problem.likelihood.pool_size)
         graphs = np.full((rounds, *graph.parents.shape), -1, np.int16)
-        states.append(State(graph, data, model, classes, pool, Tally([snapshot]), graphs))
+        draft, tally = new_draft(problem.nodes), Tally([snapshot])
+        states.append(State(graph, data, model, classes, pool, draft, tally, graphs))
     return states
 
 

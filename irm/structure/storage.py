@@ -92,10 +92,12 @@ def unpack_observations(arrays: Mapping[str, NDArray[Any]], prefix: str = "data/
     def frozen(value: Any) -> Any:
         return tuple(map(frozen, value)) if isinstance(value, list) else value
 
-    values = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
+    values: dict[str, Any] = {
+        key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)
+    }
     plain = json.loads(str(values.pop("plain")))
     given: dict[str, Any] = {name: frozen(value) for name, value in plain.items()}
-    return Observations(**given | values)
+    return Observations(**given, **values)
 
 
 def is_same_job(first: Job, second: Job) -> bool:

@@ -17,7 +17,7 @@ from irm.structure import exact
 from irm.structure.kernels import classes, entry
 from irm.structure.likelihoods.choice import choose_likelihood
 from irm.structure.likelihoods.table import TableLikelihood
-from irm.structure.moves import Moves
+from irm.structure.moves import RESEATED_EFFORT, Moves
 from irm.structure.observations import MISSING, read_observations
 from irm.structure.placement import Placements
 from irm.structure.priors import plain_prior
@@ -27,7 +27,8 @@ from irm.structure.sampler import StructureSampler
 from irm.structure.schema_prior import schema_prior
 
 ROUNDS, BATCHES, MAX_Z = 3200, 40, 4.5
-GRAPH_MOVES = ["EDGES", "SWAP", "REVERSE", "TURN"]
+GRAPH_MOVES = [(name, False) for name in entry.GRAPH_MOVES]
+GRAPH_MOVES += [(name, True) for name in RESEATED_EFFORT]
 NAMES = ("a", "b", "c", "d")
 PLACEMENTS = Placements.of([NAMES])
 ROWS = ["0000", "0001", "1100", "1111", "1110", "0011", "0000", "1111", "0100", "1011", "0000"]
@@ -96,15 +97,13 @@ def expectations(problem):
 class SomeMoves(Moves):
     """Single edges, which reach every graph, and then one more move several times."""
 
-    def __init__(self, problem, name, heat=1.0):
+    def __init__(self, problem, name, reseating=False, heat=1.0):
         super().__init__(problem)
-        self.graph_moves, self.move, self.heat = entry.EDGES, getattr(entry, name), heat
+        self.name, self.reseating, self.heat = name, reseating, heat
 
     def move_graph(self, state, rng, pause, heat):
-        super().move_graph(state, rng, pause, heat)
-        arrays = state.graph, state.data, state.classes, state.pool
-        for _ in range(3):
-            entry.move_graph(self.move, *arrays, self.heat, (0, 4), np.zeros((8, 2), int), rng)
+        self.apply({"edge": 1}, False, state, rng, pause, heat)
+        self.apply({self.name: 4}, self.reseating, state, rng, pause, self.heat)
 
 
 def walk(problem, moves, rounds, class_moves=None):
@@ -140,16 +139,22 @@ def test_each_prior(prior):
     assert worst_z(problem_of(prior)) < MAX_Z
 
 
-@pytest.mark.parametrize("name", GRAPH_MOVES)
-def test_each_graph_move(name):
+@pytest.mark.parametrize(("name", "reseating"), GRAPH_MOVES)
+def test_each_graph_move(name, reseating):
     problem = problem_of(rows=ROWS * 3, fixed=(1.7, (0.4, 0.6)))
-    assert worst_z(problem, SomeMoves(problem, name)) < MAX_Z
+    assert worst_z(problem, SomeMoves(problem, name, reseating)) < MAX_Z
 
 
-@pytest.mark.parametrize("name", GRAPH_MOVES)
-def test_an_inverted_likelihood_ratio_fails(name):
+@pytest.mark.parametrize(("name", "reseating"), GRAPH_MOVES)
+def test_an_inverted_likelihood_ratio_fails(name, reseating):
     problem = problem_of(rows=ROWS * 3, fixed=(1.7, (0.4, 0.6)))
-    assert worst_z(problem, SomeMoves(problem, name, heat=-1.0)) > MAX_Z
+    assert worst_z(problem, SomeMoves(problem, name, reseating, heat=-1.0)) > MAX_Z
+
+
+@pytest.mark.parametrize("prior", ["ordered", "learned", "disease"])
+def test_reseating_under_priors_with_an_order_or_known_classes(prior):
+    problem = problem_of(prior, rows=ROWS * 2)
+    assert worst_z(problem, SomeMoves(problem, "path", reseating=True)) < MAX_Z
 
 
 class WrongHastings(SomeMoves):
@@ -162,8 +167,8 @@ class WrongHastings(SomeMoves):
 
 def test_a_wrong_hastings_term_fails():
     problem = problem_of("uniform")  # few rows, so that the proposal weighs as much as the data
-    assert worst_z(problem, SomeMoves(problem, "SWAP")) < MAX_Z
-    assert worst_z(problem, WrongHastings(problem, "SWAP")) > MAX_Z
+    assert worst_z(problem, SomeMoves(problem, "swap_parent")) < MAX_Z
+    assert worst_z(problem, WrongHastings(problem, "swap_parent")) > MAX_Z
 
 
 @pytest.mark.parametrize("prior", ["blocks", "ordered"])
@@ -171,14 +176,14 @@ def test_a_wrong_hastings_term_fails():
 def test_each_class_move(prior, name):
     problem = problem_of(prior, fixed=(1.7, (0.4, 0.6)))
     moves = Moves(problem)
-    moves.graph_moves = entry.EDGES
+    moves.effort, moves.reseated_effort = {"edge": 1}, {}
     assert worst_z(problem, moves, {name: getattr(classes, name)}) < MAX_Z
 
 
 def test_reversal_with_parents_held_outside_its_pool(monkeypatch):
     monkeypatch.setattr(TableLikelihood, "pool_size", 1)
     problem = problem_of(fixed=(1.7, (2, 1)))
-    assert worst_z(problem, SomeMoves(problem, "REVERSE")) < MAX_Z
+    assert worst_z(problem, SomeMoves(problem, "reverse")) < MAX_Z
 
 
 @pytest.mark.parametrize("prior", ["ordered", "agent"])
@@ -190,6 +195,12 @@ def test_constraints_and_a_limit_on_parents(prior):
 @pytest.mark.parametrize(("noisy", "gaps"), [(True, False), (True, True), (False, True)])
 def test_noisy_or_and_missing_cells(noisy, gaps):
     assert worst_z(problem_of(noisy=noisy, gaps=gaps)) < MAX_Z
+
+
+@pytest.mark.parametrize("required", [[], [("a", "b"), ("c", "b")]])
+def test_noisy_or_with_a_preventive_cause(required):
+    rows = [str(1 - int(row[0])) + row[1:] for row in ROWS * 2]
+    assert worst_z(problem_of("sparse", True, rows, rules=(required, ()))) < MAX_Z
 
 
 @pytest.mark.parametrize("noisy", [False, True])

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 RESULT_FILES = (
     *(DRAWS_FILE, "edges.csv", "graph.csv", "cpdag.csv", "ancestors.csv", "classes.csv"),
+    "powers.csv",
     *("schema.toml", "network.dot", "network.bif", "bif_names.csv", "summary.json", "report.html"),
 )
 
@@ -121,6 +122,7 @@ class StructurePosterior(Queries):
             "classes": self.classes["class"].nunique(),
             "doubt": self.doubt,
             "sample_size": self.problem.likelihood.sample_size(self.beliefs.shapes),
+            "preventive_share": self.preventive_share,
             "converged": self.converged,
             "diagnostics": usual | verdict | {"disputed_edges": self.beliefs.disputed},
             "moves": {} if self.run is None else self.run.acceptance,
@@ -142,6 +144,8 @@ class StructurePosterior(Queries):
         """The files that each of several systems has too."""
         for name in ("edges", "graph", "cpdag", "ancestors", "classes"):
             write_csv(draft / f"{name}.csv", getattr(self, name))
+        if self.powers is not None:
+            write_csv(draft / "powers.csv", self.powers)
         write_text(draft / "network.dot", self.to_dot())
         if not self.problem.observations.continuous.any():
             self._write_bif(draft)

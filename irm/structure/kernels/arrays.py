@@ -9,7 +9,7 @@ from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
 from irm.compiled.bundle import Bundle
-from irm.compiled.jit import helper
+from irm.compiled.jit import inlined
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -17,6 +17,7 @@ Floats = NDArray[np.float64]
 #: The log of zero. Being finite, it can be subtracted, and a broken start can climb out.
 IMPOSSIBLE = -1e9
 FREE, FORBIDDEN, REQUIRED = 0, 1, 2
+_MEMO = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,14 +84,21 @@ def _compiled_count_bits(word):  # type: ignore[no-untyped-def]
     return lambda word: _population(word)
 
 
-@helper
-def log_rising(start: float, steps: int) -> float:
+def new_memo() -> Floats:
+    """Room for `log_gamma` to remember in: pairs of an argument and its value."""
+    return np.zeros(2 * _MEMO)
+
+
+@inlined
+def log_gamma(memo: Floats, value: float) -> float:
+    """For positive values. Shapes plus counts recur, and mostly differ by an eighth or more."""
+    slot = np.uint64(2 * (int(value * 8.0) & (_MEMO - 1)))
+    if memo[slot] != value:
+        memo[slot], memo[slot + np.uint64(1)] = value, math.lgamma(value)
+    return memo[slot + np.uint64(1)]
+
+
+@inlined
+def log_rising(memo: Floats, start: float, steps: int) -> float:
     """log of start (start + 1) ... (start + steps - 1)."""
-    if steps == 0:
-        return 0.0
-    if steps > 16:
-        return math.lgamma(start + steps) - math.lgamma(start)
-    product = start
-    for step in range(1, steps):
-        product *= start + step
-    return math.log(product)
+    return log_gamma(memo, start + steps) - log_gamma(memo, start) if steps else 0.0

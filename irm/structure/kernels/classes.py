@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.compiled.jit import helper, kernel
+from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.random import accept, below, choose, exponentiate, log_gamma_draw, log_sum
 from irm.structure.kernels.arrays import Classes, Floats, Ints, log_rising
 
@@ -54,6 +54,7 @@ class Census(NamedTuple):
     #: Scratch: a number for each class, and two rows of variables.
     weights: Floats
     members: Ints
+    memo: Floats
 
 
 @helper
@@ -63,12 +64,12 @@ def size_score(classes: Classes | Census, label: int, size: int) -> float:
     return math.log(classes.settings[0]) + math.lgamma(size) if size else 0.0
 
 
-@helper
+@inlined
 def membership(classes: Classes | Census, node: int, label: int) -> float:
     return classes.affinity[node, min(label, classes.affinity.shape[1] - 1)]
 
 
-@helper
+@inlined
 def _shapes(census: Census, layer: int, source: int, target: int) -> tuple[float, float]:
     """A block's Beta prior. A first shape of 0 forbids links, and a second of 0 demands them."""
     a, b, extra = census.settings[1], census.settings[2], census.extra
@@ -79,7 +80,7 @@ def _shapes(census: Census, layer: int, source: int, target: int) -> tuple[float
     return a, b
 
 
-@helper
+@inlined
 def _predict(
     census: Census, layer: int, source: int, target: int, seen: bool, new: int, more: int
 ) -> float:
@@ -90,7 +91,8 @@ def _predict(
     if seen:
         links = census.counts[layer, source, target, LINKS]
         a, b = a + links, b + (census.counts[layer, source, target, PAIRS] - links)
-    return log_rising(a, new) + log_rising(b, more - new) - log_rising(a + b, more)
+    total = log_rising(census.memo, a, new) + log_rising(census.memo, b, more - new)
+    return total - log_rising(census.memo, a + b, more)
 
 
 @helper
@@ -101,7 +103,7 @@ def _count_values(census: Census, node: int, label: int, step: int) -> None:
             census.value_counts[label, attribute - census.values.shape[1]] += step
 
 
-@helper
+@inlined
 def _predict_values(census: Census, node: int, label: int) -> float:
     """log P(the node's attributes | those of the class's members)."""
     total, row = 0.0, min(label, len(census.size_prior))
@@ -129,7 +131,7 @@ def _widen(census: Census, top: int, wanted: int) -> int:
 
 
 @helper
-def _recount(census: Census) -> int:
+def recount(census: Census) -> int:
     """Fill the sizes and counts, and return a bound on the labels in use."""
     top, of, incidence = len(census.size_prior), census.of, census.incidence
     for label in range(len(census.size)):
@@ -164,7 +166,7 @@ def _tally(census: Census, node: int, top: int) -> None:
 
 
 @helper
-def _shift(census: Census, node: int, label: int, step: int, top: int) -> None:
+def put(census: Census, node: int, label: int, step: int, top: int) -> None:
     """Put the tallied node into a class (step 1) or take it out (step -1)."""
     counts, tally = census.counts, census.tally
     for layer in range(len(counts)):
@@ -178,11 +180,22 @@ def _shift(census: Census, node: int, label: int, step: int, top: int) -> None:
 
 
 @helper
+def lift(census: Census, node: int, top: int) -> None:
+    """Tally the node, and take it out of its class if it has one."""
+    _tally(census, node, top)
+    if census.of[node] >= 0:
+        put(census, node, census.of[node], -1, top)
+
+
+@helper
 def _gain(census: Census, node: int, label: int, top: int) -> float:
     """What putting the tallied node into this class adds to the log prior."""
     size, tally = census.size[label], census.tally
-    total = membership(census, node, label) + size_score(census, label, size + 1)
-    total -= size_score(census, label, size) - _predict_values(census, node, label)
+    total = membership(census, node, label) + _predict_values(census, node, label)
+    if label < len(census.size_prior):
+        total += census.size_prior[label, size + 1] - census.size_prior[label, size]
+    else:
+        total += math.log(size if size else census.settings[0])
     for layer in range(len(census.counts)):
         for other in range(top):
             if census.size[other] == 0:
@@ -207,24 +220,33 @@ def _spare_label(census: Census, rng: np.random.Generator) -> int:
 
 
 @helper
-def _update_classes(census: Census, top: int, rng: np.random.Generator) -> int:
-    """Gibbs on each variable's class (Neal 2000, algorithm 8 with one spare class).
+def weigh_classes(
+    census: Census, node: int, top: int, rng: np.random.Generator
+) -> tuple[float, int]:
+    """Lift the node, and fill `weights` for the classes that it may join (Neal 2000, algorithm 8
+    with one spare class). Returns their log total, and the new `top`."""
+    known, weights, spare = len(census.size_prior), census.weights, census.of[node]
+    if census.can_open and (spare < known or census.size[spare] > 1):
+        spare = _spare_label(census, rng)
+        top = _widen(census, top, spare + 1)
+    lift(census, node, top)
+    for label in range(top):
+        offered = label < known or label == spare or census.size[label] > 0
+        weights[label] = _gain(census, node, label, top) if offered else -np.inf
+    scale, total = exponentiate(weights, top), 0.0
+    for label in range(top):
+        total += weights[label]
+    return scale + math.log(total), top
 
-    Returns the number of variables that moved.
-    """
-    known, weights, moved = len(census.size_prior), census.weights, 0
+
+@helper
+def _update_classes(census: Census, top: int, rng: np.random.Generator) -> int:
+    """Gibbs on each variable's class. Returns the number of variables that moved."""
+    moved = 0
     for node in range(len(census.of)):
-        old = spare = census.of[node]
-        if census.can_open and (old < known or census.size[old] > 1):
-            spare = _spare_label(census, rng)
-            top = _widen(census, top, spare + 1)
-        _tally(census, node, top)
-        _shift(census, node, old, -1, top)
-        for label in range(top):
-            offered = label < known or label == spare or census.size[label] > 0
-            weights[label] = _gain(census, node, label, top) if offered else -np.inf
-        exponentiate(weights, top)
-        _shift(census, node, choose(weights, top, rng), 1, top)
+        old = census.of[node]
+        top = weigh_classes(census, node, top, rng)[1]
+        put(census, node, choose(census.weights, top, rng), 1, top)
         moved += census.of[node] != old
     return moved
 
@@ -255,8 +277,7 @@ def _split_or_merge(census: Census, top: int, rng: np.random.Generator) -> bool:
     log_ratio = 0.0
     for apart in range(2):
         for node in members[:count]:
-            _tally(census, node, top)
-            _shift(census, node, census.of[node], -1, top)
+            lift(census, node, top)
         for place in range(count):
             node = members[place]
             _tally(census, node, top)
@@ -268,7 +289,7 @@ def _split_or_merge(census: Census, top: int, rng: np.random.Generator) -> bool:
                     split[node] = kept if accept(gain - either, rng) else second
                 gain = either
             log_ratio += gain if apart else -gain
-            _shift(census, node, split[node] if apart else kept, 1, top)
+            put(census, node, split[node] if apart else kept, 1, top)
     accepted = accept(log_ratio if splitting else -log_ratio, rng)
     if accepted != splitting:
         for node in members[:count]:
@@ -289,7 +310,7 @@ def _log_prior(census: Census, top: int) -> float:
                 )
                 total += _predict(census, layer, label, other, False, links, pairs)
     if census.can_open and len(census.size_prior) == 0:
-        total -= log_rising(census.settings[0], len(census.of))
+        total -= log_rising(census.memo, census.settings[0], len(census.of))
     return total
 
 
@@ -352,7 +373,7 @@ def move_classes(move: int, census: Census, bounds: Floats, rng: np.random.Gener
     SETTINGS returns the log prior, GIBBS and SPLIT_MERGE the number of changes, and the others
     a bound on the labels in use.
     """
-    top = _recount(census)
+    top = recount(census)
     if move == GIBBS:
         return _update_classes(census, top, rng)
     if move == SPLIT_MERGE:

@@ -1,26 +1,32 @@
 """The kernel that every run needs. Each move in a kernel of its own would compile the
-local score again, so it takes a set of flags that says which moves to make."""
+local score again, so one kernel makes them all, each as often as it is told."""
 
 import numpy as np
 
 from irm.compiled.jit import kernel
-from irm.structure.kernels.arrays import Classes, Families, Graph, Ints
-from irm.structure.kernels.graphs import swap_parents, update_edges
-from irm.structure.kernels.reversal import Pool, reverse_edges
+from irm.structure.kernels.arrays import Classes, Families, Floats, Graph, Ints
+from irm.structure.kernels.classes import Census
+from irm.structure.kernels.drafts import Draft, copy_family, differs
+from irm.structure.kernels.flips import flip, trade
+from irm.structure.kernels.graphs import adjacent, swap_parents, update_edges
+from irm.structure.kernels.reseating import reseat, take_census
+from irm.structure.kernels.reversal import Pool, reverse_edge
 from irm.structure.kernels.turning import turn_node
 
-#: The flag of each graph move is 1 << its place here.
-GRAPH_MOVES = ("edge", "swap_parent", "reverse", "turn")
-EDGES, SWAP, REVERSE, TURN = 1, 2, 4, 8
+GRAPH_MOVES = ("edge", "swap_parent", "trade", "turn", "flip", "path", "reverse")
+EDGE, SWAP_PARENT, TRADE, TURN, FLIP, PATH, REVERSE = range(len(GRAPH_MOVES))
 
 
 @kernel
 def move_graph(
-    moves: int,
+    effort: Floats,
     graph: Graph,
     data: Families,
     classes: Classes,
     pool: Pool,
+    draft: Draft,
+    census: Census,
+    reseating: bool,
     heat: float,
     span: tuple[int, int],
     counts: Ints,
@@ -28,14 +34,34 @@ def move_graph(
 ) -> None:
     """Moves for the variables in `span`. `heat` is the power of the likelihood.
 
-    Each move adds to its row of `counts` how often it proposed a change, and how often it made one.
+    By move, `effort` is the mean number of tries for a variable or, for REVERSE, the share of the
+    edges. A row of `counts` gains how often it proposed a change, and how often it made one.
+    With `reseating`, `classes` is the stand-in, and only the moves from FLIP on may be made.
     """
+    top = take_census(graph, census) if reseating else 0
     for node in range(span[0], span[1]):
-        if moves & EDGES:
-            update_edges(graph, data, classes, heat, node, counts[0], rng)
-        if moves & SWAP:
-            swap_parents(graph, data, classes, heat, node, counts[1], rng)
-        if moves & REVERSE:
-            reverse_edges(graph, data, classes, pool, heat, node, counts[2], rng)
-        if moves & TURN:
-            turn_node(graph, data, classes, heat, node, counts[3], rng)
+        for move in range(len(effort)):
+            tries = node if move == REVERSE else int(effort[move] + rng.random())
+            tally = counts[move]
+            for other in range(tries if effort[move] else 0):
+                changed = 0
+                if move == EDGE:
+                    update_edges(graph, data, classes, heat, node, tally, rng)
+                elif move == SWAP_PARENT:
+                    swap_parents(graph, data, classes, heat, node, tally, rng)
+                elif move == TRADE:
+                    trade(graph, data, classes, draft, heat, node, tally, rng)
+                elif move == TURN:
+                    turn_node(graph, data, classes, heat, node, tally, rng)
+                elif move != REVERSE:
+                    changed = flip(graph, data, classes, draft, heat, move == PATH, tally, rng)
+                elif adjacent(graph, node, other) and rng.random() < effort[move]:
+                    copy_family(graph, draft, 0, node)
+                    copy_family(graph, draft, 1, other)
+                    reverse_edge(graph, data, classes, pool, heat, node, other, rng)
+                    changed = 2 * differs(graph, draft, 2)
+                    tally[0] += 1
+                kept = changed > 0
+                if kept and reseating:
+                    kept, top = reseat(graph, classes, census, draft, changed, top, rng)
+                tally[1] += kept

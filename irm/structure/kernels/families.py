@@ -26,7 +26,7 @@ def family_score(data: Families, child: int, parents: int) -> float:
     return _SCORES[type(data).__name__](data, child, parents)
 
 
-@overload(family_score, jit_options={"_nrt": False, "forceinline": True})
+@overload(family_score, jit_options={"_nrt": False, "forceinline": True})  # type: ignore[typeddict-unknown-key]
 def _compiled_family_score(data, child, parents):  # type: ignore[no-untyped-def]
     score = _SCORES[data.name.removeprefix("Bundle[").removesuffix("]")]
     return lambda data, child, parents: score(data, child, parents)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from irm.compiled.jit import helper
+from irm.compiled.jit import helper, inlined
 from irm.compiled.random import accept, below
 from irm.structure.kernels.arrays import FREE, Classes, Families, Graph, Ints
 from irm.structure.kernels.families import family_score, load_family
@@ -24,6 +24,11 @@ def toggle(graph: Graph, source: int, target: int) -> None:
         row[graph.degree[target]] = source
         graph.degree[target] += 1
     graph.edge[source, target] = not graph.edge[source, target]
+
+
+@inlined
+def adjacent(graph: Graph, one: int, other: int) -> bool:
+    return graph.edge[one, other] or graph.edge[other, one]
 
 
 @helper
@@ -48,10 +53,16 @@ def descends(graph: Graph, node: int, one: int, other: int) -> int:
     return found
 
 
-@helper
-def _log_odds(classes: Classes, source: int, target: int) -> float:
+@inlined
+def log_odds(classes: Classes, source: int, target: int) -> float:
     block = classes.of[source], classes.of[target]
     return classes.link[block] - classes.gap[block]
+
+
+@helper
+def associate(graph: Graph, rng: np.random.Generator) -> int:
+    """A place in a row of `nearest`, with a chance in proportion to log(1 + 1 / (place + 1))."""
+    return min(int(len(graph.degree) ** rng.random()), len(graph.degree) - 1) - 1
 
 
 @helper
@@ -70,13 +81,16 @@ def update_edges(
     unlikely. The odds are divided by that probability, which keeps the step exact.
     """
     current = family_score(data, child, load_family(data, graph, child, child))
+    last_odds, by_prior = 0.0, 2.0
     for source in range(len(graph.degree)):
         present = graph.edge[source, child]
         if graph.rule[source, child] != FREE or graph.edge[child, source]:
             continue
-        odds = _log_odds(classes, source, child)
+        odds = log_odds(classes, source, child)
         visit = 0.04 + 1.5 / (graph.rank[child, source] + 1)
-        visit = min(1.0, visit + 2 * math.exp(min(odds, 0.0)))
+        if odds != last_odds:
+            last_odds, by_prior = odds, 2 * math.exp(min(odds, 0.0))
+        visit = min(1.0, visit + by_prior)
         full = graph.degree[child] == graph.parents.shape[1]
         if not present and (rng.random() >= visit or odds < -1e8 or full):
             continue
@@ -105,13 +119,12 @@ def swap_parents(
     rng: np.random.Generator,
 ) -> None:
     """Metropolis-Hastings that puts an associated variable in the place of a parent."""
-    nodes = len(graph.degree)
     if graph.degree[child] == 0:
         return
     current = family_score(data, child, load_family(data, graph, child, child))
     for _ in range(_SWAPS):
         old = graph.parents[child, below(graph.degree[child], rng)]
-        rank = min(int(nodes ** rng.random()), nodes - 1) - 1
+        rank = associate(graph, rng)
         new = graph.nearest[child, rank]
         if graph.edge[new, child] or graph.rule[new, child] or graph.rule[old, child]:
             continue
@@ -120,7 +133,7 @@ def swap_parents(
         data.family[count] = new
         score = family_score(data, child, count + 1)
         back = math.log1p(1 / (graph.rank[child, old] + 1)) / math.log1p(1 / (rank + 1))
-        prior = _log_odds(classes, new, child) - _log_odds(classes, old, child)
+        prior = log_odds(classes, new, child) - log_odds(classes, old, child)
         gain = heat * (score - current) + prior + math.log(back)
         if accept(gain, rng) and not descends(graph, new, child, child):
             toggle(graph, old, child)

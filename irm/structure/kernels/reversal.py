@@ -212,31 +212,24 @@ def _apply_case(
 
 
 @helper
-def reverse_edges(
+def reverse_edge(
     graph: Graph,
     data: Families,
     classes: Classes,
     pool: Pool,
     heat: float,
     one: int,
-    counts: Ints,
+    other: int,
     rng: np.random.Generator,
 ) -> None:
-    """The move on a random half of the adjacent pairs whose later variable is this one."""
-    for other in range(one):
-        if not (graph.edge[one, other] or graph.edge[other, one]) or rng.random() < 0.5:
-            continue
-        pool.ends[0], pool.ends[1] = one, other
-        free = _draw_pool(graph, pool, rng)
-        _score_subsets(graph, data, pool, free, heat)
-        cases = 4 if _propose_labels(classes, pool, rng) else 2
-        gain = _label_gain(graph, classes, pool) if cases == 4 else 0.0
-        for case in range(cases):
-            pool.cases[case] = _weigh_case(classes, pool, free, case) + gain * (case >> 1)
-        exponentiate(pool.cases, cases)
-        case = choose(pool.cases, cases, rng)
-        _weigh_case(classes, pool, free, case)
-        forward = graph.edge[one, other]
-        _apply_case(graph, classes, pool, free, case, rng)
-        counts[0] += 1
-        counts[1] += graph.edge[one, other] != forward
+    pool.ends[0], pool.ends[1] = one, other
+    free = _draw_pool(graph, pool, rng)
+    _score_subsets(graph, data, pool, free, heat)
+    cases = 4 if _propose_labels(classes, pool, rng) else 2
+    gain = _label_gain(graph, classes, pool) if cases == 4 else 0.0
+    for case in range(cases):
+        pool.cases[case] = _weigh_case(classes, pool, free, case) + gain * (case >> 1)
+    exponentiate(pool.cases, cases)
+    case = choose(pool.cases, cases, rng)
+    _weigh_case(classes, pool, free, case)
+    _apply_case(graph, classes, pool, free, case, rng)

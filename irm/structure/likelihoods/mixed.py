@@ -187,7 +187,8 @@ class MixedLikelihood(GaussianLikelihood):
         cell = np.ravel_multi_index(tuple(data.codes[np.r_[discrete, child][:, None], rows]), shape)
         counts = np.bincount(cell, minlength=shape.prod()) + data.shapes[0] / shape.prod()
         states, slopes = shape[-1], np.zeros((len(measured), shape[-1]))
-        counts, rates = counts.reshape(-1, states), np.ones(1)
+        counts = counts.reshape(-1, states)
+        rates: Floats = np.ones(1)
         if count := slopes[:, 1:].size:
             data.family[: len(parents)] = np.r_[discrete, measured]
             _find_mode(data, child, len(discrete), len(parents))
@@ -204,8 +205,8 @@ class MixedLikelihood(GaussianLikelihood):
                 totals = rng.gamma(data.shapes[0] / len(counts), size=(len(counts), 1))
                 weights *= (totals + 1e-50) / weights.sum(axis=1, keepdims=True)
                 waits = rng.exponential(size=len(rows)) / (weights[group] * tilts).sum(axis=1)
-                rates = 1 + np.bincount(places, (tilts * waits[:, None]).ravel(), counts.size)
-                rates = rates.reshape(counts.shape)
+                waited = np.bincount(places, (tilts * waits[:, None]).ravel(), counts.size)
+                rates = 1.0 + waited.reshape(counts.shape)
                 weights = (rng.gamma(counts) + 1e-100) / rates
         # In logs, since draws of a small shape underflow.
         logs = np.log(rng.gamma(counts + 1) / rates) - rng.exponential(size=counts.shape) / counts

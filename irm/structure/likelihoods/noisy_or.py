@@ -1,8 +1,10 @@
-"""Noisy-OR: one power for each edge, and one background for each variable.
+"""Noisy-OR with preventive causes: a signed power for each edge, a background for each variable.
 
-    P(absent) = (1 - background) * product of (1 - power) over the present parents
+    P(present) = (1 - (1 - background) * product of (1 - power) over present generative parents)
+                 * product of (1 - |power|) over present preventive ones, whose power is negative
 
-A draw's "shapes" holds a and b of the backgrounds' Beta prior, and then those of the powers'.
+A draw's "shapes" holds a and b of the backgrounds' Beta prior, then those of |power|, and last the
+odds that an edge is preventive.
 
 An absent edge has a power too, drawn from a proposal density (Carlin and Chib 1995). A graph
 move then only switches powers on and off, and can treat noisy-OR like any other local score.
@@ -13,13 +15,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import compress, product
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import betaln
+from scipy.special import betaln, xlog1py, xlogy
 
-from irm import noisy_or
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.compiled.jit import helper, kernel
@@ -34,7 +35,7 @@ from irm.structure.networks.mechanisms import Nodes, NoisyOr
 from irm.structure.priors import doublings
 
 #: The least and greatest of each shape.
-SHAPES = np.array([(1.0, 2.0), (1.0, 32.0), (1.0, 8.0), (1.0, 4.0)])
+SHAPES = np.array([(1.0, 2.0), (1.0, 32.0), (1.0, 8.0), (1.0, 4.0), (1 / 64, 4.0)])
 MAX_EXACT_VARIABLES, MAX_EXACT_ROWS = 4, 100
 _QUADRATURE_POINTS = 40
 _EDGE = 1e-12
@@ -51,45 +52,55 @@ class Powers(Families):
     bonus: Floats
     #: By child: the mean probability of being absent, which graph moves hold fixed.
     silence: Floats
-    #: Scratch, by row: the chance that all causes fail, and that of what was seen.
+    #: Scratch, by row: the chance that all causes of either sign fail, that a preventive one
+    #: works, and that of what was seen.
     failing: Floats
+    blocked: Floats
     chances: Floats
 
 
 @helper
-def fail_rows(data: Powers, child: int, parents: int) -> float:
-    """Fill `data.failing` for the causes in `data.family`, and return its mean.
+def _total(values: Floats) -> float:
+    total = 0.0
+    for four in range(len(values) // 4):
+        row = 4 * four
+        total += (values[row] + values[row + 1]) + (values[row + 2] + values[row + 3])
+    return total
+
+
+@helper
+def fail_rows(data: Powers, child: int, parents: int) -> tuple[float, float]:
+    """Fill `data.failing` and `data.blocked` for the causes in `data.family`; return their means.
 
     A row in which the child was set gets 0, and does not count.
     """
-    failing, unset, rows = data.failing, data.unset[child], 0
+    failing, blocked, unset = data.failing, data.blocked, data.unset[child]
+    rows, prevented = 0, False
     for row in range(len(failing)):
-        failing[row] = unset[row]
+        failing[row], blocked[row] = unset[row], 0.0
         rows += unset[row]
     for place in range(parents):
         cause, power = data.codes[data.family[place]], data.powers[child, data.family[place]]
+        if power < 0:
+            power, prevented = -power, True
+            for row in range(len(failing)):
+                blocked[row] += (unset[row] - blocked[row]) * power * cause[row]
         for row in range(len(failing)):
             failing[row] *= 1.0 - power * cause[row]
-    total = 0.0
-    for four in range(len(failing) // 4):
-        row = 4 * four
-        total += (failing[row] + failing[row + 1]) + (failing[row + 2] + failing[row + 3])
-    return total / rows if rows else 1.0
+    if rows == 0:
+        return 1.0, 0.0
+    return _total(failing) / rows, _total(blocked) / rows if prevented else 0.0
 
 
 @helper
 def noisy_or_fit(data: Powers, child: int, background: float) -> float:
-    """The log likelihood given `data.failing`, and the background's log prior."""
+    """The log likelihood after `fail_rows`, and the background's log prior."""
     if not 0.0 < background < 1.0:
         return IMPOSSIBLE
-    chances, failing, effect, unset = (
-        data.chances,
-        data.failing,
-        data.codes[child],
-        data.unset[child],
-    )
+    chances, failing, blocked = data.chances, data.failing, data.blocked
+    effect, unset = data.codes[child], data.unset[child]
     for row in range(len(chances)):
-        silent = (1.0 - background) * failing[row]
+        silent = blocked[row] + (1.0 - background) * failing[row]
         chances[row] = 1.0 - silent if effect[row] >= unset[row] else silent
     total = (data.shapes[0] - 1) * math.log(background)
     total += (data.shapes[1] - 1) * math.log(1.0 - background)
@@ -98,16 +109,17 @@ def noisy_or_fit(data: Powers, child: int, background: float) -> float:
         for four in range(8):
             row = 32 * block + 4 * four
             product *= (chances[row] * chances[row + 1]) * (chances[row + 2] * chances[row + 3])
-        total += math.log(product + 1e-300)
+        total += math.log(abs(product) + 1e-300)
     return total
 
 
 @scores(Powers)
 @helper
 def _score(data: Powers, child: int, parents: int) -> float:
-    failing = fail_rows(data, child, parents)
+    failing, blocked = fail_rows(data, child, parents)
     # The background takes up the change of parents; the division is the Jacobian.
-    total = noisy_or_fit(data, child, 1.0 - data.silence[child] / failing) - math.log(failing)
+    background = 1.0 - (data.silence[child] - blocked) / failing
+    total = noisy_or_fit(data, child, background) - math.log(failing)
     for place in range(parents):
         total += data.bonus[child, data.family[place]]
     return total
@@ -125,9 +137,9 @@ def _log_kernel(value: float, a: float, b: float) -> float:
 
 @kernel
 def _open_powers(graph: Graph, data: Powers, likely: Floats, rng: np.random.Generator) -> None:
-    """Ready the graph moves. A proposed power is uniform: on its `likely` range by the data, on
-    the prior's central range, or now and then on 0 to 1."""
-    a, b = data.shapes[2], data.shapes[3]
+    """Ready the graph moves. A proposed power is uniform on its `likely` range by the data. Or it
+    has a sign from the prior, and is uniform on the prior's central range or on 0 to 1."""
+    a, b, preventive = data.shapes[2], data.shapes[3], data.shapes[4] / (1.0 + data.shapes[4])
     scale, mean = _log_beta(a, b), a / (a + b)
     reach = math.sqrt(3 * mean * (1 - mean) / (a + b + 1))
     bottom, top = max(mean - reach, _EDGE), min(mean + reach, 1.0 - _EDGE)
@@ -138,31 +150,70 @@ def _open_powers(graph: Graph, data: Powers, likely: Floats, rng: np.random.Gene
                 draw, which = min(max(rng.random(), _EDGE), 1.0 - _EDGE), rng.random()
                 if which < 0.3:
                     draw = low + draw * (high - low)
-                elif which < 0.9:
-                    draw = bottom + draw * (top - bottom)
+                else:
+                    draw = bottom + draw * (top - bottom) if which < 0.9 else draw
+                    draw *= -1.0 if rng.random() < preventive else 1.0
                 data.powers[child, parent] = draw
             power = data.powers[child, parent]
-            density = 0.1 + 0.3 / (high - low) * (low <= power <= high)
-            density += 0.6 / (top - bottom) * (bottom <= power <= top)
-            data.bonus[child, parent] = _log_kernel(power, a, b) - scale - math.log(density)
-        failing = fail_rows(data, child, load_family(data, graph, child, child))
-        data.silence[child] = (1.0 - data.backgrounds[child]) * failing
+            of_sign = preventive if power < 0 else 1.0 - preventive
+            density = 0.1 + 0.3 / (high - low) * (low <= power <= high) / of_sign
+            density += 0.6 / (top - bottom) * (bottom <= abs(power) <= top)
+            data.bonus[child, parent] = _log_kernel(abs(power), a, b) - scale - math.log(density)
+        failing, blocked = fail_rows(data, child, load_family(data, graph, child, child))
+        data.silence[child] = blocked + (1.0 - data.backgrounds[child]) * failing
 
 
 @kernel
 def _close_powers(graph: Graph, data: Powers) -> None:
     """Recover the backgrounds that the graph moves implied."""
     for child in range(len(data.backgrounds)):
-        failing = fail_rows(data, child, load_family(data, graph, child, child))
-        data.backgrounds[child] = min(max(1.0 - data.silence[child] / failing, _EDGE), 1.0 - _EDGE)
+        failing, blocked = fail_rows(data, child, load_family(data, graph, child, child))
+        background = 1.0 - (data.silence[child] - blocked) / failing
+        data.backgrounds[child] = min(max(background, _EDGE), 1.0 - _EDGE)
+
+
+@helper
+def _update_signs(graph: Graph, data: Powers, counts: Ints, rng: np.random.Generator) -> None:
+    """Metropolis-Hastings on a random edge into each variable: the other sign with a fresh power,
+    while the background holds the variable's frequency. Then Metropolis on the signs' odds."""
+    a, b, odds, edges, preventive = data.shapes[2], data.shapes[3], data.shapes[4], 0, 0
+    for child in range(len(data.backgrounds)):
+        parents, powers = load_family(data, graph, child, child), data.powers[child]
+        if parents == 0:
+            continue
+        parent, background = data.family[below(parents, rng)], data.backgrounds[child]
+        old, gain, silence = powers[parent], 0.0, 0.0
+        for is_new in range(2):
+            failing, blocked = fail_rows(data, child, parents)
+            if is_new:
+                background = 1.0 - (silence - blocked) / failing
+            score = noisy_or_fit(data, child, background) - math.log(failing)
+            score += _log_kernel(abs(powers[parent]), a, b) + (powers[parent] < 0) * math.log(odds)
+            gain = score - gain
+            if not is_new:
+                silence = blocked + (1.0 - background) * failing
+                powers[parent] = math.copysign(max(rng.random(), _EDGE), -old)
+        counts[0] += 1
+        if accept(gain, rng):
+            data.backgrounds[child] = background
+            counts[1] += 1
+        else:
+            powers[parent] = old
+        for place in range(parents):
+            edges, preventive = edges + 1, preventive + (powers[data.family[place]] < 0)
+    for _ in range(3):
+        new = odds * (2.0 if rng.random() < 0.5 else 0.5)
+        gain = preventive * math.log(new / odds) - edges * math.log((1.0 + new) / (1.0 + odds))
+        if SHAPES[4, 0] <= new <= SHAPES[4, 1] and accept(gain, rng):
+            data.shapes[4] = odds = new
 
 
 @kernel
 def _update_powers(graph: Graph, data: Powers, counts: Ints, rng: np.random.Generator) -> float:
-    """Metropolis on each parameter's logit, and then on the shapes of their two Beta priors.
-
-    Returns the log likelihood.
+    """The signs, and then Metropolis on each parameter's logit and on the shapes of their two
+    Beta priors. `counts` has a row for the signs and one for the rest. Returns the log likelihood.
     """
+    _update_signs(graph, data, counts[0], rng)
     shapes, bounds, total = data.shapes, SHAPES, 0.0
     rows = len(data.failing)
     for child in range(len(data.backgrounds)):
@@ -175,20 +226,20 @@ def _update_powers(graph: Graph, data: Powers, counts: Ints, rng: np.random.Gene
             place = data.family[step // 2] if is_power else child
             # Strides from 4 down to the posterior's width, whatever the number of rows.
             stride = 8.0 * (rng.random() - 0.5) * (16.0 / rows) ** (0.5 * rng.random())
-            old = values[place]
-            counts[0] += 1
+            signed, old = values[place], abs(values[place])
+            counts[1, 0] += 1
             new = old / (old + (1.0 - old) * math.exp(stride))
             if not _EDGE < new < 1.0 - _EDGE:
                 continue
-            values[place] = new
+            values[place] = math.copysign(new, signed)
             fail_rows(data, child, parents)
             score = noisy_or_fit(data, child, data.backgrounds[child])
             a, b = (shapes[2] + 1.0, shapes[3] + 1.0) if is_power else (2.0, 2.0)
             if accept(score - current + _log_kernel(new, a, b) - _log_kernel(old, a, b), rng):
                 current = score
-                counts[1] += 1
+                counts[1, 1] += 1
             else:
-                values[place] = old
+                values[place] = signed
         total += current - _log_kernel(data.backgrounds[child], shapes[0], shapes[1])
 
     for first in (0, 2):
@@ -197,7 +248,7 @@ def _update_powers(graph: Graph, data: Powers, counts: Ints, rng: np.random.Gene
             for place in range(graph.degree[child] if first else 1):
                 value = data.backgrounds[child]
                 if first:
-                    value = data.powers[child, graph.parents[child, place]]
+                    value = abs(data.powers[child, graph.parents[child, place]])
                 count += 1
                 logs += math.log(value)
                 complements += math.log(1.0 - value)
@@ -216,11 +267,14 @@ def _update_powers(graph: Graph, data: Powers, counts: Ints, rng: np.random.Gene
 
 @helper
 def _log_chance(graph: Graph, data: Powers, node: int, row: int) -> float:
-    silent = 1.0 - data.backgrounds[node]
-    for place in range(graph.degree[node]):
-        if data.codes[graph.parents[node, place], row]:
-            silent *= 1.0 - data.powers[node, graph.parents[node, place]]
-    return math.log(1.0 - silent if data.codes[node, row] else silent)
+    silent, unblocked = 1.0 - data.backgrounds[node], 1.0
+    for parent in graph.parents[node, : graph.degree[node]]:
+        power = data.powers[node, parent] * data.codes[parent, row]
+        silent *= 1.0 - max(power, 0.0)
+        unblocked *= 1.0 + min(power, 0.0)
+    if data.codes[node, row]:
+        return math.log((1.0 - silent) * unblocked)
+    return math.log(1.0 - unblocked + silent * unblocked)
 
 
 @kernel
@@ -253,17 +307,21 @@ class NoisyOrLikelihood(Likelihood):
         on, off = (codes == 1).astype(np.float32), (codes == 0).astype(np.float32)
         natural = ~self.observations.intervened[:ROWS_FOR_HINTS]
         silent, rows = (off * natural).T, ((on + off) * natural).T
-        with_cause, without = ((silent @ side + 1) / (rows @ side + 2) for side in (on, off))
+        absent = np.array([(silent @ side + 1) / (rows @ side + 2) for side in (on, off)], float)
+        # A preventive cause is to presence what a generative one is to absence.
+        prevents = absent[0] > absent[1]
+        with_cause, without = np.where(prevents, 1 - absent, absent)
         spread = (1 - with_cause) / (with_cause * (rows @ on + 2))
         spread += (1 - without) / (without * (rows @ off + 2))
-        failure = np.minimum(with_cause / without, 1).astype(np.float64)
+        failure = with_cause / without
         margin = np.maximum(2 * failure * np.sqrt(spread), 1e-3)
-        return np.clip(np.stack([1 - failure - margin, 1 - failure + margin], -1), 1e-9, 1 - 1e-9)
+        ends = np.clip(np.stack([1 - failure - margin, 1 - failure + margin], -1), 1e-9, 1 - 1e-9)
+        return np.where(prevents[..., None], -ends[..., ::-1], ends)
 
     def blank(self, rng: np.random.Generator) -> Draw:
         nodes = len(self.observations.names)
         return {
-            "shapes": np.array([1.0, 2, 2, 1]),
+            "shapes": np.array([1.0, 2, 2, 1, 1 / 4]),
             "powers": np.full((nodes, nodes), 0.5),
             "backgrounds": np.array([shares[-1] for shares in self.observations.frequencies]),
             "filled": discrete.guess_missing(self.observations, rng),
@@ -282,6 +340,7 @@ class NoisyOrLikelihood(Likelihood):
             bonus=np.zeros((nodes, nodes)),
             silence=np.zeros(nodes),
             failing=np.zeros(rows),
+            blocked=np.zeros(rows),
             chances=np.zeros(rows),
         )
 
@@ -323,9 +382,10 @@ class NoisyOrLikelihood(Likelihood):
             _impute(graph, data, node, rows, rng)
 
     def update(self, graph: Graph, data: Powers, rng: np.random.Generator, tally: Tally) -> float:
-        counts = np.zeros(2, np.int64)
+        counts = np.zeros((2, 2), np.int64)
         total = _update_powers(graph, data, counts, rng)
-        tally.add("powers", *counts)
+        tally.add("sign", *counts[0])
+        tally.add("powers", *counts[1])
         return total
 
     def check_exact(self) -> None:
@@ -347,23 +407,33 @@ class NoisyOrLikelihood(Likelihood):
 def _integrate(counts: Ints) -> Floats:
     """Gauss-Legendre. The integrand is a polynomial, so up to 47 rows this is exact."""
     parents, grids = len(counts).bit_length() - 1, [doublings(b) for b in SHAPES]
-    likelihood, rules = np.zeros(1), []
-    for a_values, b_values in [grids[:2], *[grids[2:]] * parents]:
+    rules = []
+    for a_values, b_values in [grids[:2], *[grids[2:4]] * parents]:
         degree = counts.sum() + a_values[-1] + b_values[-1] - 2
         points, weights = np.polynomial.legendre.leggauss(
             min(_QUADRATURE_POINTS, int(degree) // 2 + 1)
         )
         x, (a, b) = (points[:, None] + 1) / 2, np.array(list(product(a_values, b_values))).T
         density = np.exp((a - 1) * np.log(x) + (b - 1) * np.log1p(-x) - betaln(a, b))
-        rules.append((noisy_or.log_failure(x[:, 0]), density * weights[:, None] / 2))
-    background, *powers = np.meshgrid(*(rule[0] for rule in rules), indexing="ij", sparse=True)
-    for causes, (absent, present) in zip(product((0, 1), repeat=parents), counts, strict=True):
-        silent = background + sum(power for power, on in zip(powers, causes, strict=True) if on)
-        likelihood = likelihood + noisy_or.log_likelihood(silent, present, absent)
-    top, settings = likelihood.max(), len(grids[2]) * len(grids[3])
-    mass = np.tensordot(rules[0][1], np.exp(likelihood - top), (0, 0))[..., None] * np.ones(
-        settings
-    )
-    for _, weights in rules[1:]:
-        mass = (mass * weights).sum(axis=-2)
-    return top + np.log(mass.ravel())
+        rules.append((1 - x[:, 0], density * weights[:, None] / 2))
+    background, *failures = np.meshgrid(*(rule[0] for rule in rules), indexing="ij", sparse=True)
+    total, odds = np.full(1, -np.inf), grids[4]
+    for prevents in product((False, True), repeat=parents):
+        likelihood = np.zeros(1)
+        for causes, (absent, present) in zip(product((0, 1), repeat=parents), counts, strict=True):
+            silent, unblocked = background, np.ones(1)
+            for failure, blocks in compress(zip(failures, prevents, strict=True), causes):
+                if blocks:
+                    unblocked = unblocked * failure
+                else:
+                    silent = silent * failure
+            chance = (1 - silent) * unblocked
+            likelihood = likelihood + (xlogy(present, chance) + xlog1py(absent, -chance))
+        top = likelihood.max()
+        mass = np.tensordot(rules[0][1], np.exp(likelihood - top), (0, 0))[..., None]
+        mass = mass * np.ones(len(grids[2]) * len(grids[3]))
+        for _, weights in rules[1:]:
+            mass = (mass * weights).sum(axis=-2)
+        signs = sum(prevents) * np.log(odds) - parents * np.log1p(odds)
+        total = np.logaddexp(total, top + np.log(mass).reshape(-1, 1) + signs)
+    return total.ravel()

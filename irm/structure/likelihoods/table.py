@@ -30,6 +30,7 @@ from irm.structure.priors import doublings
 MAX_TABLE = 1 << 16
 SAMPLE_SIZES = (0.5, 128.0)
 _FIXED_POINT = 2.0**26
+_FEW = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,16 +91,21 @@ def count_family(data: TableData, child: int, parents: int) -> int:
     return found
 
 
-@helper
-def _log_gamma(shape: float, count: int) -> float:
-    """lgamma(shape + count) by Stirling's series, to 1e-9, with none of its special cases."""
-    value, skipped = shape + count, 1.0
-    if count < 7:
-        skipped = value * (value + 1) * (value + 2) * (value + 3) * (value + 4) * (value + 5)
-        value += 6
-    small = 1.0 / (value * value)
-    series = (1 / 12 - small * (1 / 360 - small / 1260)) / value + 0.9189385332046727 - value
-    return series + (value - 0.5) * math.log(value) - (math.log(skipped) if count < 7 else 0.0)
+@inlined
+def _stirling(value: float) -> float:
+    """lgamma from `_FEW` up, to 1e-9."""
+    inverse = 1.0 / value
+    small = inverse * inverse
+    series = (1 / 12 - small * (1 / 360 - small / 1260)) * inverse + 0.9189385332046727 - value
+    return series + (value - 0.5) * math.log(value)
+
+
+@inlined
+def _rising(start: float, steps: int) -> float:
+    product = 1.0
+    for step in range(steps):
+        product *= start + step
+    return product
 
 
 @helper
@@ -116,22 +122,25 @@ def table_score(data: TableData, child: int, parents: int) -> float:
             place -= 1
     # BDeu: the sample size is shared equally among the cells.
     in_cell, in_row = data.shapes[0] / cells, data.shapes[0] / cells * states
-    total, lone, cells_seen, rows_seen = 0.0, 0, 0, 0
+    # Small counts go into a product, which spares most of the logarithms.
+    total, product, full_cells, full_rows = 0.0, 1.0, 0, 0
     for number in range(count_family(data, child, parents)):
-        rows, kinds = 0, 0
+        rows = 0
         for count in data.counts[number * states : (number + 1) * states]:
             rows += count
-            kinds += count > 0
-        if rows <= 1:
-            lone += rows
-            continue
-        for count in data.counts[number * states : (number + 1) * states]:
-            total += _log_gamma(in_cell, count) if count else 0.0
-        total -= _log_gamma(in_row, rows)
-        cells_seen += kinds
-        rows_seen += 1
-    total -= lone * math.log(states)
-    return total - cells_seen * math.lgamma(in_cell) + rows_seen * math.lgamma(in_row)
+            if count < _FEW:
+                product *= _rising(in_cell, count)
+            else:
+                total, full_cells = total + _stirling(in_cell + count), full_cells + 1
+            if not 1e-200 < product < 1e200:
+                total, product = total + math.log(product), 1.0
+        if rows < _FEW:
+            product /= _rising(in_row, rows)
+        else:
+            total, full_rows = total - _stirling(in_row + rows), full_rows + 1
+    total += math.log(product) - full_cells * _stirling(in_cell + _FEW)
+    total += full_cells * math.log(_rising(in_cell, _FEW))
+    return total + full_rows * (_stirling(in_row + _FEW) - math.log(_rising(in_row, _FEW)))
 
 
 def cached(fresh: Score) -> Score:
