@@ -10,11 +10,14 @@ import numpy as np
 import pandas as pd
 
 from irm.errors import InputError
+from irm.relations.listing import some
 from irm.remarks import remark
 from irm.schemas.model import ClassGraph
+from irm.structure.conventions import UNOBSERVED
 from irm.structure.kernels.arrays import IMPOSSIBLE, Floats, Ints
+from irm.structure.observations import folded
 from irm.tables import Table, read_table
-from irm.tables.numbers import NotANumber, parse_numbers
+from irm.tables.numbers import NotANumber, is_number, parse_numbers
 from irm.tables.table import header_key
 
 MAX_ATTRIBUTES, MAX_VALUES = 100, 64
@@ -23,7 +26,6 @@ MAX_NUMBERS = 10
 #: An attribute's Dirichlet prior is worth so many variables, shared equally among its values.
 WEIGHT = 1.5
 UNKNOWN = -1
-_BLANKS = ("", "na", "n/a", "#n/a", "nan", "?")
 _BIN = re.compile(r"up to (-?[\d.]+(?:e[+-]?\d+)?)")
 
 
@@ -66,9 +68,9 @@ class Attributes:
             said = {header_key(k): v for k, v in schema.classes[number].attributes.items()}
             for attribute, name in enumerate(self.names):
                 if values := said.get(header_key(name)):
-                    folded = {value.casefold(): share for value, share in values.items()}
+                    shares = {folded(value): share for value, share in values.items()}
                     for place in np.flatnonzero(self.owner == attribute).tolist():
-                        row[place] = folded.get(self.values[place].casefold(), -1)
+                        row[place] = shares.get(folded(self.values[place]), -1)
                     unlisted = row == -1
                     left = 0 if schema.learned else max(round(1 - sum(values.values()), 9), 0)
                     row[unlisted] = left / max(unlisted.sum(), 1)
@@ -90,7 +92,7 @@ def read_attributes(
     """From a table with a row for each variable, or a mapping from variables to their features."""
     table = _as_table(source)
     key, rows = _rows_of(table, variables)
-    columns = [name for name in table.header if name != key]
+    columns = [name for name in table.header if name != key and table.frame[name].any()]
     if not 1 <= len(columns) <= MAX_ATTRIBUTES:
         raise InputError(
             f"{table.name} needs a column of variables, and 1 to {MAX_ATTRIBUTES} of attributes."
@@ -106,9 +108,15 @@ def read_attributes(
             for value in listed
         ]
         cells = table.frame[name].tolist()
-        texts = {v: cells[r] for v, r in rows.items() if cells[r].lower() not in _BLANKS}
+        texts = {v: cells[r] for v, r in rows.items() if cells[r].lower() not in UNOBSERVED}
+        words = [variable for variable, text in texts.items() if not is_number(text)]
+        if len(words) == 1 and len(texts) > 3 and texts[words[0]] not in known:
+            where, text = table.where(rows[words[0]]), texts[words[0]]
+            raise InputError(
+                f"{where}: {name!r} holds numbers, but here {text!r}. Mend or blank it."
+            )
         texts = dict(zip(texts, _binned(list(texts.values()), known), strict=True))
-        spelling = {text.casefold(): text for text in [*sorted(texts.values()), *known]}
+        spelling = {folded(text): text for text in [*sorted(texts.values()), *known]}
         if len(spelling) > MAX_VALUES:
             raise InputError(
                 f"{table.name}: {name!r} has {len(spelling)} different values, and an attribute "
@@ -116,12 +124,12 @@ def read_attributes(
             )
         order = sorted(spelling)
         for variable, text in texts.items():
-            codes[variable, attribute] = len(values) + order.index(text.casefold())
-        values += [spelling[folded] for folded in order]
+            codes[variable, attribute] = len(values) + order.index(folded(text))
+        values += [spelling[key] for key in order]
         owner += [attribute] * len(order)
-    remark(
-        f"Read {table.name}: {', '.join(columns)}, for {len(rows)} of {len(variables)} variables."
-    )
+    lacking = [name for number, name in enumerate(variables) if number not in rows]
+    but = f" It has no row for {some(lacking, 10)}." if lacking else ""
+    remark(f"Read {table.name}: {', '.join(columns)}, for {len(rows)} variables.{but}")
     return Attributes(columns, values, np.array(owner, np.int64), codes)
 
 
@@ -140,11 +148,11 @@ def _as_table(source: Any) -> Table:
 
 def _rows_of(table: Table, variables: Sequence[str]) -> tuple[str, dict[int, int]]:
     """The column that names most variables, and each one's row. Other rows are other systems'."""
-    numbers = {name.casefold(): n for n, name in enumerate(variables)}
+    numbers = {folded(name): n for n, name in enumerate(variables)}
     numbers |= {name: n for n, name in enumerate(variables)}
 
     def number(text: str) -> int | None:
-        return numbers.get(text, numbers.get(text.casefold()))
+        return numbers.get(text, numbers.get(folded(text)))
 
     key = max(table.header, key=lambda name: len(set(map(number, table.frame[name])) - {None}))
     rows: dict[int, int] = {}

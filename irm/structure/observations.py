@@ -216,7 +216,7 @@ def _plain_number(text: str) -> str:
     return re.sub(r"^([+-]?\d+)[.,]0*$", r"\1", plain) if _NUMBER.fullmatch(plain) else text
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", _plain_number(text)).casefold().removesuffix(".")
 
 
@@ -224,7 +224,7 @@ def _spellings(texts: Sequence[str]) -> dict[str, str]:
     """One spelling for each state. Case may matter in short codes, such as AA, Aa and aa."""
     groups: dict[str, list[str]] = {}
     for text in texts:
-        groups.setdefault(_folded(text), []).append(text)
+        groups.setdefault(folded(text), []).append(text)
     spelling: dict[str, str] = {}
     for key, group in groups.items():
         worded = len(set(key)) > 2 or any(key in pair for pair in BINARY)

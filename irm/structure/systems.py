@@ -15,7 +15,7 @@ from irm.errors import InputError
 from irm.structure.conventions import UNOBSERVED, check_one_header_row, column_of
 from irm.structure.kernels.arrays import Ints
 from irm.structure.lags import stack_steps, with_lags
-from irm.structure.observations import Observations, read_observations
+from irm.structure.observations import Observations, folded, read_observations
 from irm.tables import Table, read_table
 from irm.tables.files import split_part
 
@@ -140,7 +140,8 @@ def _groups(table: Table, column: str) -> tuple[list[str], Ints]:
     cells = table.frame[table.require(column)]
     if (blank := cells == "").any():
         raise InputError(f"{table.where(int(blank.argmax()))}: {column!r} is blank.")
-    which = pd.factorize(cells.str.casefold())[0]
+    places, texts = pd.factorize(cells)
+    which = pd.factorize(texts.map(folded))[0][places]
     return cells.groupby(which).first().tolist(), which
 
 

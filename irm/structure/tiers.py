@@ -11,6 +11,7 @@ import pandas as pd
 
 from irm.errors import InputError
 from irm.relations.queries.labels import read_labels
+from irm.remarks import remark
 from irm.tables import read_table
 from irm.tables.files import read_text, split_part, suffix_of
 
@@ -61,18 +62,23 @@ def _table(source: Any, variables: Collection[str]) -> dict[Any, _Tier]:
     where = str(source) if isinstance(source, str | PathLike) else "tiers"
     titled = not isinstance(source, Mapping | pd.Series) and read_table(source).find("tier")
     tiers: dict[Any, _Tier] = {}
-    words = set()
-    for name, label in read_labels(source, "tier" if titled else None, variables).items():
+    words, labels = set(), read_labels(source, "tier" if titled else None, variables)
+    if labels.empty:
+        raise InputError(f"{where} gives no variable a tier.")
+    for name, label in labels.items():
         found = re.fullmatch(r"(\D*?)(-?\d+(?:[.,]\d+)?)", label)
         words.add(found and found[1].strip().casefold())
         if not found or len(words) > 1:
             raise InputError(
-                f"{where}: the tier of {name!r} is {label!r}. Number the tiers, earliest first."
+                f"{where}: the tier of {name!r} is {label!r}"
+                + (f", but the first is {labels.iloc[0]!r}" if found else "")
+                + ". Number the tiers, earliest first."
             )
         number = float(found[2].replace(",", "."))
         if found[1]:  # the dash in "wave-2" is no sign
             number = abs(number)
         tiers.setdefault(number, _Tier(where, [])).names.append(str(name))
+    remark(f"Read {where}: {len(tiers)} tiers, for {len(labels)} of {len(variables)} variables.")
     return tiers
 
 

@@ -11,6 +11,7 @@ from irm.schemas.model import POSSIBLE, NodeClass
 from irm.schemas.schema import Schema
 from irm.structure.attributes import Attributes
 from irm.structure.kernels.arrays import Floats
+from irm.structure.observations import folded
 from irm.structure.problem import Problem
 from irm.structure.schema_prior import WRITTEN_WEIGHT
 from irm.structure.summary import Beliefs, variable_classes
@@ -90,9 +91,9 @@ def _with_attributes(
         if not given.learned:
             shares = counts + attributes.plain_shapes[places]
             counts = np.floor(shares / (shares.sum() + 0.5) * 1e4) / 1e4
-        earlier = {value.casefold(): count for value, count in before.items()}
+        earlier = {folded(value): count for value, count in before.items()}
         updated[name] = {
-            value: earlier.get(value.casefold(), 0) + count
+            value: earlier.get(folded(value), 0) + count
             for value, count in zip(values, counts.tolist(), strict=True)
         }
     return replace(known, attributes=updated)
