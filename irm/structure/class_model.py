@@ -23,6 +23,7 @@ from irm.structure.kernels.classes import (
 )
 from irm.structure.members import Member, jump_together
 from irm.structure.priors import Doubtful, GraphPrior, doublings
+from irm.structure.rates import Rates
 
 
 def random_classes(prior: GraphPrior, rng: np.random.Generator) -> Draw:
@@ -51,6 +52,7 @@ class ClassModel:
         self.doubts = np.zeros(len(doubt.KINDS))
         #: By variable and class: `affinity`, with the attributes under drawn distributions.
         self.affinity = prior.affinity
+        self.rates = None if prior.rates is None else Rates(prior.rates, prior.known)
         self._stray, self._rounds_left = 0.0, 0
         self.moves = {"class": GIBBS} if prior.sorts else {}
         self.moves |= {"split_merge": SPLIT_MERGE} if prior.can_open else {}
@@ -108,6 +110,8 @@ class ClassModel:
         member = self.members[system]
         if not self._rounds_left:
             self.draw_blocks(rng)
+        if self.rates:
+            self.rates.brief(member, self.census.of)
         member.borrow(self.prior, self.census, self.affinity, rng)
         try:
             yield
@@ -128,6 +132,9 @@ class ClassModel:
             rows = np.minimum(np.arange(top), self.prior.known)
             self.affinity = self.affinity[:, rows] + self._draw_attributes(top, rng)
         if self.prior.binding and self.prior.placements.appearances.max() > 1:
+            if self.rates:
+                for member in self.members:
+                    self.rates.brief(member, self.census.of)
             jump_together(self.members, self.census, self.affinity, rng)
 
     def move(self, rng: np.random.Generator, tally: Tally) -> None:
@@ -140,16 +147,22 @@ class ClassModel:
         self._rounds_left = 0
         if not self.prior.flat:
             self._read_graphs()
+            tilt = 0.0
             for name, move in self.moves.items():
-                changes = move_classes(move, self.census, self.prior.bounds, rng)
-                tally.add(name, len(self.census.of) if move == GIBBS else 1, int(changes))
-            self.log_prior = move_classes(SETTINGS, self.census, self.prior.bounds, rng)
+                if self.rates and move == GIBBS:
+                    changes, tilt = self.rates.move_classes(self.members, self.census, rng)
+                else:
+                    changes = int(move_classes(move, self.census, self.prior.bounds, rng))
+                tally.add(name, len(self.census.of) if move == GIBBS else 1, changes)
+            self.log_prior = tilt + move_classes(SETTINGS, self.census, self.prior.bounds, rng)
 
     def soften(self, stray: float) -> None:
         """For a start: let links that the prior rules out, or nearly, occur at this rate."""
         self.census.settings[3] = np.log(stray) if stray else IMPOSSIBLE
         self._stray = 0.0 if self.prior.binding else stray
         self.census.extra[:] = self._extra()
+        if self.rates:
+            self.rates.set_doubt(max(stray, self.doubts[2]))
 
     def _extra(self) -> Floats:
         extra = self.prior.extra
@@ -192,6 +205,10 @@ class ClassModel:
         census.extra[0] = extra * holds[1 : 1 + known**2].reshape(known, known)
         by_value = holds[1 + known**2 :].reshape(values.shape)[:, prior.attributes.owner]
         census.value_shapes[:-1] = self._with_totals(np.where(by_value, shapes, plain))
+
+        if self.rates:
+            self.doubts[2] = self.rates.draw_doubt(said.doubt, self.members, census.of, rng)
+            self.rates.set_doubt(max(self._stray, self.doubts[2]))
 
     def _attribute_evidence(self, shapes: Floats) -> Floats:
         """By schema class and attribute, the log probability of its members' values."""

@@ -48,6 +48,11 @@ def check_size(variables: int) -> None:
 def enumerate_posterior(problem: Problem, others: Sequence[Problem] = ()) -> Enumeration:
     """With `others` that share its prior, their graphs are summed out."""
     problems, prior = sorted([problem, *others], key=lambda one: one.system), problem.prior
+    if prior.rates is not None:
+        raise InputError(
+            "Exact inference cannot use a schema's base rates, strengths and signs. Leave out "
+            "--exact to sample instead, or delete base_rate, strength and sign from the schema."
+        )
     lists = list(map(_allowed_graphs, problems))
     count, sizes = len(prior.affinity), list(map(len, lists))
     if count > MAX_CLASSIFIED or math.prod(sizes) > MAX_COMBINATIONS:

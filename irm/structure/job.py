@@ -1,7 +1,7 @@
 """All that a user gave the learner. The problem is built from this alone, so it can be stored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from irm.structure.observations import Observations
 from irm.structure.placement import Placements
 from irm.structure.priors import GraphPrior, plain_prior
 from irm.structure.problem import Problem
+from irm.structure.rates import stated_rates
 from irm.structure.rules import Rule, checked_rule, edge_statements, isolate, stated_rule
 from irm.structure.schema_prior import schema_prior
 from irm.structure.tiers import Statement
@@ -61,11 +62,16 @@ class Job:
     def _prior(self) -> GraphPrior:
         given = self.settings
         placements = placements_of(self.systems, given.get("lags", 0))
-        if self.schema is not None:
-            return schema_prior(self.schema, placements, given["classes"], self.attributes)
-        return plain_prior(
-            given["prior"], placements, given["alpha"], given["beta"], self.attributes
-        )
+        if self.schema is None:
+            return plain_prior(
+                given["prior"], placements, given["alpha"], given["beta"], self.attributes
+            )
+        prior = schema_prior(self.schema, placements, given["classes"], self.attributes)
+        rates = stated_rates(self.schema, prior.schema_classes)
+        if rates is not None and given["likelihood"] != "noisy-or":
+            remark("The schema's base rates, strengths and signs count only under noisy-OR.")
+            return prior
+        return replace(prior, rates=rates)
 
 
 def placements_of(systems: Mapping[str, Observations], lags: int) -> Placements:

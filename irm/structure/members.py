@@ -9,6 +9,7 @@ import numpy as np
 from irm.structure.kernels import jumps
 from irm.structure.kernels.arrays import IMPOSSIBLE, Classes, Families, Floats, Graph, Ints
 from irm.structure.kernels.classes import Census
+from irm.structure.kernels.families import graph_score
 from irm.structure.likelihoods.base import Likelihood
 from irm.structure.placement import NOT_COUNTED, Placement
 from irm.structure.priors import GraphPrior
@@ -85,6 +86,14 @@ class Member:
         if not self.placement.lags:
             census.of[self.placement.variable] = self.view.of
 
+    def recast(self, of: Ints) -> float:
+        """Let the score see these classes of a written schema. Returns what that adds to it."""
+        if not len(self.data.roles):
+            return 0.0
+        before = graph_score(self.graph, self.data)
+        self.data.roles[:] = of[self.placement.variable]
+        return graph_score(self.graph, self.data) - before
+
     def by_pair(self, blocks: Floats, of: Ints) -> Floats:
         """A table by layer and block, spread over the pairs of nodes; 0 where none counts."""
         layer, labels = self.placement.layer, of[self.placement.variable]
@@ -124,8 +133,12 @@ def jump_together(
                 before = (member.by_pair(table, old) for table in (census.link, census.gap))
                 gain += (np.where(edge, link, gap) - np.where(edge, *before))[same].sum()
                 wanted.append(np.where(same, edge, rng.random(edge.shape) < np.exp(link)))
+                gain += member.recast(new)
                 gain += jumps.weigh(member.graph, member.data, wanted[-1], False)
             if np.log1p(-rng.random()) < gain:
                 for member, edges in zip(members, wanted, strict=True):
                     jumps.weigh(member.graph, member.data, edges, True)
                 census.of[:], census.size[:] = new, np.bincount(new, minlength=known)
+            else:
+                for member in members:
+                    member.recast(old)

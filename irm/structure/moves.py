@@ -34,7 +34,9 @@ class Moves:
         own = (prior.placements.appearances[problem.placement.variable] == 1).any()
         alone = len(prior.placements.graphs) == 1 and not problem.placement.lags
         self.effort = EFFORT | ({} if prior.sorts and own else {"turn": 0})
-        self.reseated_effort = RESEATED_EFFORT if prior.sorts and alone else {}
+        # A reseating knows nothing of what the classes say of rates.
+        reseats = prior.sorts and alone and prior.rates is None
+        self.reseated_effort = RESEATED_EFFORT if reseats else {}
         self.jumps = prior.binding and own
 
     def round(

@@ -144,7 +144,7 @@ class GraphPosterior:
     @property
     def powers(self) -> pd.DataFrame | None:
         """Under noisy-OR, for each edge of the summary graph and given that it is there: the
-        probability that it is `preventive`, and its `power`, negative if so, with a 95% interval."""
+        chance that it is `preventive`, and its `power`, negative if so, with a 95% interval."""
         return None if self._powers is None else self.graph.join(self._powers[0])
 
     @property
@@ -222,7 +222,8 @@ class GraphPosterior:
         said, shares = self.problem.prior.doubtful, self.beliefs.doubt
         if said is None or shares is None:
             return None
-        tested = {"classes": said.recalled.any(), "arcs": True, "rates": False}
+        rated = self.problem.prior.rates is not None
+        tested = {"classes": said.recalled.any(), "arcs": True, "rates": rated}
         return {kind: float(s) for kind, s in zip(KINDS, shares, strict=False) if tested[kind]}
 
     @property

@@ -51,6 +51,8 @@ class GraphPrior:
     #: The numbers, in the schema, of the classes that are in play.
     schema_classes: Sequence[int] = ()
     doubtful: Doubtful | None = None
+    #: Under noisy-OR, a schema's base rates, strengths and signs, as `kernels.rates` has them.
+    rates: Floats | None = None
 
     @property
     def known(self) -> int:

@@ -64,6 +64,7 @@ def states_of(
     for problem, snapshot, cache in zip(problems, snapshots, caches, strict=True):
         graph = new_graph(problem, snapshot["edge"])
         data = problem.likelihood.restore(snapshot, cache)
+        data = model.rates.equip(data, problem.placement) if model.rates else data
         classes = model.join(Member(problem.placement, problem.likelihood, graph, data))
         pool = new_pool(problem.nodes, problem.likelihood.pool_size)
         graphs = np.full((rounds, *graph.parents.shape), -1, np.int16)

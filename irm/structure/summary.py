@@ -11,6 +11,7 @@ from irm.chains import Run
 from irm.schemas.schema import Schema
 from irm.structure.exact import Enumeration, by_hyperparameters
 from irm.structure.kernels.arrays import Floats, Ints
+from irm.structure.learned_rates import Moments
 from irm.structure.problem import Problem
 
 _EXACT_DRAWS = 2000
@@ -30,6 +31,8 @@ class Beliefs:
     disputed: int = 0
     #: The mean shares of doubt in a learned schema, in the order of `doubt.KINDS`.
     doubt: Floats | None = None
+    #: Of noisy-OR's sampled parameters.
+    moments: Moments | None = None
 
 
 def beliefs_of_run(problem: Problem, run: Run) -> Beliefs:
@@ -53,6 +56,7 @@ def beliefs_of_run(problem: Problem, run: Run) -> Beliefs:
         np.median(shapes, axis=0),
         int((np.ptp(shares, axis=0) > 0.5).sum()),
         np.mean([draw["doubt"] for draw in run.draws], axis=0) if problem.prior.doubtful else None,
+        Moments.of_draws(run.draws) if problem.likelihood.name == "noisy-or" else None,
     )
 
 

@@ -11,6 +11,7 @@ from irm.schemas.model import POSSIBLE, NodeClass
 from irm.schemas.schema import Schema
 from irm.structure.attributes import Attributes
 from irm.structure.kernels.arrays import Floats
+from irm.structure.learned_rates import Moments, with_rates
 from irm.structure.observations import folded
 from irm.structure.problem import Problem
 from irm.structure.schema_prior import WRITTEN_WEIGHT
@@ -32,17 +33,23 @@ def updated_schema(systems: Sequence[System], given: Schema | None) -> Schema:
     names = list(dict.fromkeys([*given.names, *classes["class"].iloc[here]]))
     onehot = (classes["class"].to_numpy()[:, None] == np.array(names, dtype=object)).astype(float)
     links, pairs = np.zeros((2, len(names), len(names)))
+    found = Moments(np.zeros((4, len(names))), np.zeros((4, len(names), len(names))))
     for problem, own in systems:
         member, counted = onehot[problem.placement.variable], problem.placement.layer == 0
         links += member.T @ (own.edges * counted) @ member
         pairs += member.T @ counted @ member
+        if own.moments:
+            found.backgrounds[:] += (
+                own.moments.backgrounds * (problem.placement.lag == 0)
+            ) @ member
+            found.powers[:] += member.T @ (own.moments.powers * counted) @ member
     schema = _with_links(given, np.minimum(links.round(3), pairs), pairs)
     updated = _with_members(given, classes.iloc[here], names)
     attributes = first.prior.attributes
     for number, known in enumerate(updated):
         members = classes.iloc[here][onehot[here, number] > 0]
         updated[number] = _with_attributes(known, given, attributes, members)
-    return replace(schema, classes=tuple(updated))
+    return with_rates(replace(schema, classes=tuple(updated)), given, found)
 
 
 def _with_links(given: Schema, links: Floats, pairs: Floats) -> Schema:

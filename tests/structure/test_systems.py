@@ -35,7 +35,7 @@ def write(folder, **tables):
 
 def test_each_system_gets_a_folder_and_all_get_one_schema(tmp_path, run_irm):
     out = tmp_path / "out"
-    result = run_irm("learn", *write(tmp_path, A=NORTH, B=SOUTH), "-o", out, *FLAGS[:-1])
+    result = run_irm("learn", *write(tmp_path, A=NORTH, B=SOUTH), "-o", out, "--seed", 0)
     assert result.exit_code == 0 and "2 systems with 4 variables" in result.stdout
     assert [path.relative_to(out).as_posix() for path in out.rglob("*.toml")] == ["schema.toml"]
     schema = irm.Schema.load(out)

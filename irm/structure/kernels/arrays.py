@@ -1,7 +1,7 @@
 """The arrays that the kernels work on, and the little arithmetic that they share."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +47,8 @@ class Families(Bundle):
     family: Ints
     #: The hyperparameters.
     shapes: Floats
+    #: By node, the class that the score sees. It is empty unless the score depends on classes.
+    roles: Ints = field(default_factory=lambda: np.zeros(0, np.int64), kw_only=True)
 
 
 class Classes(NamedTuple):

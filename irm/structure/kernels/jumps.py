@@ -11,6 +11,7 @@ from irm.structure.kernels.arrays import FORBIDDEN, IMPOSSIBLE, REQUIRED, Classe
 from irm.structure.kernels.classes import membership, size_score
 from irm.structure.kernels.families import family_score, load_family
 from irm.structure.kernels.graphs import descends, toggle
+from irm.structure.kernels.rates import recast
 
 _ATTEMPTS = 8
 Edges = NDArray[np.bool_]
@@ -142,6 +143,8 @@ def jump(
             gain += _reclass(classes, wanted, below(nodes, rng), below(known, rng), rng)
             if rng.random() < 0.4:
                 break
+        for node in range(nodes):
+            gain += heat * recast(graph, data, node, classes.of[node], known)
         kept = accept(gain + heat * _likelihood_gain(graph, data, wanted), rng)
         if kept:
             _become(graph, wanted)
@@ -150,3 +153,4 @@ def jump(
                 _become(graph, wanted)
         for node in range(0 if kept else nodes):
             _place(classes, node, before[node])
+            recast(graph, data, node, before[node], known)

@@ -10,6 +10,7 @@ from irm.structure.kernels.arrays import Classes, Families, Graph, Ints
 from irm.structure.kernels.classes import membership, size_score
 from irm.structure.kernels.families import family_score, load_family
 from irm.structure.kernels.graphs import descends, toggle
+from irm.structure.kernels.rates import recast
 
 
 @helper
@@ -91,6 +92,7 @@ def turn_node(
             gain += sign * family_score(data, child, load_family(data, graph, child, child))
         if sign < 0:
             _turn(graph, node, turned[:count])
+    gain += recast(graph, data, node, new, known)
     if accept(heat * gain, rng) and not descends(graph, node, node, node):
         classes.of[node] = new
         classes.size[old] -= 1
@@ -98,3 +100,4 @@ def turn_node(
         counts[1] += 1
     else:
         _turn(graph, node, turned[:count])
+        recast(graph, data, node, old, known)

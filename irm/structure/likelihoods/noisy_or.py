@@ -26,8 +26,9 @@ from irm.chains.acceptance import Tally
 from irm.compiled.jit import helper, kernel
 from irm.compiled.random import accept, below, choose, exponentiate
 from irm.errors import InputError
-from irm.structure.kernels.arrays import IMPOSSIBLE, Families, Floats, Graph, Ints
+from irm.structure.kernels.arrays import IMPOSSIBLE, Floats, Graph, Ints
 from irm.structure.kernels.families import load_family, scores
+from irm.structure.kernels.rates import SIGN, Rated, family_tilt, is_shared
 from irm.structure.likelihoods import discrete
 from irm.structure.likelihoods.base import ROWS_FOR_HINTS, Likelihood, Pause
 from irm.structure.likelihoods.discrete import Codes
@@ -42,7 +43,7 @@ _EDGE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Powers(Families):
+class Powers(Rated):
     #: See `discrete.padded_columns`.
     codes: Codes
     unset: Codes
@@ -93,8 +94,8 @@ def fail_rows(data: Powers, child: int, parents: int) -> tuple[float, float]:
 
 
 @helper
-def noisy_or_fit(data: Powers, child: int, background: float) -> float:
-    """The log likelihood after `fail_rows`, and the background's log prior."""
+def noisy_or_fit(data: Powers, child: int, parents: int, background: float) -> float:
+    """The log likelihood after `fail_rows`, the background's log prior, and a schema's tilt."""
     if not 0.0 < background < 1.0:
         return IMPOSSIBLE
     chances, failing, blocked = data.chances, data.failing, data.blocked
@@ -104,6 +105,8 @@ def noisy_or_fit(data: Powers, child: int, background: float) -> float:
         chances[row] = 1.0 - silent if effect[row] >= unset[row] else silent
     total = (data.shapes[0] - 1) * math.log(background)
     total += (data.shapes[1] - 1) * math.log(1.0 - background)
+    if len(data.roles):
+        total += family_tilt(data, data.powers, child, parents, background)
     for block in range(len(chances) // 32):  # one log for 32 rows
         product = 1.0
         for four in range(8):
@@ -119,7 +122,7 @@ def _score(data: Powers, child: int, parents: int) -> float:
     failing, blocked = fail_rows(data, child, parents)
     # The background takes up the change of parents; the division is the Jacobian.
     background = 1.0 - (data.silence[child] - blocked) / failing
-    total = noisy_or_fit(data, child, background) - math.log(failing)
+    total = noisy_or_fit(data, child, parents, background) - math.log(failing)
     for place in range(parents):
         total += data.bonus[child, data.family[place]]
     return total
@@ -187,7 +190,7 @@ def _update_signs(graph: Graph, data: Powers, counts: Ints, rng: np.random.Gener
             failing, blocked = fail_rows(data, child, parents)
             if is_new:
                 background = 1.0 - (silence - blocked) / failing
-            score = noisy_or_fit(data, child, background) - math.log(failing)
+            score = noisy_or_fit(data, child, parents, background) - math.log(failing)
             score += _log_kernel(abs(powers[parent]), a, b) + (powers[parent] < 0) * math.log(odds)
             gain = score - gain
             if not is_new:
@@ -199,8 +202,9 @@ def _update_signs(graph: Graph, data: Powers, counts: Ints, rng: np.random.Gener
             counts[1] += 1
         else:
             powers[parent] = old
-        for place in range(parents):
-            edges, preventive = edges + 1, preventive + (powers[data.family[place]] < 0)
+        for parent in data.family[:parents]:
+            if is_shared(data, SIGN, child, parent, powers[parent], rng):
+                edges, preventive = edges + 1, preventive + (powers[parent] < 0)
     for _ in range(3):
         new = odds * (2.0 if rng.random() < 0.5 else 0.5)
         gain = preventive * math.log(new / odds) - edges * math.log((1.0 + new) / (1.0 + odds))
@@ -219,7 +223,7 @@ def _update_powers(graph: Graph, data: Powers, counts: Ints, rng: np.random.Gene
     for child in range(len(data.backgrounds)):
         parents = load_family(data, graph, child, child)
         fail_rows(data, child, parents)
-        current = noisy_or_fit(data, child, data.backgrounds[child])
+        current = noisy_or_fit(data, child, parents, data.backgrounds[child])
         for step in range(2 * (parents + 1)):
             is_power = step // 2 < parents
             values = data.powers[child] if is_power else data.backgrounds
@@ -233,7 +237,7 @@ def _update_powers(graph: Graph, data: Powers, counts: Ints, rng: np.random.Gene
                 continue
             values[place] = math.copysign(new, signed)
             fail_rows(data, child, parents)
-            score = noisy_or_fit(data, child, data.backgrounds[child])
+            score = noisy_or_fit(data, child, parents, data.backgrounds[child])
             a, b = (shapes[2] + 1.0, shapes[3] + 1.0) if is_power else (2.0, 2.0)
             if accept(score - current + _log_kernel(new, a, b) - _log_kernel(old, a, b), rng):
                 current = score
@@ -241,14 +245,16 @@ def _update_powers(graph: Graph, data: Powers, counts: Ints, rng: np.random.Gene
             else:
                 values[place] = signed
         total += current - _log_kernel(data.backgrounds[child], shapes[0], shapes[1])
+        total -= family_tilt(data, data.powers, child, parents, data.backgrounds[child])
 
     for first in (0, 2):
         count, logs, complements = 0, 0.0, 0.0
         for child in range(len(data.backgrounds)):
             for place in range(graph.degree[child] if first else 1):
-                value = data.backgrounds[child]
-                if first:
-                    value = abs(data.powers[child, graph.parents[child, place]])
+                parent = graph.parents[child, place] if first else child
+                value = abs(data.powers[child, parent]) if first else data.backgrounds[child]
+                if not is_shared(data, first // 2, child, parent, value, rng):
+                    continue
                 count += 1
                 logs += math.log(value)
                 complements += math.log(1.0 - value)
