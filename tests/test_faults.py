@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import irm
@@ -193,3 +194,37 @@ def test_real_tables_are_read_as_they_are(real_data):
         assert read_observations(real_data / "tables" / f"{name}.txt").codes.shape == shape
     borders = irm.read(real_data / "tables" / "chickenpox-borders.txt")
     assert len(borders.domains["node"]) == 20 and not borders.relations[0].directed
+
+
+def test_a_vaccine_prevents_flu():
+    found = irm.learn_structure(FAULTS / "preventive.csv", likelihood="noisy-or", seed=0)
+    assert list(map(set, found.to_networkx().edges)) == [{"vaccine", "flu"}]
+    assert found.powers["preventive"][0] > 0.99 and found.powers["power"][0] < -0.7
+
+
+def test_magnets_get_the_graph_that_exact_inference_finds():
+    sampled, listed = (
+        irm.learn_structure(FAULTS / "magnets5.csv", schema="magnetism", seed=0, exact=exact)
+        for exact in (False, True)
+    )
+    assert sampled.graph.equals(listed.graph) and len(listed.graph)
+
+
+def test_tetrads_tiers_direct_the_counted_rows():
+    given = {"counts": "count", "tiers": FAULTS / "tiers.txt", "exact": True}
+    found = irm.learn_structure(FAULTS / "counted-rows.csv", **given)
+    assert list(found.to_networkx().edges) == [("smokes", "cough")]
+    assert found.matrix.loc["cough"].sum() == 0
+
+
+def test_a_guess_is_not_predicted_from_later_trials(run_irm, tmp_path):
+    done = run_irm("infer", "lights", FAULTS / "lookahead.csv", "-o", tmp_path, "--no-report")
+    assert done.exit_code == 0
+    predicted = pd.read_csv(tmp_path / "predictions.csv")
+    assert predicted["probability"].tolist() == pytest.approx([0.5], abs=0.01)
+
+
+def test_awkward_names_give_a_bif_file_that_pyagrum_loads(tmp_path):
+    irm.learn_structure(FAULTS / "bif-names.csv", exact=True).save(tmp_path, report=False)
+    assert pytest.importorskip("pyagrum").loadBN(str(tmp_path / "network.bif")).size() == 3
+    assert "heart rate" in pd.read_csv(tmp_path / "bif_names.csv")["variable"].tolist()

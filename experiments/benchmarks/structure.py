@@ -100,6 +100,8 @@ def networks(data: Path, rng: np.random.Generator, samples: int) -> None:
             ours = irm.structural_errors(posterior.to_networkx(), truth, cpdag=True)
             case = {"network": name, "rows": rows, "empty": len(truth.edges)}
             found = {"irm": ours, "seconds": seconds, "converged": posterior.converged}
+            apart = abs(learn(table, seed + 1)[0].matrix - posterior.matrix).to_numpy() > 0.2
+            found["seeds_differ"] = np.triu(apart | apart.T).sum() / len(truth.edges)
             results.append(case | peer_errors(table, truth, cpdag=True) | found)
             pairs.append(adjacencies(posterior, truth))
             print(results[-1], flush=True)
@@ -108,6 +110,7 @@ def networks(data: Path, rng: np.random.Generator, samples: int) -> None:
     show(f"CPDAG errors, mean of {samples} samples", cells)
     worse = (cells["irm"] > cells[["peer", "empty"]].min(axis=1)).sum()
     print(f"Total against pyAgrum's best: {cells['irm'].sum() / cells['peer'].sum():.2f}")
+    print(f"In all: {cells['irm'].sum():.1f} errors, {cells['seconds'].sum():.1f} CPU s")
     print(f"Cells with more errors than its best or the empty graph: {worse}")
     show_calibration(pairs)
 

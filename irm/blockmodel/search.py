@@ -61,21 +61,19 @@ def _grow(partition: Partition, rng: np.random.Generator, pause: Callable[[], No
         search.growing = not faint and sum(partition.counts) >= 1.2 * before["classes"]
         if failed or sum(partition.counts) < 1.2 * before["classes"]:
             splitters.reverse()
-    if is_sparse(partition.layout.nodes, partition.layout.cells):
-        # Kept whatever the log joint says: it underrates partitions that have many near twins.
-        search.split_by_hubs(FEW_HUBS)
+    # Kept whatever the log joint says: it underrates partitions that have many near twins.
+    search.split_by_hubs(FEW_HUBS)
 
 
 def overshoot(partition: Partition, rng: np.random.Generator, pause: Callable[[], None]) -> None:
     """Split every class in two, and let the sampler's own moves merge what they will.
 
-    Merges are tried far more often than in a sweep, so that plain structure is soon back. A sparse
-    network is spared that: its classes go much faster than they return.
+    Merges are tried far more often than in a sweep, so that plain structure is soon back. A network
+    of hubs is spared that: its classes go much faster than they return.
     """
     found, search = list(partition.counts), _Search(partition, rng, pause)
     search.bisect()
-    if is_sparse(partition.layout.nodes, partition.layout.cells):
-        search.split_by_hubs(MANY_HUBS)
+    if search.split_by_hubs(MANY_HUBS):
         return
     for _ in range(DESCENT_ROUNDS):
         partition.gibbs_everywhere(rng, pause)
@@ -165,16 +163,20 @@ class _Search:
             classes.append(np.cumsum(np.bincount(halves) > 0)[halves] - 1)
         partition.assign(np.concatenate(classes))
 
-    def split_by_hubs(self, share: float) -> None:
-        layout = self.partition.layout
+    def split_by_hubs(self, share: float) -> bool:
+        """Whether the network is sparse and has any."""
+        partition, layout = self.partition, self.partition.layout
         most = min(MOST_HUBS, round(share * layout.nodes**0.5))
-        if has_room(
-            layout, np.minimum(layout.sizes, np.add(self.partition.counts, 2 * most)), 1 / 3
-        ):
-            self.partition.assign(classes_around_hubs(self.partition, most))
-            for _ in range(SWEEPS):
-                self.partition.update_hyperparameters(self.rng)
-                self.sweep(1)
+        counts = np.minimum(layout.sizes, np.add(partition.counts, 2 * most))
+        if not (is_sparse(layout.nodes, layout.cells) and has_room(layout, counts, 1 / 3)):
+            return False
+        if (classes := classes_around_hubs(partition, most)) is None:
+            return False
+        partition.assign(classes)
+        for _ in range(SWEEPS):
+            partition.update_hyperparameters(self.rng)
+            self.sweep(1)
+        return True
 
     def split_by_allocation(self) -> None:
         for d in self.domains if self._can_split() else ():

@@ -55,7 +55,7 @@ def plot_fit(
 
 
 def graph_diagram(
-    fit: TreePosterior, cuts: dict[str, Cut], relation: Relation, room: Points | None = None
+    fit: TreePosterior, cuts: Mapping[str, Cut], relation: Relation, room: Points | None = None
 ) -> Diagram:
     domains = list(dict.fromkeys(relation.domains))
     captions = [caption for d in domains for caption in captions_of(fit, d, cuts[d])]

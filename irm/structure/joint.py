@@ -11,7 +11,7 @@ from irm.chains import Draw, Run, Schedule
 from irm.structure.kernels.arrays import Ints
 from irm.structure.moves import Pause
 from irm.structure.problem import Problem
-from irm.structure.sampler import StructureSampler
+from irm.structure.sampler import SEGMENT, WARMUP, StructureSampler
 from irm.structure.start import find_starts
 from irm.structure.state import State, states_of
 
@@ -33,9 +33,15 @@ class JointSampler:
         for sampler in self.samplers:
             sampler.rounds = rounds
 
-    def schedule(self, draws: int | None = None, max_sweeps: int | None = None) -> Schedule:
+    def default_cap(self, run: Run) -> int:
+        runs = runs_of_systems(run, len(self.samplers))
         largest = max(self.samplers, key=lambda sampler: sampler.problem.nodes)
-        return largest.schedule(draws, max_sweeps)
+        return max(map(largest.default_cap, runs))
+
+    def schedule(self, draws: int | None = None, max_sweeps: int | None = None) -> Schedule:
+        return Schedule(
+            WARMUP, self.default_cap if max_sweeps is None else max_sweeps, SEGMENT, draws
+        )
 
     @cached_property
     def caches(self) -> list[Ints]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from irm.chains import Diagnostics, Run
+from irm.chains.schedule import MIN_DRAWS
 from irm.schemas.schema import Schema
 from irm.structure import export
 from irm.structure.doubt import KINDS
@@ -29,6 +30,9 @@ from irm.structure.summary import (
     summary_edges,
 )
 from irm.structure.updating import updated_schema
+
+#: An edge probability with a larger Monte Carlo error is counted as rough.
+ROUGH = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,7 +87,7 @@ class GraphPosterior:
             return given
         plan = self.job.plan
         largest = max(self.job.problems, key=lambda problem: problem.nodes)
-        cap = StructureSampler(largest).schedule(plan.draws, plan.max_sweeps).max_sweeps
+        cap = plan.max_sweeps or StructureSampler(largest).most_sweeps
         return given | {"chains": plan.chains, "draws": plan.draws, "max_sweeps": cap}
 
     @property
@@ -103,6 +107,12 @@ class GraphPosterior:
     def edges(self) -> pd.DataFrame:
         """Every ordered pair of variables, most probable first."""
         return self._by_pair(self.beliefs.edges)
+
+    @cached_property
+    def edge_errors(self) -> pd.DataFrame:
+        """The same rows, with the Monte Carlo standard `error` of each probability."""
+        errors = self._by_pair(self.beliefs.errors).rename(columns={"probability": "error"})
+        return self.edges.merge(errors, how="left")
 
     @cached_property
     def ancestors(self) -> pd.DataFrame:
@@ -177,13 +187,25 @@ class GraphPosterior:
     def statement(self) -> str:
         if self.run is None:
             return "Exact: every acyclic graph was listed."
-        count, usual = self.beliefs.disputed, self.run.diagnostics
-        if not count:
+        count, usual, found = self.beliefs.disputed, self.run.diagnostics, self.beliefs.estimates
+        if found is None or usual.draws < MIN_DRAWS or usual.interrupted:
             return usual.statement
-        divided = f"Chains differ by more than one half on {count} edge{'s' * (count > 1)}."
-        if usual.converged:
-            return f"Not converged. {divided} Run longer (--draws), or with more --chains."
-        return f"{usual.statement} {divided}"
+        error = f"The largest Monte Carlo error of an edge is {found.error.max():.2f}."
+        if usual.converged and not count:
+            return f"{usual.statement} {error}"
+        if found.settled:
+            return (
+                f"Not converged by R-hat and sample size, but after {usual.sweeps:,} sweeps the "
+                f"edge probabilities have settled, and you can report them. {error}"
+            )
+        rough = int(np.triu(np.maximum(found.error, found.error.T) > ROUGH).sum())
+        divided = f" Chains differ by more than one half on {count} edge{'s' * (count > 1)}."
+        return (
+            f"Not converged after {usual.sweeps:,} sweeps: {rough} pair{'s' * (rough != 1)} of "
+            f"variables ha{'s' if rough == 1 else 've'} a Monte Carlo error above {ROUGH}."
+            f"{divided * (count > 0)} Report only edges whose error is small, or go on with "
+            f"`irm resume` and --draws {4 * usual.sweeps}."
+        )
 
     def to_schema(self) -> Schema:
         """The given schema, if any, updated with this system's classes and expected links."""
@@ -252,7 +274,7 @@ class GraphPosterior:
     def graph_table(self) -> pd.DataFrame:
         """The summary graph's edges, with the probability of each and of its reverse."""
         turned = self.edges.set_axis(["target", "source", "reversed"], axis=1)
-        table = self.edges.merge(self.graph).merge(turned)
+        table = self.edge_errors.merge(self.graph).merge(turned)
         return table if self.powers is None else table.merge(self.powers[[*self.graph, "power"]])
 
     def __repr__(self) -> str:

@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from irm.chains import Draw, Schedule
+from irm.chains import Draw, Run, Schedule
 from irm.structure.kernels.arrays import Ints
 from irm.structure.moves import Moves, Pause
+from irm.structure.precision import EdgeEstimates
 from irm.structure.problem import Problem
 from irm.structure.start import find_starts
 from irm.structure.state import State, snapshot_of, state_of
+
+WARMUP, SEGMENT = 10, 25
 
 
 class StructureSampler:
@@ -24,12 +27,17 @@ class StructureSampler:
         self.moves = Moves(problem)
         self.rounds = min(12, max(2, 60 // problem.nodes))
 
+    @property
+    def most_sweeps(self) -> int:
+        return 800 if self.problem.nodes <= 16 else 600 if self.problem.nodes <= 100 else 200
+
+    def default_cap(self, run: Run) -> int:
+        return 0 if EdgeEstimates.of(run).settled else self.most_sweeps
+
     def schedule(self, draws: int | None = None, max_sweeps: int | None = None) -> Schedule:
-        """Small problems may run longer, and so may sharp posteriors, which mix more slowly."""
-        if max_sweeps is None:
-            max_sweeps = 200 * min(4, max(1, 48 // self.problem.nodes))
-            max_sweeps *= 2 if len(self.problem.observations.codes) >= 1000 else 1
-        return Schedule(warmup=10, max_sweeps=max_sweeps, segment=25, draws=draws)
+        return Schedule(
+            WARMUP, self.default_cap if max_sweeps is None else max_sweeps, SEGMENT, draws
+        )
 
     @cached_property
     def cache(self) -> Ints:

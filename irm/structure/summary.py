@@ -12,6 +12,7 @@ from irm.schemas.schema import Schema
 from irm.structure.exact import Enumeration, by_hyperparameters
 from irm.structure.kernels.arrays import Floats, Ints
 from irm.structure.learned_rates import Moments
+from irm.structure.precision import EdgeEstimates
 from irm.structure.problem import Problem
 
 _EXACT_DRAWS = 2000
@@ -27,34 +28,33 @@ class Beliefs:
     settings: Floats
     #: The likelihood's typical hyperparameters.
     shapes: Floats
-    #: The number of edges on which two chains differ by more than one half.
-    disputed: int = 0
+    #: None when the posterior is exact.
+    estimates: EdgeEstimates | None = None
     #: The mean shares of doubt in a learned schema, in the order of `doubt.KINDS`.
     doubt: Floats | None = None
     #: Of noisy-OR's sampled parameters.
     moments: Moments | None = None
 
+    @property
+    def disputed(self) -> int:
+        return self.estimates.disputed if self.estimates else 0
+
+    @property
+    def errors(self) -> Floats:
+        return self.estimates.error if self.estimates else np.zeros_like(self.edges)
+
 
 def beliefs_of_run(problem: Problem, run: Run) -> Beliefs:
-    nodes, shares, weights = problem.nodes, [], []
-    for chain in run.chains:
-        if chain.draws:
-            graphs = np.concatenate([draw["graphs"] for draw in chain.draws.values()])
-            cells = (graphs.astype(np.int32) + 1) * nodes + np.arange(nodes, dtype=np.int32)[
-                :, None
-            ]
-            counts = np.bincount(cells.ravel(), minlength=(nodes + 1) * nodes)[nodes:]
-            shares.append(counts.reshape(nodes, nodes) / len(graphs))
-            weights.append(len(graphs))
+    estimates = EdgeEstimates.of(run)
     labels, settings, shapes = (
         np.array([draw[name] for draw in run.draws]) for name in ("of", "settings", "shapes")
     )
     return Beliefs(
-        np.average(shares, axis=0, weights=weights),
+        estimates.probability,
         labels.astype(np.int64),
         np.median(settings, axis=0),
         np.median(shapes, axis=0),
-        int((np.ptp(shares, axis=0) > 0.5).sum()),
+        estimates,
         np.mean([draw["doubt"] for draw in run.draws], axis=0) if problem.prior.doubtful else None,
         Moments.of_draws(run.draws) if problem.likelihood.name == "noisy-or" else None,
     )
@@ -70,7 +70,7 @@ def beliefs_of_enumeration(problem: Problem, found: Enumeration) -> Beliefs:
     edges = np.minimum(np.tensordot(joint.sum(axis=0), found.graphs, 1), 1)
     settings = np.sqrt(problem.prior.bounds.prod(axis=1))
     return Beliefs(
-        edges, labels, settings, shapes, 0, found.doubt if problem.prior.doubtful else None
+        edges, labels, settings, shapes, None, found.doubt if problem.prior.doubtful else None
     )
 
 

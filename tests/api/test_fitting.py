@@ -170,8 +170,8 @@ def test_hubs_win_correction_and_scores_agree():
     weights = rng.gamma(0.7, 1, 120)
     links = rng.random((120, 120)) < -np.expm1(-0.25 * np.outer(weights, weights))
     assert "Degree correction won" in repr(irm.fit(links, seed=0, draws=10))
-    for plain in ({"degree_corrected": False}, {"beta": (1, 1)}):
-        assert not irm.fit(links, seed=0, draws=2, **plain).job.model.degree_corrected
+    for asked in ({"degree_corrected": False}, {"beta": (1, 1)}):
+        assert not irm.fit(links, seed=0, draws=2, **asked).job.model.degree_corrected
     scores = irm.score(links, seed=0, draws=100, fraction=0.3).set_index("model")
     assert (scores["log_loss"] < 0.8 * scores["one_class_log_loss"]).all() and (
         scores["auc"] > 0.8

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import irm
@@ -58,3 +59,12 @@ def test_an_interrupted_run_is_kept_beside_an_exact_one(tmp_path):
     replace(found, run=replace(found.run, interrupted=True)).save(tmp_path, report=False)
     assert irm.load(tmp_path).edges.equals(exact.edges)
     assert irm.resume(tmp_path).edges.equals(found.edges)
+
+
+def test_the_monte_carlo_error_is_the_spread_between_seeds():
+    rows = np.random.default_rng(0).integers(2, size=(12, 4))
+    table = pd.DataFrame(rows, columns=list("abcd"))
+    runs = [irm.learn_structure(table, seed=s, chains=2, draws=16, jobs=1) for s in range(12)]
+    found = pd.concat(run.edge_errors for run in runs).groupby(["source", "target"])
+    assert 0.7 < found["error"].mean().mean() / found["probability"].std().mean() < 1.6
+    assert not irm.learn_structure(table, exact=True).edge_errors["error"].any()

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 RESULT_FILES = (
     *(DRAWS_FILE, "edges.csv", "graph.csv", "cpdag.csv", "ancestors.csv", "classes.csv"),
-    "powers.csv",
+    *("edge_errors.csv", "powers.csv"),
     *("schema.toml", "network.dot", "network.bif", "bif_names.csv", "summary.json", "report.html"),
 )
 
@@ -125,6 +125,7 @@ class StructurePosterior(Queries):
             "preventive_share": self.preventive_share,
             "converged": self.converged,
             "diagnostics": usual | verdict | {"disputed_edges": self.beliefs.disputed},
+            "largest_edge_error": self.beliefs.errors.max(),
             "moves": {} if self.run is None else self.run.acceptance,
             "versions": self.versions,
             "cpu_seconds": seconds,
@@ -142,7 +143,7 @@ class StructurePosterior(Queries):
 
     def write_own(self, draft: Path, report: bool) -> None:
         """The files that each of several systems has too."""
-        for name in ("edges", "graph", "cpdag", "ancestors", "classes"):
+        for name in ("edges", "edge_errors", "graph", "cpdag", "ancestors", "classes"):
             write_csv(draft / f"{name}.csv", getattr(self, name))
         if self.powers is not None:
             write_csv(draft / "powers.csv", self.powers)
