@@ -16,8 +16,9 @@ from irm.chains import Workers
 from irm.chains.workers import progress_bar
 from irm.plots.style import colour, new_figure, tidy
 
-SIZES = {"B": 10, "D": 10, "S": 20}
-BACKGROUNDS = {"B": 0.2, "D": 0.05, "S": 0.05}
+from . import _systems
+from ._systems import disease_network, observe
+
 PRIORS = ("uniform", "sparse", "blocks", "ordered")
 SCHEMAS = ("knows all", "knows half", "knows none", "wrong")
 HARMLESS = 0.1
@@ -29,19 +30,6 @@ LABELS = {
     "knows none": "schema, none known",
     "wrong": "wrong schema",
 }
-
-
-def disease_network(rng: np.random.Generator) -> nx.DiGraph:
-    graph = irm.Schema.load("disease").sample(SIZES, rng, link_probability=0.25)
-    for _, _, edge in graph.edges(data=True):
-        edge["power"] = rng.uniform(0.5, 0.9)
-    return graph
-
-
-def observe(truth: nx.DiGraph, rows: int, rng: np.random.Generator) -> pd.DataFrame:
-    """The columns are shuffled, so that their order gives nothing away."""
-    observations = irm.sample_observations(truth, rows, seed=rng, background=BACKGROUNDS)
-    return observations[rng.permutation(observations.columns)]
 
 
 def run(
@@ -56,15 +44,22 @@ def run(
     if worlds < 1 or not rows or min(rows) < 1:
         raise irm.InputError("worlds and rows must each be at least 1.")
     settings = {"likelihood": "noisy-or", "chains": chains, "draws": sweeps, **vars(workers)}
+    learned: list[_systems.Result] = []
     sizes, found, logger = sorted(set(rows)), [], logging.getLogger("irm")
     level = logger.level
-    with progress_bar(worlds * len(sizes) * len(PRIORS + SCHEMAS), "learning", "network") as bar:
+    with progress_bar(
+        worlds * (len(sizes) * len(PRIORS + SCHEMAS) + 12), "learning", "network"
+    ) as bar:
         logger.setLevel("WARNING")  # hundreds of runs would each say what they read
         try:
             for rng in np.random.default_rng(seed).spawn(worlds):
                 for result in one_world(rng, sizes, workers, settings):
                     found.append(result)
                     bar.update()
+                for conditions in (_systems.one_world, _systems.alarm_parts):
+                    for own in conditions(rng, settings):
+                        learned.append(own)
+                        bar.update()
         finally:
             logger.setLevel(level)
     errors = pd.DataFrame(found, columns=["prior", "rows", "errors"])
@@ -101,6 +96,8 @@ def run(
     ]
     by_world = errors.assign(world=groups.cumcount()).pivot_table("errors", "world", "prior")
     claims.append(no_harm(by_world["knows none"], by_world["blocks"]))
+    systems, more = _systems.summarise(learned)
+    systems = systems.drop(columns="cpu_seconds")
     notes = [
         "Each world has 10 behaviors, 10 diseases and 20 symptoms, with links between adjacent "
         "layers at probability 0.25, noisy-OR powers from 0.5 to 0.9, and base rates of 0.2 for "
@@ -109,10 +106,15 @@ def run(
         f"{worlds} worlds.",
         "The schema is fitted to three other networks over the same variables. Half or all of its "
         "names are then replaced by strange ones or, for the wrong schema, shuffled.",
+        "In (c) the schema is learned from three systems of 300 rows. The new variables have other "
+        "names; for wrong classes the names are shuffled; the attribute names the class rightly "
+        "four times in five. ALARM's graph (Beinlich et al. 1989) came from no schema. It is cut "
+        "into breathing and circulation, and its rows are simulated by the same noisy-OR.",
         f"To save time each network gets {chains} chains of {sweeps} sweeps; the learner's "
-        "default is 4 of up to 200.",
+        "default is 4 of up to 600.",
     ]
-    return irm.Finding("Carrying a schema to a new system", table, draw(table), claims, notes)
+    title, figure = "Carrying a schema to a new system", draw(table, systems)
+    return irm.Finding(title, table, figure, claims + more, notes, {"systems": systems})
 
 
 def no_harm(errors: pd.Series, baseline: pd.Series) -> irm.Claim:
@@ -164,9 +166,15 @@ def one_world(
             yield name, size, irm.structural_errors(posterior.to_networkx(), truth)
 
 
-def draw(table: pd.DataFrame) -> Figure:
-    figure = new_figure(9.5, 4)
-    panels = figure.subplots(1, 2, sharey=True)
+def draw(table: pd.DataFrame, systems: pd.DataFrame) -> Figure:
+    figure = new_figure(13.5, 4)
+    *panels, bars = figure.subplots(1, 3, width_ratios=[1, 1, 0.8])
+    panels[1].sharey(panels[0])
+    labels = systems["condition"] + " (" + systems["rows"].astype(str) + " rows)"
+    bars.barh(labels, systems["errors"], xerr=systems["standard_error"], color=colour(0))
+    bars.invert_yaxis()
+    bars.set(xlabel="errors in one system", title="(c) Learned from observations")
+    tidy(bars)
     shades = dict(zip((*PRIORS, *SCHEMAS), map(colour, (7, 4, 0, 5, 2, 6, 3, 1)), strict=True))
     for axes, names, title in (
         (panels[0], PRIORS, "(a) Without a schema"),

@@ -221,7 +221,7 @@ def test_a_guess_is_not_predicted_from_later_trials(run_irm, tmp_path):
     done = run_irm("infer", "lights", FAULTS / "lookahead.csv", "-o", tmp_path, "--no-report")
     assert done.exit_code == 0
     predicted = pd.read_csv(tmp_path / "predictions.csv")
-    assert predicted["probability"].tolist() == pytest.approx([0.5], abs=0.01)
+    assert predicted["probability"][2] == pytest.approx(0.5)
 
 
 def test_awkward_names_give_a_bif_file_that_pyagrum_loads(tmp_path):

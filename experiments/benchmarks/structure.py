@@ -1,6 +1,6 @@
 """The structure learner with its default settings, beside pyAgrum.
 
-    IRM_DATA=... python experiments/benchmarks/structure.py [networks] [worlds] [sachs]
+    IRM_DATA=... python experiments/benchmarks/structure.py [networks] [worlds] [systems] [sachs]
 
 IRM_DATA is a folder with bif/NAME.bif from the bnlearn repository, and sachs/data.csv with
 sachs/consensus_17.csv and sachs/consensus_20.csv. It needs `pip install pyagrum`.
@@ -12,6 +12,7 @@ import os
 import resource
 import time
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -148,6 +149,16 @@ def worlds(rng: np.random.Generator, count: int) -> None:
     print(f"The last world under the table likelihood: {learn(table, seed)[1]:.1f} CPU s")
 
 
+def systems(rng: np.random.Generator, count: int) -> None:
+    script, results = import_module("irm.api.experiments._systems"), []
+    for own in rng.spawn(count):
+        results += [*script.one_world(own, {"jobs": 1}), *script.alarm_parts(own, {"jobs": 1})]
+        print(results[-12:], flush=True)
+    table, claims = script.summarise(results)
+    show(f"Schemas learned from observations, mean of {count} worlds", table)
+    print(*claims, sep="\n")
+
+
 def sachs(data: Path, seed: int) -> None:
     table = pd.read_csv(data / "sachs" / "data.csv", dtype=str)
     posterior, seconds = learn(table, seed, interventions="intervened")
@@ -169,17 +180,24 @@ def sachs(data: Path, seed: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="networks, worlds or sachs; all by default")
+    parser.add_argument(
+        "parts", nargs="*", help="networks, worlds, systems or sachs; all by default"
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--samples", type=int, default=3)
     parser.add_argument("--worlds", type=int, default=10)
     options = parser.parse_args()
-    parts, data = options.parts or ["networks", "worlds", "sachs"], Path(os.getenv("IRM_DATA", "."))
+    parts, data = (
+        options.parts or ["networks", "worlds", "systems", "sachs"],
+        Path(os.getenv("IRM_DATA", ".")),
+    )
     logging.getLogger("irm").setLevel("WARNING")
     if "networks" in parts:
         networks(data, np.random.default_rng(options.seed), options.samples)
     if "worlds" in parts:
         worlds(np.random.default_rng(options.seed), options.worlds)
+    if "systems" in parts:
+        systems(np.random.default_rng(options.seed), options.worlds)
     if "sachs" in parts:
         sachs(data, options.seed)
     print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")

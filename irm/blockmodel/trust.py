@@ -7,7 +7,7 @@ import numpy as np
 
 from irm.blockmodel.agreement import Labels, adjusted_rand, overlap, shared_nodes
 from irm.blockmodel.consensus import elect, spaced
-from irm.blockmodel.drift import CONVERGED, DRIFTING, halves
+from irm.blockmodel.drift import CONVERGED, DRIFTING, MODES, halves
 from irm.blockmodel.kernels.state import Floats
 from irm.chains import Diagnostics, Run
 from irm.chains.schedule import MIN_DRAWS
@@ -69,6 +69,11 @@ class FitDiagnostics(Diagnostics):
         opening = (
             "Interrupted. " * self.interrupted + f"Not converged: after {self.sweeps:,} sweeps"
         )
+        if self.state == MODES and self.classes == 1:
+            return (
+                f"{opening} the chains differ only in stray classes, which come and go. You can "
+                "report that there is one class."
+            )
         if self.state == DRIFTING:
             return (
                 f"{opening} the chains are still drifting, with {self._range} classes so far. Do "

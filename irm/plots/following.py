@@ -62,7 +62,7 @@ def _outcomes(axes: Axes, history: pd.DataFrame) -> None:
     ):
         if rows.any():
             x, y = history["trial"][rows], history["probability"][rows]
-            axes.plot(x, y, linestyle="none", markersize=size, label=label, **style)
+            axes.plot(x, y, linestyle="none", markersize=size, label=label)[0].set(**style)
     _title(axes, "Predicted chance of lighting up")
 
 

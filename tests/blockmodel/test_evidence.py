@@ -3,6 +3,7 @@ import pytest
 from scipy.special import logsumexp
 
 import irm
+from irm.blockmodel.evidence import pinning
 from tests.blockmodel import plain
 from tests.blockmodel.cases import PLAIN
 from tests.blockmodel.test_hyperparameters import from_prior
@@ -110,3 +111,9 @@ def test_figure9_matches_the_reference_values():
         for schema, value in zip(("G3", "G4"), values, strict=True):
             mean, error = found.loc[(schema, objects)]
             assert abs(mean - value) < 4 * error < 2.5
+
+
+def test_a_spread_between_runs_beyond_their_own_noise_is_not_averaged_away():
+    logs = np.array([-3.0, -2, -1, 0, 0, 1, 2, 3])
+    assert pinning.join_runs([(log, 4.0) for log in logs])[1] == pytest.approx(0.5**0.5)
+    assert pinning.join_runs([(log, 1.0) for log in logs])[1] > 3**0.5

@@ -154,11 +154,11 @@ def test_a_fitted_schema_helps_a_new_system_and_is_updated():
 
 def test_the_transfer_experiment_reports_every_prior(monkeypatch):
     run = experiments.load("schema-transfer")
-    monkeypatch.setattr(experiments.schema_transfer, "SIZES", {"B": 3, "D": 3, "S": 4})
+    monkeypatch.setattr(experiments._systems, "SIZES", {"B": 3, "D": 3, "S": 4})
     monkeypatch.setattr("irm.structure.start.ROUNDS", 8)
     finding = run(0, Workers(1), worlds=2, rows=(25,), sweeps=2, chains=1)
     assert finding.table["prior"].nunique() == 8 and finding.table.notna().all(axis=None)
-    assert len(finding.claims) == 2 and "nan" not in finding.claims[-1].text
+    assert len(finding.claims) == 8 and "nan" not in str([claim.text for claim in finding.claims])
 
 
 @pytest.mark.parametrize("likelihood", ["table", "noisy-or"])

@@ -119,4 +119,4 @@ def join_runs(runs: list[tuple[float, float]]) -> tuple[float, float]:
     logs, variances = np.transpose(runs)
     spread, noise = float(logs.var(ddof=1)), float(variances.mean())
     estimate = float(logsumexp(logs)) - math.log(len(logs)) - min(spread, noise) / 2
-    return estimate, math.sqrt(max(spread, noise) / len(logs) + max(0.0, spread - 4 * noise))
+    return estimate, math.sqrt(max(spread, noise) / len(logs) + max(0.0, spread - noise))
