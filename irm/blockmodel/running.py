@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from irm.blockmodel.either import EitherSampler
 from irm.blockmodel.job import Job
 from irm.blockmodel.sampler import BlockSampler
 from irm.blockmodel.sparse.links import index_links, suits
@@ -18,7 +19,11 @@ def samplers_of(job: Job) -> tuple[Sampler, Sampler]:
         terms = split_into_terms(job.data, job.model)
         if suits(terms, layout.sizes):
             links = index_links(terms, layout.nodes)
-            return SparseSampler(layout, links), SparseSampler(layout, links, above=True)
+            below, above = (
+                EitherSampler(SparseSampler(layout, links, side), BlockSampler(layout, side))
+                for side in (False, True)
+            )
+            return below, above
     return BlockSampler(layout), BlockSampler(layout, above=True)
 
 

@@ -117,7 +117,6 @@ def test_consensus_ignores_labels_and_outvotes_noise():
 
 def test_scores_by_hand():
     scores = agreement(overlap(np.array([0, 0, 1, 2]), np.array([0, 0, 1, 1])))
-    assert scores == pytest.approx(
-        {"adjusted_rand": 4 / 7, "normalised_mutual_information": 0.8, "purity": 1}
-    )
+    expected = {"adjusted_rand": 4 / 7, "normalised_mutual_information": 0.8, "purity": 1}
+    assert scores == pytest.approx(expected | {"adjusted_mutual_information": 4 / 7})
     assert area_under_curve(np.array([0.1, 0.4, 0.4, 0.8]), np.array([0, 0, 1, 1], bool)) == 0.875

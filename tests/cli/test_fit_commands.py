@@ -101,6 +101,6 @@ def test_evidence_prints_json(run_irm, tmp_path):
 )
 def test_mistakes_exit_2_with_one_message(arguments, cause, fitted, tmp_path, run_irm):
     (tmp_path / "empty.csv").write_text("")
-    (tmp_path / "pairs.csv").write_text("source,target\na1,nobody\n")
+    (tmp_path / "pairs.csv").write_text("source,target\na1,B1\n")
     result = run_irm(*(word.format(tmp=tmp_path, fit=fitted) for word in arguments.split()))
     assert result.exit_code == 2 and cause in result.stderr and result.stderr.count("Error") == 1

@@ -69,7 +69,7 @@ def test_a_slip_in_a_block_s_column_does_not_make_it_a_carried_one():
 
 
 def test_the_plot_goes_trial_by_trial():
-    many = irm.infer("blicket", "abcde+ fghij- a- b?")
+    many = irm.infer("blicket", "abcdefg+ hijklmn- a- b?")
     shades, *_ = (axes for axes in many.plot().axes if axes.images)
     assert shades.images[0].get_array()[0].tolist() == pytest.approx(
         [many.probability("Has(blicket, a)", trial) for trial in range(5)]
