@@ -37,7 +37,9 @@ def test_tutorial(tmp_path, monkeypatch, run_irm):
     assert f"kingfisher,{pike}," in printed["place"]
 
 
-@pytest.mark.parametrize("page", ["fitting.md", "evidence.md", "following.md"])
+@pytest.mark.parametrize(
+    "page", ["fitting.md", "evidence.md", "following.md", "levels.md", "systems.md"]
+)
 def test_reference_pages(page, tmp_path, monkeypatch, run_irm):
     monkeypatch.chdir(tmp_path)
     assert follow(page, run_irm)

@@ -7,10 +7,12 @@ Real networks are read from the folder that IRM_DATA names.
 import argparse
 import logging
 import os
+import resource
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,18 +29,18 @@ from irm.blockmodel.sampler import BlockSampler
 from irm.blockmodel.terms import Model
 from irm.chains import Workers
 from irm.chains.chain import TypedGenerator
-from irm.chains.diagnostics import diagnose_trace
 from irm.relations.data import RelationalData
 
 Rows = Iterator[dict[str, Any]]
 SEEDS = range(5)
 PLANTED = ((1000, 10), (3000, 15), (10_000, 20))
-CHAINS, CHAIN_SECONDS = 8, 20
+LARGE = ("email_eu_core", "polblogs", "cora", "facebook_pages")
+LONGER = 20
 
 
 def real_network(name: str, all_nodes: bool = True) -> RelationalData:
     folder = Path(os.environ["IRM_DATA"], name)
-    directed = name not in ("football", "polbooks", "facebook_pages")
+    directed = name not in ("football", "polbooks", "cora", "facebook_pages")
     nodes = folder / "nodes.csv" if all_nodes else None
     return irm.read(folder / "edges.csv", nodes=nodes, directed=directed, pool_relations=True)
 
@@ -121,49 +123,20 @@ def sweep(python: str) -> Rows:
     }
 
 
-def our_chain(data: RelationalData, seed: int) -> np.ndarray:
-    sampler = BlockSampler(Job(data, Model(), Plan(seed)).layout)
-    rng = TypedGenerator(np.random.PCG64(seed))
-    walker, rows = sampler.start(rng, lambda: None), []
-    began = time.process_time()
-    while time.process_time() - began < CHAIN_SECONDS:
-        sampler.sweep(walker, rng, lambda: None)
-        rows.append((walker.partition.log_joint, walker.partition.counts[0]))
-    return np.array(rows)
-
-
-def mixing(python: str) -> Rows:
-    """As many chains each, for equal CPU time, with the first third of each dropped."""
-    for name in ("drosophila_left", "email_eu_core"):
-        data = real_network(name)
-        traces = {
-            "irm": [our_chain(data, seed) for seed in range(CHAINS)],
-            "peer": [
-                peer(python, "chain", data, s, seconds=CHAIN_SECONDS)["trace"]
-                for s in range(CHAINS)
-            ],
-        }
-        for column, quantity in enumerate(("log joint", "classes")):
-            row: dict[str, Any] = {"network": name, "quantity": quantity}
-            for who, chains in traces.items():
-                kept = [chain[len(chain) // 3 :, column] for chain in chains]
-                # A chain that never moves has one effective draw, not all of them.
-                each = [diagnose_trace(k[None]).ess if np.ptp(k) else 1.0 for k in kept]
-                pooled = diagnose_trace(np.array([k[-min(map(len, kept)) :] for k in kept]))
-                row[f"{who}_per_s"] = np.mean(each) / (CHAIN_SECONDS * 2 / 3)
-                row |= {f"{who}_pooled_ess": pooled.ess, f"{who}_r_hat": pooled.r_hat}
-            yield {**row, "ratio": row["irm_per_s"] / row["peer_per_s"]}
-
-
 def held_out(python: str) -> Rows:
-    for name in ("drosophila_left", "email_eu_core", "polblogs"):
+    for name in ("drosophila_left", "email_eu_core", "polblogs", "cora"):
         data = real_network(name, all_nodes=False)
         rest, (query,) = next(hide_cells(data, 0.1, 1, np.random.default_rng(0)))
         row: dict[str, Any] = {"network": name}
-        for label, corrected in (("plain", False), ("corrected", True)):
-            job = Job(rest, Model(corrected), Plan(0))
-            answer = predict(rest, job.layout, sample(job, Workers()).draws, [query])[0]
-            row[label] = -answer.log_density.mean()
+        fit = irm.fit(rest, seed=0)
+        job = Job(rest, Model(not fit.job.model.degree_corrected), Plan(0))
+        for own, draws in ((fit.job, fit.run.draws), (job, sample(job, Workers()).draws)):
+            label = "corrected" if own.model.degree_corrected else "plain"
+            row[label] = -predict(rest, own.layout, draws, [query])[0].log_density.mean()
+            row.setdefault("default", label)
+        if not rest.relations[0].directed:  # the peer's side takes directed networks
+            yield row
+            continue
         # graph-tool sees hidden cells as non-links, so its rates are scaled back up. It then
         # gets whichever way from rates to probabilities suits it best on the hidden cells.
         rates = peer(python, "held_out", rest, 0, hidden=query.cells)["rates"] / 0.9
@@ -171,7 +144,7 @@ def held_out(python: str) -> Rows:
         row["peer"] = min(
             -np.log(np.where(query.values > 0, p.mean(0), 1 - p.mean(0))).mean() for p in chances
         )
-        yield {**row, "lower_by": 1 - min(row["plain"], row["corrected"]) / row["peer"]}
+        yield {**row, "lower_by": 1 - row[row["default"]] / row["peer"]}
 
 
 def kemp(_: str) -> Rows:
@@ -191,37 +164,49 @@ def kemp(_: str) -> Rows:
             }
 
 
-def real(_: str) -> Rows:
-    for name in (
-        "football",
-        "polbooks",
-        "ecoli_transcription",
-        "drosophila_left",
-        "email_eu_core",
-        "cora",
-        "facebook_pages",
-    ):
-        data, labels = real_network(name), Path(os.environ["IRM_DATA"], name, "labels.csv")
-        for corrected in (False, True):
-            seeds = SEEDS if name == "football" else [0]
-            runs = [timed_fit(data, degree_corrected=corrected, seed=seed) for seed in seeds]
-            indices = [
-                f.compare(labels)["adjusted_rand"] if labels.exists() else np.nan for f, _ in runs
-            ]
-            fit = runs[0][0]
-            yield {
-                "network": name,
-                "corrected": corrected,
-                "cpu_s": np.mean([seconds for _, seconds in runs]),
-                "classes": fit.summary["classes"]["node"],
-                "ari": np.mean(indices),
-                "sweeps": fit.diagnostics.sweeps,
-                "worst_r_hat": fit.diagnostics.table["r_hat"].max(),
-                "converged": fit.converged,
-            }
+def real(python: str) -> Rows:
+    """The default fit beside graph-tool's recommended one. The last row is the geometric mean."""
+    ratios = []
+    for name in ("football", "polbooks", "ecoli_transcription", "drosophila_left", *LARGE):
+        data = real_network(name)
+        fit, seconds = timed_fit(data, seed=0, jobs=1)
+        theirs = float(peer(python, "nested", data, 0)["seconds"])
+        ratios += [seconds / theirs] * (name in LARGE)
+        yield {
+            "network": name,
+            "corrected": fit.job.model.degree_corrected,
+            "classes": fit.run.trace("classes").mean(),
+            "sweeps": fit.diagnostics.sweeps,
+            "state": fit.state,
+            "agreement": fit.agreement,
+            "irm_s": seconds,
+            "peer_s": theirs,
+            "ratio": seconds / theirs,
+            "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+        }
+    yield {"network": "the last four", "ratio": np.exp(np.log(ratios).mean())}
 
 
-SUITES = {suite.__name__: suite for suite in (planted, sweep, mixing, held_out, kemp, real)}
+def posterior(_: str) -> Rows:
+    """The default fit's mean number of classes, beside that of longer chains with another seed."""
+    for name in ("drosophila_left", "ecoli_transcription", *LARGE[:3]):
+        data = real_network(name)
+        fit = irm.fit(data, seed=0)
+        job = replace(fit.job, plan=Plan(1, max_sweeps=LONGER * fit.diagnostics.sweeps))
+        run = sample(job, Workers())
+        long = run.trace("classes").mean(axis=1)
+        yield {
+            "network": name,
+            "state": fit.state,
+            "sweeps": fit.diagnostics.sweeps,
+            "default": fit.run.trace("classes").mean(),
+            "long_sweeps": run.diagnostics.sweeps,
+            "from_below": long[::2].mean(),
+            "from_above": long[1::2].mean(),
+        }
+
+
+SUITES = {own.__name__: own for own in (real, posterior, held_out, planted, sweep, kemp)}
 
 
 def main() -> None:
@@ -231,7 +216,8 @@ def main() -> None:
     chosen = parser.parse_args()
     logging.getLogger("irm").setLevel("WARNING")
     for corrected in (False, True):  # compile, and load the libraries
-        timed_fit("karate", degree_corrected=corrected, seed=0)
+        timed_fit(irm.datasets.planted(200, 4), degree_corrected=corrected, seed=0)
+        timed_fit(real_network("ecoli_transcription"), degree_corrected=corrected, draws=2, seed=0)
     for name in chosen.suites or SUITES:
         table = pd.DataFrame(SUITES[name](chosen.graph_tool))
         print(f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}", flush=True)

@@ -45,16 +45,6 @@ def sweep(graph: Any, given: Any) -> dict[str, Any]:
     return {"seconds": np.median(seconds)}
 
 
-def chain(graph: Any, given: Any) -> dict[str, Any]:
-    """The merge-split chain from a minimised state, for so many CPU seconds."""
-    state, rows = minimise(graph), []
-    began = time.process_time()
-    while time.process_time() - began < given["seconds"]:
-        state.multiflip_mcmc_sweep(niter=10)
-        rows.append((-state.entropy(), state.get_nonempty_B()))
-    return {"trace": rows}
-
-
 def held_out(graph: Any, given: Any) -> dict[str, Any]:
     """Poisson rates of the hidden cells, in 50 draws over five degree-corrected fits."""
     sources, targets = given["hidden"].T
@@ -86,7 +76,7 @@ def main() -> None:
     graph = gt.Graph(directed=bool(given["directed"]))
     graph.add_vertex(int(given["nodes"]))
     graph.add_edge_list(given["cells"])
-    tasks = {"fit": fit, "nested": nested, "sweep": sweep, "chain": chain, "held_out": held_out}
+    tasks = {"fit": fit, "nested": nested, "sweep": sweep, "held_out": held_out}
     np.savez(target, **tasks[task](graph, given))
 
 

@@ -25,7 +25,7 @@ NETWORKS = (
     *("football", "polbooks", "drosophila_left", "email_eu_core"),
     *("polblogs", "cora", "facebook_pages"),
 )
-DIRECTED = ("drosophila_left", "email_eu_core", "polblogs", "cora")
+DIRECTED = ("drosophila_left", "email_eu_core", "polblogs")
 SEEDS = (0, 1)
 
 

@@ -4,10 +4,13 @@ from irm.blockmodel.drift import DRIFTING, sides_differ, state_of
 from irm.blockmodel.layout import Layout
 from irm.chains import Run, Schedule
 from irm.chains.plan import Plan
+from irm.chains.schedule import MIN_DRAWS
 from irm.errors import InputError
 
 WARMUP = 20
 FEWEST_SWEEPS, MOST_SWEEPS = 150, 12_800
+#: A network with larger sweeps stops at the first check, if it has settled.
+COSTLY = 10**6
 #: What a chain may spend once it has settled, and while more sweeps promise a change.
 SETTLED_BUDGET, HOPEFUL_BUDGET = 10**7, 4 * 10**7
 #: Drifting chains get so many sweeps, if that costs no more than this.
@@ -39,4 +42,4 @@ def default_cap(run: Run) -> int:
     sweeps = (HOPEFUL_BUDGET if drifting or near or sides_differ(run) else SETTLED_BUDGET) // size
     if drifting and size > HOPEFUL_BUDGET // DRIFTING_SWEEPS:
         sweeps = min(DRIFTING_SWEEPS, DRIFTING_BUDGET // size)
-    return min(MOST_SWEEPS, max(FEWEST_SWEEPS, sweeps))
+    return min(MOST_SWEEPS, max(MIN_DRAWS if size > COSTLY else FEWEST_SWEEPS, sweeps))

@@ -157,7 +157,7 @@ class Matrices:
                 diagram,
                 place,
                 away + 13,
-                shortened(f"{caption.mark}  {text}", 8, 230, weight),
+                shortened(f"{caption.mark}: {text}", 8, 230, weight),
                 8,
                 weight=weight,
             )

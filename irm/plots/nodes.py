@@ -114,7 +114,7 @@ def _by_class(fit: TreePosterior, cuts: dict[str, Cut], domains: list[str]) -> t
         numbers.append(len(key) + cuts[domain].labels)
         for caption in captions_of(fit, domain, cuts[domain]):
             key.append(
-                _swatch(f"{caption.mark}  {caption.name or caption.lines[0]}", colour(len(key)))
+                _swatch(f"{caption.mark}: {caption.name or caption.lines[0]}", colour(len(key)))
             )
     shades = to_rgba_array(COLOURS)[np.concatenate(numbers) % len(COLOURS)]
     return shades, key if len(key) <= 2 * len(COLOURS) else []

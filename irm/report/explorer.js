@@ -53,9 +53,10 @@
       const leading = members.slice(0, 5).map((node) => domain.nodes[node]).join(", ");
       const about = make("div", {}, link(title(d, k), () => open(d, k)), ` ${level.traits[k]}`,
         make("div", { className: "leading" }, leading + (level.sizes[k] > 5 ? ", …" : "")));
-      return [about, count(level.sizes[k]), level.sure[k].toFixed(2)];
+      return [about, count(level.sizes[k]), level.sure[k].toFixed(2), level.stability[k].toFixed(2)];
     });
-    const made = table([["class and surest members"], ["size", 1], ["probability", 1]], rows);
+    const made = table([["class and surest members"], ["size", 1], ["probability", 1],
+      ["stability", 1]], rows);
     level.rows = [...made.rows].slice(1);
     return made;
   }

@@ -62,6 +62,7 @@ def _domain(fit: TreePosterior, domain: str) -> dict[str, Any]:
                 "holder": cut.holders.tolist(),
                 "sizes": cut.sizes.tolist(),
                 "sure": (np.bincount(cut.labels, cut.probability) / cut.sizes).round(2).tolist(),
+                "stability": fit.stability_at(domain, cut).round(2).tolist(),
                 "names": cut.names,
                 "traits": ["; ".join(own) for own in fit.traits_of(domain, cut)],
                 "percent": np.rint(100 * cut.probability[listed]).astype(int).tolist(),

@@ -43,9 +43,10 @@ def fit_text(fit: TreePosterior) -> str:
     for domain, classes in fit.members(level=None).groupby("domain", sort=False):
         tree, heading = fit.trees[str(domain)], "members" if domain == NODE else domain
         lines += ["", *[f"At level {tree.opening}:"] * (tree.opening > 1)]
-        lines.append(f"class     size  probability  surest {heading}")
+        lines.append(f"class     size  probability  stability  surest {heading}")
         for row in classes.to_dict("records"):
-            start = f"{row['class']:5}{row['size']:9,}{row['probability']:13.2f}  "
+            start = f"{row['class']:5}{row['size']:9,}{row['probability']:13.2f}"
+            start += f"{row['stability']:11.2f}  "
             name = f"{row['name']}: " if row.get("name") else ""
             lines.append(_line(start + name + row["members"]))
             if row.get("traits"):

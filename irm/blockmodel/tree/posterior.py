@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from irm.blockmodel.posterior import BlockPosterior
+from irm.blockmodel.posterior import BlockPosterior, draws_by_domain
 from irm.blockmodel.tree.class_tree import ClassTree, Cut
 from irm.blockmodel.tree.joins import Integers
 from irm.blockmodel.tree.pooling import grow_trees
 from irm.blockmodel.tree.traits import traits
+from irm.blockmodel.trust import stability_of
 from irm.errors import InputError
 from irm.relations.tally import Floats, degrees
 
@@ -78,8 +79,13 @@ class TreePosterior(BlockPosterior):
     def traits_of(self, domain: str, cut: Cut) -> list[list[str]]:
         return traits(self.data.attributes.get(domain), cut.labels)
 
+    def stability_at(self, domain: str, cut: Cut) -> Floats:
+        draws = draws_by_domain(self.job, self.run)[list(self.labels).index(domain)]
+        return stability_of(cut.labels, draws, len(cut) < cut.tree.joins.leaves)
+
     def members(self, most: int = 8, level: int | None = 1) -> pd.DataFrame:
-        """A row for each class: its size, its members' mean probability, and the surest of them.
+        """A row for each class: its size, its members' mean probability, the surest of them, and
+        its stability.
 
         `name` and `traits`, the attributes that set it apart, follow if any class has them.
         """
@@ -87,11 +93,21 @@ class TreePosterior(BlockPosterior):
         for domain, cut in self.cuts(level).items():
             nodes = self.data.domains[domain].to_numpy(object)
             described = cut.names, self.ranked_members(domain, cut), self.traits_of(domain, cut)
+            stability = self.stability_at(domain, cut)
             for number, (name, own, apart) in enumerate(zip(*described, strict=True), 1):
                 listed = ", ".join(nodes[own[:most]]) + (", …" if len(own) > most else "")
-                sure = cut.probability[own].mean()
-                rows.append((domain, number, len(own), sure, listed, name, "; ".join(apart)))
-        columns = ["domain", "class", "size", "probability", "members", "name", "traits"]
+                facts = len(own), cut.probability[own].mean(), listed, stability[number - 1]
+                rows.append((domain, number, *facts, name, "; ".join(apart)))
+        columns = [
+            "domain",
+            "class",
+            "size",
+            "probability",
+            "members",
+            "stability",
+            "name",
+            "traits",
+        ]
         table = pd.DataFrame(rows, columns=columns)
         return table.drop(columns=[c for c in ("name", "traits") if (table[c] == "").all()])
 

@@ -68,7 +68,8 @@ def hypotheses_of(draws: Draws, rng: np.random.Generator) -> Hypotheses:
     mixed = len(picks) * draws.problem.nodes <= _MIXED
     shared, fewest = _FOR_MIXTURES if mixed else _FOR_POOLING
     if not draws.problem.likelihood.integrates:
-        fewest += _MORE_WITH_PARAMETERS
+        # Each network is then a draw, whose noise would pass for a difference between graphs.
+        shared, fewest = shared * (3 if mixed else 1), fewest + _MORE_WITH_PARAMETERS
     counts = np.maximum(fewest, np.round(weights * shared)).astype(int)
     if draws.parameters is not None:  # so that a few visits span a graph's hyperparameters
         picks = [own[np.lexsort(draws.parameters[own, :3].T)] for own in picks]
