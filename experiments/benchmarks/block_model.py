@@ -33,7 +33,7 @@ from irm.relations.data import RelationalData
 
 Rows = Iterator[dict[str, Any]]
 SEEDS = range(5)
-PLANTED = ((1000, 10), (3000, 15), (10_000, 20))
+PLANTED = ((1000, 10), (10_000, 20))
 LARGE = ("email_eu_core", "polblogs", "cora", "facebook_pages")
 LONGER = 20
 

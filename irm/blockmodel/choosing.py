@@ -29,7 +29,7 @@ FEWEST_LINKS = 100
 #: correct: among all nodes, and within large classes that hardly a node ever leaves.
 LEAST_VARIATION, LEAST_WITHIN, LARGE_CLASS, RESTLESS = 0.15, 0.1, 25, 0.01
 #: A larger network is judged on a part of about so many links.
-MOST_LINKS = 30_000
+MOST_LINKS = 12_000
 #: Folds are added until the difference is so many standard errors, or so many links are hidden.
 FOLDS, DECISIVE, ENOUGH_HIDDEN = 6, 3.0, 6000
 BURN_IN, DRAWS = 6, 34

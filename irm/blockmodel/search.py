@@ -18,7 +18,7 @@ from irm.blockmodel.partition import Partition
 MOST_ROUNDS = 22
 MERGE_PARTNERS = 12
 #: Hubs in a start from below and from above, over the root of the nodes; and the most in either.
-FEW_HUBS, MANY_HUBS, MOST_HUBS = 0.75, 2.0, 100
+FEW_HUBS, MANY_HUBS, MOST_HUBS = 0.3, 1.0, 100
 FEWEST_PIECES = 8
 #: The share of nodes that move in a sweep when classes are faint or still forming.
 RESTLESS = 0.02

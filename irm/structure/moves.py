@@ -17,6 +17,7 @@ EFFORT = {
     "swap_parent": 1,
     "trade": 0.5,
     "turn": 0.5,
+    "rewire": 2,
     "flip": 1,
     "path": 1,
     "reverse": 0.1,
@@ -36,6 +37,7 @@ class Moves:
         self.effort = EFFORT | ({} if prior.sorts and own else {"turn": 0})
         # A reseating knows nothing of what the classes say of rates.
         reseats = prior.sorts and alone and prior.rates is None
+        self.effort |= {} if prior.known > 1 and own else {"rewire": 0}
         self.reseated_effort = RESEATED_EFFORT if reseats else {}
         self.jumps = prior.binding and own
 

@@ -12,7 +12,8 @@ import numpy as np
 from irm.chains import Draw
 from irm.structure.class_model import random_classes
 from irm.structure.feasibility import lawful_start
-from irm.structure.kernels.arrays import IMPOSSIBLE, REQUIRED, Ints
+from irm.structure.guessing import class_scores
+from irm.structure.kernels.arrays import IMPOSSIBLE, REQUIRED, Floats, Ints
 from irm.structure.moves import Moves, Pause
 from irm.structure.priors import plain_prior
 from irm.structure.problem import Problem
@@ -21,6 +22,8 @@ from irm.structure.state import State, snapshot_of, states_of
 ROUNDS = 60
 _ATTEMPTS = 3
 _LABELLINGS = 16
+#: The powers of the guess at the classes, stage by stage.
+_HOLDING = (8.0, 3.0, 1.0)
 #: Annealing begins with the likelihood worth so many rows.
 _FIRST_ROWS = 50
 
@@ -51,6 +54,13 @@ class _Stage:
             for own, state in zip(moves, states, strict=True):
                 own.round(state, self.rng, self.pause, heat)
 
+    def typical_log_joint(self, states: Sequence[State]) -> float:
+        total = 0.0
+        for _ in range(ROUNDS // 2):
+            self.run(states, [1.0])
+            total += states[0].model.log_prior + sum(state.log_likelihood for state in states)
+        return total / (ROUNDS // 2)
+
 
 def find_starts(
     problems: Sequence[Problem], caches: Sequence[Ints], rng: np.random.Generator, pause: Pause
@@ -68,6 +78,9 @@ def find_starts(
         if prior.strong:
             states = _label(stage, blocks.snapshots(states))
             _harden(stage, states)
+        if prior.rates is not None and not prior.binding:
+            rivals = states, _from_frequencies(stage, prior.rates)
+            states = max(rivals, key=stage.typical_log_joint)
         if states[0].model.log_prior > IMPOSSIBLE / 2:
             return stage.snapshots(states)
         lawful = lawful or lawful_start(problems, states[0].model.snapshot())
@@ -85,6 +98,21 @@ def _anneal(stage: _Stage, given: Sequence[Draw] = ()) -> list[Draw]:
     first = min(1.0, _FIRST_ROWS / max(rows, 1))
     stage.run(states, np.geomspace(first, 1, ROUNDS if first == 1 else 2 * ROUNDS).tolist())
     return stage.snapshots(states)
+
+
+def _from_frequencies(stage: _Stage, rates: Floats) -> list[State]:
+    """The graphs grow under the schema, undoubted and with the guessed classes held at first."""
+    prior, scores = stage.problems[0].prior, class_scores(stage.problems, rates)
+    blanks = [p.likelihood.blank(stage.rng) | {"edge": p.rule == REQUIRED} for p in stage.problems]
+    found: list[Draw] = []
+    for weight in _HOLDING:
+        affinity = prior.affinity + weight * np.pad(scores, ((0, 0), (0, 1)), constant_values=-3)
+        held = replace(prior, affinity=affinity, doubtful=None)
+        own = replace(stage, problems=[replace(p, prior=held) for p in stage.problems])
+        states = own.states(found) if found else own.states(blanks, random_classes(held, stage.rng))
+        own.run(states, [1.0] * (ROUNDS // 2))
+        found = own.snapshots(states)
+    return stage.states(found)
 
 
 def _label(stage: _Stage, found: Sequence[Draw]) -> list[State]:

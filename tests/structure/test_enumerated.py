@@ -27,7 +27,7 @@ from irm.structure.sampler import StructureSampler
 from irm.structure.schema_prior import schema_prior
 
 ROUNDS, BATCHES, MAX_Z = 3200, 40, 4.5
-GRAPH_MOVES = [(name, False) for name in entry.GRAPH_MOVES]
+GRAPH_MOVES = [(name, False) for name in entry.GRAPH_MOVES if name != "rewire"]
 GRAPH_MOVES += [(name, True) for name in RESEATED_EFFORT]
 NAMES = ("a", "b", "c", "d")
 PLACEMENTS = Placements.of([NAMES])
@@ -102,8 +102,9 @@ class SomeMoves(Moves):
         self.name, self.reseating, self.heat = name, reseating, heat
 
     def move_graph(self, state, rng, pause, heat):
-        self.apply({"edge": 1}, False, state, rng, pause, heat)
-        self.apply({self.name: 4}, self.reseating, state, rng, pause, self.heat)
+        with self.problem.likelihood.scoring(state.graph, state.data, rng):
+            self.apply({"edge": 1}, False, state, rng, pause, heat)
+            self.apply({self.name: 4}, self.reseating, state, rng, pause, self.heat)
 
 
 def walk(problem, moves, rounds, class_moves=None):
@@ -155,6 +156,24 @@ def test_an_inverted_likelihood_ratio_fails(name, reseating):
 def test_reseating_under_priors_with_an_order_or_known_classes(prior):
     problem = problem_of(prior, rows=ROWS * 2)
     assert worst_z(problem, SomeMoves(problem, "path", reseating=True)) < MAX_Z
+
+
+@pytest.mark.parametrize(
+    ("prior", "noisy", "options"),
+    [
+        ("learned", False, {"rules": ([("a", "b")], [("c", "d")]), "max_parents": 2}),
+        ("learned", True, {}),
+        ("disease", False, {}),
+    ],
+)
+def test_rewiring_among_a_schemas_classes(prior, noisy, options):
+    problem = problem_of(prior, noisy, ROWS * (2 - noisy), **options)
+    assert worst_z(problem, SomeMoves(problem, "rewire")) < MAX_Z
+
+
+def test_rewiring_with_an_inverted_likelihood_fails():
+    problem = problem_of("learned", rows=ROWS * 2)
+    assert worst_z(problem, SomeMoves(problem, "rewire", heat=-1.0)) > MAX_Z
 
 
 class WrongHastings(SomeMoves):

@@ -17,8 +17,9 @@ from irm.chains.acceptance import Tally
 FEWEST_ROUNDS, MOST_ROUNDS = 8, 30
 #: The search ends once the classes have grown by less than this share in so many rounds.
 GROWTH, PATIENCE = 0.03, 4
-#: A chain from above starts with so many times the classes that the search found.
-OVERSHOOT = 1.5
+#: A chain from above starts with so many times the classes that the search found, but with at
+#: most so many more. The first of them go within a few sweeps.
+OVERSHOOT, MOST_ADDED = 2.5, 400
 
 
 def find_start(
@@ -40,7 +41,8 @@ def find_start(
     made, accepted = np.add(tally.counts["split"], tally.counts["merge"])
     load = Load(nodes, count, counts[-1], tally.counts["gibbs"][1] / nodes, accepted / (made + 1))
     if above:
-        _split_until(partition, min(nodes, MOST_CLASSES // 2, OVERSHOOT * counts[-1] + 2), rng)
+        wanted = min(OVERSHOOT * counts[-1] + 2, counts[-1] + MOST_ADDED)
+        _split_until(partition, min(nodes, MOST_CLASSES // 2, wanted), rng)
     return partition, load
 
 

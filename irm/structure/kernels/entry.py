@@ -11,10 +11,11 @@ from irm.structure.kernels.flips import flip, trade
 from irm.structure.kernels.graphs import adjacent, swap_parents, update_edges
 from irm.structure.kernels.reseating import reseat, take_census
 from irm.structure.kernels.reversal import Pool, reverse_edge
+from irm.structure.kernels.rewiring import rewire_node
 from irm.structure.kernels.turning import turn_node
 
-GRAPH_MOVES = ("edge", "swap_parent", "trade", "turn", "flip", "path", "reverse")
-EDGE, SWAP_PARENT, TRADE, TURN, FLIP, PATH, REVERSE = range(len(GRAPH_MOVES))
+GRAPH_MOVES = ("edge", "swap_parent", "trade", "turn", "rewire", "flip", "path", "reverse")
+EDGE, SWAP_PARENT, TRADE, TURN, REWIRE, FLIP, PATH, REVERSE = range(len(GRAPH_MOVES))
 
 
 @kernel
@@ -53,6 +54,8 @@ def move_graph(
                     trade(graph, data, classes, draft, heat, node, tally, rng)
                 elif move == TURN:
                     turn_node(graph, data, classes, heat, node, tally, rng)
+                elif move == REWIRE:
+                    rewire_node(graph, data, classes, heat, node, tally, rng)
                 elif move != REVERSE:
                     changed = flip(graph, data, classes, draft, heat, move == PATH, tally, rng)
                 elif adjacent(graph, node, other) and rng.random() < effort[move]:

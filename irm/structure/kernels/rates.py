@@ -6,6 +6,7 @@ the one that all values share. Its tilt is the log of that mixture over the shar
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +38,7 @@ class Rated(Families):
 
 
 @helper
-def block_of(effect: int, cause: int) -> int:
+def block_of(effect: Any, cause: Any) -> Any:
     """Numbers the pairs of roles, square by square. It also takes arrays outside a kernel."""
     top = np.maximum(effect, cause)
     return top * top + top + effect - cause
@@ -90,6 +91,27 @@ def is_shared(
     if not _is_stated(data, kind, child, parent):
         return True
     return rng.random() < math.exp(data.trust[1] - _value_tilt(data, kind, child, parent, value))
+
+
+@helper
+def typical_power(data: Rated, a: float, b: float, preventive: float) -> tuple[float, float, float]:
+    """For proposals: a power's mean size, its weight, and the chance that it prevents.
+
+    The arguments are of the shared prior, which no data steers once the arcs state their own.
+    """
+    mean, squares, prevents, arcs = 0.0, 0.0, 0.0, 0
+    for block in range(data.stated.shape[1]):
+        own = data.stated[STRENGTH, block]
+        if own[IS_STATED] > 0:
+            size = (own[FIRST] + 1) / (own[FIRST] + own[SECOND] + 2)
+            mean, arcs = mean + size, arcs + 1
+            squares += size * (own[FIRST] + 2) / (own[FIRST] + own[SECOND] + 3)
+            sign = data.stated[SIGN, block]
+            prevents += math.exp(sign[FIRST]) if sign[IS_STATED] > 0 else preventive
+    if arcs == 0:
+        return a / (a + b), a + b, preventive
+    mean, squares = mean / arcs, squares / arcs
+    return mean, mean * (1 - mean) / (squares - mean**2) - 1, 0.05 + 0.9 * prevents / arcs
 
 
 @helper

@@ -28,7 +28,7 @@ from irm.compiled.random import accept, below, choose, exponentiate
 from irm.errors import InputError
 from irm.structure.kernels.arrays import IMPOSSIBLE, Floats, Graph, Ints
 from irm.structure.kernels.families import load_family, scores
-from irm.structure.kernels.rates import SIGN, Rated, family_tilt, is_shared
+from irm.structure.kernels.rates import SIGN, Rated, family_tilt, is_shared, typical_power
 from irm.structure.likelihoods import discrete
 from irm.structure.likelihoods.base import ROWS_FOR_HINTS, Likelihood, Pause
 from irm.structure.likelihoods.discrete import Codes
@@ -143,8 +143,8 @@ def _open_powers(graph: Graph, data: Powers, likely: Floats, rng: np.random.Gene
     """Ready the graph moves. A proposed power is uniform on its `likely` range by the data. Or it
     has a sign from the prior, and is uniform on the prior's central range or on 0 to 1."""
     a, b, preventive = data.shapes[2], data.shapes[3], data.shapes[4] / (1.0 + data.shapes[4])
-    scale, mean = _log_beta(a, b), a / (a + b)
-    reach = math.sqrt(3 * mean * (1 - mean) / (a + b + 1))
+    scale, (mean, weight, proposed) = _log_beta(a, b), typical_power(data, a, b, preventive)
+    reach = math.sqrt(3 * mean * (1 - mean) / (weight + 1))
     bottom, top = max(mean - reach, _EDGE), min(mean + reach, 1.0 - _EDGE)
     for child in range(len(data.backgrounds)):
         for parent in range(len(data.backgrounds)):
@@ -155,12 +155,13 @@ def _open_powers(graph: Graph, data: Powers, likely: Floats, rng: np.random.Gene
                     draw = low + draw * (high - low)
                 else:
                     draw = bottom + draw * (top - bottom) if which < 0.9 else draw
-                    draw *= -1.0 if rng.random() < preventive else 1.0
+                    draw *= -1.0 if rng.random() < proposed else 1.0
                 data.powers[child, parent] = draw
             power = data.powers[child, parent]
             of_sign = preventive if power < 0 else 1.0 - preventive
-            density = 0.1 + 0.3 / (high - low) * (low <= power <= high) / of_sign
-            density += 0.6 / (top - bottom) * (bottom <= abs(power) <= top)
+            density = 0.1 + 0.6 / (top - bottom) * (bottom <= abs(power) <= top)
+            density *= proposed if power < 0 else 1.0 - proposed
+            density = (density + 0.3 / (high - low) * (low <= power <= high)) / of_sign
             data.bonus[child, parent] = _log_kernel(abs(power), a, b) - scale - math.log(density)
         failing, blocked = fail_rows(data, child, load_family(data, graph, child, child))
         data.silence[child] = blocked + (1.0 - data.backgrounds[child]) * failing
