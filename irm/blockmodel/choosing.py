@@ -28,6 +28,8 @@ FEWEST_LINKS = 100
 #: Degrees' coefficient of variation beyond that of chance, below which there is nothing to
 #: correct: among all nodes, and within large classes that hardly a node ever leaves.
 LEAST_VARIATION, LEAST_WITHIN, LARGE_CLASS, RESTLESS = 0.15, 0.1, 25, 0.01
+#: Beyond this coefficient, a few classes will not explain the degrees of a large network.
+HEAVY_TAILS = 1.0
 #: A larger network is judged on a part of about so many links.
 MOST_LINKS = 12_000
 #: Folds are added until the difference is so many standard errors, or so many links are hidden.
@@ -35,6 +37,7 @@ FOLDS, DECISIVE, ENOUGH_HIDDEN = 6, 3.0, 6000
 BURN_IN, DRAWS = 6, 34
 #: Correction must lower the log loss by so many standard errors, and by this share.
 ERRORS, MARGIN = 2.0, 0.005
+_EXPLAINED = Choice(False, "The classes explain the degrees, which need no correction.")
 
 
 def choose_model(job: Job) -> Job:
@@ -51,10 +54,13 @@ def _choose(job: Job, rng: np.random.Generator, pause: Callable[[], None]) -> Ch
     data, links = job.data, sum(len(network.cells) for _, network in linked_cells(job.data))
     if links < FEWEST_LINKS:
         return Choice(False, f"With under {FEWEST_LINKS} links, degree correction was not tried.")
-    if _variation(data) < LEAST_VARIATION:
+    if (variation := _variation(data)) < LEAST_VARIATION:
         return Choice(False, "Degrees vary little more than by chance, so they need no correction.")
     rng, where = TypedGenerator(np.random.PCG64(rng.integers(2**63, size=2))), ""
     if links > MOST_LINKS * 4 // 3:
+        # A part has blurred classes and uneven degrees, so only the whole can show this.
+        if variation < HEAVY_TAILS and _explains_degrees(data, _pilot(job, rng, pause, 0, 3)):
+            return _EXPLAINED
         data, links = around_random_walks(data, MOST_LINKS, rng), MOST_LINKS
         where = f" among {sum(map(len, data.domains.values())):,} of the nodes"
     losses = np.empty((3, 0))
@@ -64,7 +70,7 @@ def _choose(job: Job, rng: np.random.Generator, pause: Callable[[], None]) -> Ch
         )
         draws = _pilot(plain, rng, pause)
         if fold == 1 and _explains_degrees(data, draws):
-            return Choice(False, "The classes explain the degrees, which need no correction.")
+            return _EXPLAINED
         both = (
             _losses(plain, draws, trial),
             _losses(corrected, _pilot(corrected, rng, pause), trial),
@@ -92,13 +98,19 @@ def _verdict(plain: float, corrected: float, error: float, where: str) -> Choice
     return Choice(wins, statement, plain, corrected, error)
 
 
-def _pilot(job: Job, rng: np.random.Generator, pause: Callable[[], None]) -> list[Draw]:
+def _pilot(
+    job: Job,
+    rng: np.random.Generator,
+    pause: Callable[[], None],
+    burn_in: int = BURN_IN,
+    kept: int = DRAWS,
+) -> list[Draw]:
     sampler, draws = samplers_of(job)[0], []
     state = sampler.start(rng, pause)
-    for sweep in range(BURN_IN + DRAWS):
+    for sweep in range(burn_in + kept):
         pause()
         sampler.sweep(state, rng, pause)
-        if sweep >= BURN_IN:
+        if sweep >= burn_in:
             draws.append(sampler.record(state))
     return draws
 

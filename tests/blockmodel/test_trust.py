@@ -67,3 +67,13 @@ def test_hubs_and_their_followers_are_found_from_both_sides():
     stars = {node: (node // 25, node % 25 == 0) for node in forest}
     assert fit.compare({n: str(role) for n, role in stars.items()})["adjusted_rand"] > 0.9
     assert fit.agreement > 0.9 and fit.summary["moves"]["peel"]["proposed"]
+
+
+def test_a_large_network_is_judged_whole_if_classes_may_explain_it_and_else_on_a_part():
+    quick = {"seed": 0, "draws": 1, "chains": 1}
+    assert (
+        "classes explain" in irm.fit(irm.datasets.planted(3000, 15), **quick).job.choice.statement
+    )
+    degrees = np.random.default_rng(0).gamma(0.5, 60, 1500)
+    choice = irm.fit(nx.expected_degree_graph(degrees, 0, selfloops=False), **quick).job.choice
+    assert choice.degree_corrected and "of the nodes" in choice.statement
