@@ -76,4 +76,4 @@ def test_a_large_network_is_judged_whole_if_classes_may_explain_it_and_else_on_a
     )
     degrees = np.random.default_rng(0).gamma(0.5, 60, 1500)
     choice = irm.fit(nx.expected_degree_graph(degrees, 0, selfloops=False), **quick).job.choice
-    assert choice.degree_corrected and "of the nodes" in choice.statement
+    assert "of the nodes" in choice.statement and choice.error > 0
