@@ -25,6 +25,8 @@ RUNS = 8
 _SHARE = 0.3
 _FEWEST_HITS = 10
 _BATCHES = 10
+#: A variance between runs of up to this is no sign of modes: their own noise is only estimated.
+_CHANCE_SPREAD = 1.0
 #: Sweeps of one run times their size, and the least and most sweeps of a stage.
 _WORK, _FEWEST_SWEEPS, _MOST_SWEEPS = 5 * 10**7, 60, 600
 
@@ -119,4 +121,5 @@ def join_runs(runs: list[tuple[float, float]]) -> tuple[float, float]:
     logs, variances = np.transpose(runs)
     spread, noise = float(logs.var(ddof=1)), float(variances.mean())
     estimate = float(logsumexp(logs)) - math.log(len(logs)) - min(spread, noise) / 2
-    return estimate, math.sqrt(max(spread, noise) / len(logs) + max(0.0, spread - noise))
+    between_modes = max(0.0, spread - max(noise, _CHANCE_SPREAD))
+    return estimate, math.sqrt(max(spread, noise) / len(logs) + between_modes)
