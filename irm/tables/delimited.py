@@ -91,8 +91,9 @@ def _blank_comments(
 ) -> tuple[bytes, tuple[str, ...]]:
     """Empty the comment lines, so that the others keep their numbers."""
     usual = Counter(_width(line, separator) for line in sample).most_common(1)
-    top = 0
-    for line in head:
+    # networkx opens with the command line, of any shape and with no space after its mark.
+    top = int(len(head) > 1 and head[0].startswith("#") and head[1].startswith("# GMT "))
+    for line in head[top:]:
         misshapen = line.startswith(("#", "%")) and usual and _width(line, separator) != usual[0][0]
         if line.strip() and not misshapen and not _SURE_COMMENT.match(line):
             break

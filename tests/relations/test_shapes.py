@@ -98,7 +98,9 @@ def test_adjacency_lists(read_text, cells, text, name):
     assert set(cells(read_text(text, name))) == {"a b", "a c", "a d", "b c", "c d"}
 
 
-def test_an_adjacency_list_with_a_hub(tmp_path):
+@pytest.mark.parametrize("command", [["run.py"], ["run.py", "fast"]])
+def test_an_adjacency_list_with_a_hub(tmp_path, monkeypatch, command):
+    monkeypatch.setattr("sys.argv", command)
     nx.write_adjlist(nx.star_graph(30_000), tmp_path / "g.adjlist")
     assert sizes(irm.read(tmp_path / "g.adjlist")) == ([30_001], 30_000)
 
