@@ -1,4 +1,4 @@
-"""The tree of classes beside graph-tool's nested fit. docs/levels.md has the method.
+"""The tree of classes beside graph-tool's nested fit. docs/benchmarks.md has the method.
 
 Usage: python levels.py --graph-tool PYTHON [--keep FOLDER] [NETWORK ...]
 It needs Linux, for peak memory. The networks are read from the folder that IRM_DATA names.
