@@ -24,6 +24,8 @@ MOST_PANELS = 64
 _NAME, _WIDEST = 5.6, 780.0
 _STRIP, _TREE = 13.0, 46.0
 _MOST_CAPTIONS = 30
+#: More classes than this are too thin to tell apart, and as outlines would swell the file.
+_MOST_OUTLINES = 250
 
 
 @dataclass(frozen=True)
@@ -227,8 +229,8 @@ def _strip(diagram: Diagram, side: _Side, width: float) -> None:
     """Each class's colour and, where it fits, its number."""
     spans = side.cut.spans * side.unit
     shapes = [side.at([a, b, b, a], [1, 1, width, width]) for a, b in spans]
-    shades = [colour(side.shade + n) for n in range(len(spans))]
-    diagram.polygons(shapes, facecolors=[tint(s, 0.5) for s in shades], linewidths=0)
+    tints = [tint(colour(side.shade + n), 0.5) for n in range(len(spans))]
+    diagram.polygons(shapes, facecolors=tints, linewidths=0, rasterized=len(spans) > _MOST_OUTLINES)
     for number, (start, stop) in enumerate(spans if width >= _STRIP else (), 1):
         size = 7.5 if number < 100 else 5.5
         if stop - start >= (width_of(str(number), size) + 1 if side.across else size):
@@ -258,9 +260,8 @@ def _tree(diagram: Diagram, side: _Side) -> None:
     shades = [
         colour(side.shade + n) if own else GREY for n, own in zip(holder, inside, strict=True)
     ]
-    diagram.lines(
-        joins, colors=shades, linewidths=np.where(inside & (leaves > 80), 0.35, 0.8), gid="tree"
-    )
+    widths, many = np.where(inside & (leaves > 80), 0.35, 0.8), leaves > _MOST_OUTLINES
+    diagram.lines(joins, colors=shades, linewidths=widths, rasterized=many, gid="tree")
 
 
 def _colour_bar(diagram: Diagram, shaded: Shading, width: float) -> None:

@@ -1,5 +1,7 @@
 """What is drawn, measured on the figure itself."""
 
+import io
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -106,3 +108,14 @@ def test_no_title_is_clipped_or_covers_another(relations):
     assert_nothing_is_clipped(figure)
     titles = [text.get_window_extent() for text in written(figure) if "long" in text.get_text()]
     assert len(titles) == relations and all(box.count_overlaps(titles) == 1 for box in titles)
+
+
+def test_very_many_classes_add_no_outlines_to_a_file(fit, monkeypatch):
+    def outlines():
+        buffer = io.BytesIO()
+        fit.plot("matrix").savefig(buffer, format="svg")
+        return buffer.getvalue().count(b"<path")
+
+    whole, classes = outlines(), fit.summary["classes"]["node"]
+    monkeypatch.setattr("irm.plots.matrix._MOST_OUTLINES", 1)
+    assert outlines() <= whole - classes
