@@ -11,7 +11,7 @@ from matplotlib.figure import Figure, SubFigure
 from scipy.special import xlogy
 
 import irm
-from irm.blockmodel.agreement import agreement, overlap
+from irm.blockmodel.posterior.agreement import agreement, overlap
 from irm.chains import Workers, map_seeded
 from irm.following.learner import Learner
 from irm.following.settings import Assumptions

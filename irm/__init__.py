@@ -36,16 +36,16 @@ if TYPE_CHECKING:
     from irm.api.theories.run import ImpossibleTrials as ImpossibleTrials
     from irm.api.theories.run import infer as infer
     from irm.api.theories.theory import Theory as Theory
-    from irm.blockmodel.evidence.bayes_factor import Evidence as Evidence
+    from irm.blockmodel.selection.evidence.bayes_factor import Evidence as Evidence
     from irm.plots.class_graph import plot_schema as plot_schema
     from irm.report.finding import Claim as Claim
     from irm.report.finding import Finding as Finding
     from irm.schemas.schema import Schema as Schema
     from irm.schemas.simulation import sample_observations as sample_observations
     from irm.schemas.simulation import unroll as unroll
-    from irm.structure.equivalence import structural_errors as structural_errors
-    from irm.structure.networks.effects import Effect as Effect
     from irm.structure.networks.network import Network as Network
+    from irm.structure.posterior.equivalence import structural_errors as structural_errors
+    from irm.structure.queries.effects import Effect as Effect
 
 # Imported on first use, so that `irm --help` loads neither numba nor pandas.
 _HOMES = {
@@ -56,7 +56,7 @@ _HOMES = {
     "Fit": "irm.api.blockmodel.result",
     "score": "irm.api.blockmodel.heldout",
     "evidence": "irm.api.evidence",
-    "Evidence": "irm.blockmodel.evidence.bayes_factor",
+    "Evidence": "irm.blockmodel.selection.evidence.bayes_factor",
     "follow": "irm.api.following.run",
     "Following": "irm.api.following.result",
     "Claim": "irm.report.finding",
@@ -73,8 +73,8 @@ _HOMES = {
     "StructurePosterior": "irm.api.structure.result",
     "JointPosterior": "irm.api.structure.joint",
     "Network": "irm.structure.networks.network",
-    "Effect": "irm.structure.networks.effects",
-    "structural_errors": "irm.structure.equivalence",
+    "Effect": "irm.structure.queries.effects",
+    "structural_errors": "irm.structure.posterior.equivalence",
     "causal_support": "irm.api.support",
     "compare_ratings": "irm.api.support",
     "published_ratings": "irm.api.support",

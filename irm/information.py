@@ -2,10 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import entr
 
-Floats = NDArray[np.float64]
+from irm.arrays import Floats
 
 
 def entropy(probability: Floats) -> Floats:

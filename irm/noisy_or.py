@@ -9,9 +9,9 @@ allowed: an impossible outcome scores -inf, never NaN. Arguments broadcast.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
+from irm.arrays import Floats
 
 
 def log_failure(strength: ArrayLike) -> Floats:

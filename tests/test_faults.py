@@ -11,7 +11,7 @@ import pytest
 import irm
 from irm.api.structure.run import edge_pairs
 from irm.relations.queries.labels import read_labels
-from irm.structure.observations import MISSING, read_observations
+from irm.structure.data.observations import MISSING, read_observations
 from irm.tables.questions import Question
 
 FAULTS = Path(__file__).parent / "faults"

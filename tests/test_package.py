@@ -13,7 +13,7 @@ from irm.output import guard_formula, unguard_formula
 
 PACKAGE = Path(irm.__file__).parent
 LAYERS = [
-    {"version", "errors", "remarks", "bundled", "noisy_or", "information"},
+    {"version", "arrays", "errors", "remarks", "bundled", "noisy_or", "information"},
     {"compiled", "output"},
     {"tables", "chains"},
     {"relations"},
@@ -30,7 +30,17 @@ LAYERS = [
 LEVEL = {name: number for number, names in enumerate(LAYERS) for name in names}
 
 
-def layers_imported(source):
+# Within the two large packages, each folder imports only from those before it.
+FOLDERS = {
+    "blockmodel": ["model", "sampler", "posterior", "selection"],
+    "structure": [
+        *("arrays", "data", "priors", "likelihoods", "problem", "sampler"),
+        *("exact", "networks", "posterior", "queries"),
+    ],
+}
+
+
+def names_imported(source):
     """Wherever the import stands: in a function, or for types alone."""
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
@@ -40,9 +50,24 @@ def layers_imported(source):
             modules = [f"{node.module}.{alias.name}" for alias in node.names]
         else:
             continue
-        for top, second, *_ in (f"{module}.__init__".split(".") for module in modules):
+        for top, *parts in (f"{module}.__init__".split(".") for module in modules):
             if top == "irm":
-                yield second if second in LEVEL else "__init__"
+                yield parts
+
+
+def layers_imported(source):
+    return [first if first in LEVEL else "__init__" for first, *_ in names_imported(source)]
+
+
+@pytest.mark.parametrize("package", FOLDERS)
+def test_imports_flow_one_way_among_a_package_s_folders(package):
+    order = FOLDERS[package]
+    for path in set((PACKAGE / package).rglob("*.py")) - {PACKAGE / package / "__init__.py"}:
+        own = path.relative_to(PACKAGE / package).parts[0].removesuffix(".py")
+        assert own in order
+        for first, *rest in names_imported(path.read_bytes()):
+            if first == package:
+                assert order.index(rest[0]) <= order.index(own), f"{path} imports {rest[0]}"
 
 
 def test_imports_flow_one_way():
@@ -76,8 +101,15 @@ def test_type_checkers_see_every_public_name():
     assert typed >= set(irm.__all__)
 
 
-def test_every_folder_of_code_is_packaged():
-    listed = (PACKAGE.parent / "setup.cfg").read_text().split()
+def test_every_folder_of_code_is_packaged(monkeypatch):
+    from setuptools import Distribution
+
+    monkeypatch.chdir(PACKAGE.parent)
+    distribution = Distribution()
+    distribution.parse_config_files(["setup.cfg"])
+    distribution.set_defaults()
+    listed = distribution.packages
+    assert {"irm._data.datasets", "irm._data.experiments", "irm._data.schemas"} <= set(listed)
     for path in PACKAGE.rglob("__init__.py"):
         assert ".".join(path.parent.relative_to(PACKAGE.parent).parts) in listed
 
@@ -98,7 +130,7 @@ def test_help_loads_nothing_heavy():
 def test_kernels_run_with_no_writable_cache(tmp_path):
     (tmp_path / "file").touch()
     code = (
-        "import irm; from irm.blockmodel.layout import lay_out, Model;"
+        "import irm; from irm.blockmodel.model.layout import lay_out, Model;"
         "print(len(lay_out(irm.read([(1, 2), (2, 3)]), Model()).others))"
     )
     assert python(code, NUMBA_CACHE_DIR=str(tmp_path / "file" / "cache")) == "4\n"

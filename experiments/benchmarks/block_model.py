@@ -20,13 +20,13 @@ import numpy as np
 import pandas as pd
 
 import irm
-from irm.blockmodel.agreement import agreement, overlap
-from irm.blockmodel.heldout import hide_cells
-from irm.blockmodel.job import Job, Plan
-from irm.blockmodel.predictive import predict
-from irm.blockmodel.running import sample
-from irm.blockmodel.sampler import BlockSampler
-from irm.blockmodel.terms import Model
+from irm.blockmodel.model.terms import Model
+from irm.blockmodel.posterior.agreement import agreement, overlap
+from irm.blockmodel.posterior.predictive import predict
+from irm.blockmodel.sampler.general.sampler import BlockSampler
+from irm.blockmodel.sampler.job import Job, Plan
+from irm.blockmodel.sampler.running import sample
+from irm.blockmodel.selection.heldout import hide_cells
 from irm.chains import Workers
 from irm.chains.chain import TypedGenerator
 from irm.relations.data import RelationalData

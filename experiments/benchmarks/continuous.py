@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 import irm
-from irm.structure.equivalence import equivalence_class
+from irm.structure.posterior.equivalence import equivalence_class
 
 PENALTIES = (0.5, 1.0, 2.0, 4.0)
 Column = Callable[[np.random.Generator, int], np.ndarray]

@@ -18,7 +18,7 @@ import pandas as pd
 from scipy.special import expit, ndtri
 
 import irm
-from irm.structure.equivalence import equivalence_class
+from irm.structure.posterior.equivalence import equivalence_class
 
 KINDS = ("gaussian", "table", "noisy-or", "mixed")
 #: From the parents' values, by parent and row, and a uniform number for each row.

@@ -18,7 +18,7 @@ from block_model import peer
 from scale import elsewhere
 
 import irm
-from irm.blockmodel.agreement import adjusted_mutual_information, overlap
+from irm.blockmodel.posterior.agreement import adjusted_mutual_information, overlap
 from irm.relations.data import RelationalData
 
 NETWORKS = (

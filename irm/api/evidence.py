@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from irm.api.read import read_settled
-from irm.blockmodel.evidence.bayes_factor import Evidence, bayes_factor
-from irm.blockmodel.terms import Model
+from irm.blockmodel.model.terms import Model
+from irm.blockmodel.selection.evidence.bayes_factor import Evidence, bayes_factor
 from irm.chains import Workers, choose_seed, map_seeded
 from irm.remarks import remark
 

@@ -11,7 +11,7 @@ import pandas as pd
 from irm.bundled import bundled
 from irm.contingency.input import read_contingencies
 from irm.contingency.measures import MEASURES, measure
-from irm.contingency.model import COUNT_NAMES, Model, cells_of, first_fault
+from irm.contingency.model import COUNT_NAMES, SupportModel, cells_of, first_fault
 from irm.contingency.quadrature import StrengthPosterior, strength_posterior
 from irm.contingency.ratings import correlate
 from irm.errors import InputError
@@ -36,7 +36,7 @@ class Support:
     support: float
     #: Effects and trials with the cause, then without it.
     counts: tuple[int, ...]
-    model: Model
+    model: SupportModel
 
     @property
     def probability(self) -> float:
@@ -108,7 +108,7 @@ def causal_support(  # type: ignore[misc]
     `form` is "noisy-or" (the default), "noisy-and-not" (the default when `preventive`) or
     "linear". The priors are the parameters of Beta distributions.
     """
-    model = Model.of(form, preventive, strength_prior, background_prior)
+    model = SupportModel.of(form, preventive, strength_prior, background_prior)
     given = (e_with_c, n_with_c, e_without_c, n_without_c)
     if isinstance(e_with_c, str | PathLike | pd.DataFrame) and all(x is None for x in given[1:]):
         return _of_table(e_with_c, model, form)[1]
@@ -132,7 +132,7 @@ def causal_support(  # type: ignore[misc]
 
 
 def _of_table(
-    source: TableSource, model: Model, form: str | None
+    source: TableSource, model: SupportModel, form: str | None
 ) -> tuple[Table, pd.DataFrame, np.ndarray]:
     """The table as read, the same with its measures, and which rows are preventive."""
     table = read_table(source)
@@ -187,7 +187,7 @@ def compare_ratings(
 
     Generative and preventive rows are compared apart. The options are `causal_support`'s.
     """
-    model = Model.of(form, preventive, strength_prior, background_prior)
+    model = SupportModel.of(form, preventive, strength_prior, background_prior)
     read, frame, prevents = _of_table(table, model, form)
     predictions = frame[list(MEASURES)].reset_index(drop=True)
     predictions.loc[prevents, "delta_p"] *= -1

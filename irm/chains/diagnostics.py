@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from irm.arrays import Floats
 from irm.chains.schedule import MIN_DRAWS
 
 MAX_R_HAT = 1.05
@@ -30,7 +30,7 @@ class TraceDiagnostic:
         return self.r_hat <= MAX_R_HAT and self.ess >= MIN_ESS
 
 
-def diagnose_trace(trace: NDArray[np.float64]) -> TraceDiagnostic:
+def diagnose_trace(trace: Floats) -> TraceDiagnostic:
     """`trace` has one row per chain."""
     if trace.shape[1] < 4:
         return TraceDiagnostic(math.nan, math.nan)
@@ -65,7 +65,7 @@ class Diagnostics:
 
     @classmethod
     def of(
-        cls, traces: Mapping[str, NDArray[np.float64]], sweeps: int, interrupted: bool = False
+        cls, traces: Mapping[str, Floats], sweeps: int, interrupted: bool = False
     ) -> "Diagnostics":
         chains, draws = next(iter(traces.values())).shape
         found = {name: diagnose_trace(trace) for name, trace in traces.items()}

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from irm.arrays import Floats
 from irm.chains.acceptance import Tally
 from irm.chains.chain import Chain, Draw, Sampler, advance
 from irm.chains.diagnostics import Diagnostics
@@ -45,7 +45,7 @@ class Run:
         """The kept draws of all chains."""
         return [draw for chain in self.chains for draw in chain.draws.values()]
 
-    def trace(self, name: str) -> NDArray[np.float64]:
+    def trace(self, name: str) -> Floats:
         """One row for each chain that has draws, cut to the shortest."""
         rows = [[draw[name] for draw in chain.draws.values()] for chain in self.chains]
         shortest = min(len(row) for row in rows if row)

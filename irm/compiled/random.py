@@ -3,11 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from irm.arrays import Floats
 from irm.compiled.jit import helper, inlined
-
-Floats = NDArray[np.float64]
 
 
 @helper

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from irm.contingency.model import COUNT_NAMES, Cells, cells_of, first_fault
+from irm.arrays import Bools, Floats, Ints
+from irm.contingency.model import COUNT_NAMES, cells_of, first_fault
 from irm.errors import InputError
 from irm.tables import Table
 
@@ -29,9 +29,9 @@ def parse_fraction(text: str, where: str = "") -> tuple[int, int]:
 
 @dataclass(frozen=True, eq=False)
 class Contingencies:
-    cells: Cells
+    cells: Ints
     #: Which rows a `framing` column calls preventive; None without that column.
-    preventive: NDArray[np.bool_] | None
+    preventive: Bools | None
     #: The columns that held whole counts.
     count_columns: list[str]
 
@@ -68,7 +68,7 @@ def read_contingencies(table: Table) -> Contingencies:
     return Contingencies(cells_of(counts), _framing(table), columns)
 
 
-def _counts(table: Table, column: str) -> NDArray[np.float64]:
+def _counts(table: Table, column: str) -> Floats:
     grouped = table.frame[column].str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}").to_numpy(bool)
     if grouped.any():
         row = int(grouped.argmax())
@@ -79,7 +79,7 @@ def _counts(table: Table, column: str) -> NDArray[np.float64]:
     return table.numbers(column)
 
 
-def _framing(table: Table) -> NDArray[np.bool_] | None:
+def _framing(table: Table) -> Bools | None:
     column = table.find("framing")
     if column is None:
         return None

@@ -1,18 +1,17 @@
 """Delta P, causal power (Cheng 1997), chi-square and support (Griffiths and Tenenbaum 2005)."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import betaln, gammaln
 
-from irm.contingency.model import Cells, Model, Shapes
+from irm.arrays import Floats, Ints
+from irm.contingency.model import Shapes, SupportModel
 from irm.contingency.quadrature import log_marginal
 
-Floats = NDArray[np.float64]
 MEASURES = ("delta_p", "power", "chi_square", "support")
 _TERMS_AT_ONCE = 2**18
 
 
-def measure(cells: Cells, model: Model) -> dict[str, Floats]:
+def measure(cells: Ints, model: SupportModel) -> dict[str, Floats]:
     """Each of `MEASURES` for every row. NaN means undefined, which support never is."""
     a, b, c, d = cells.T.astype(np.float64)
     contrast, trials = a * d - b * c, (a + b) * (c + d)
@@ -28,7 +27,7 @@ def measure(cells: Cells, model: Model) -> dict[str, Floats]:
     return dict(zip(MEASURES, values, strict=True))
 
 
-def support(cells: Cells, model: Model) -> Floats:
+def support(cells: Ints, model: SupportModel) -> Floats:
     """log P(data | link) - log P(data | no link) for every row."""
     model, cells = model.as_generative(cells)
     a, b, c, d = cells.T
@@ -46,7 +45,7 @@ def support(cells: Cells, model: Model) -> Floats:
     return linked - unlinked
 
 
-def _noisy_or_marginal(cells: Cells, background: Shapes, strength: Shapes) -> Floats:
+def _noisy_or_marginal(cells: Ints, background: Shapes, strength: Shapes) -> Floats:
     """An exact sum over k, the effects that came from the cause and not from the background.
 
     Its terms are all positive, so nothing cancels. The rows' terms are laid end to end and

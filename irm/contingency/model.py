@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from irm.arrays import Floats, Ints
 from irm.errors import InputError
 
 #: Rounding in the log-gamma terms stays below 1e-6 up to here.
@@ -15,12 +15,11 @@ FORMS = ("noisy-or", "noisy-and-not", "linear")
 COUNT_NAMES = ("e_with_c", "n_with_c", "e_without_c", "n_without_c")
 
 #: The last axis holds a, b, c, d: the effect present and absent with the cause, then without it.
-Cells = NDArray[np.int64]
 Shapes = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Model:
+class SupportModel:
     linear: bool = False
     preventive: bool = False
     strength_prior: Shapes = (1.0, 1.0)
@@ -29,7 +28,7 @@ class Model:
     @classmethod
     def of(
         cls, form: str | None, preventive: bool, strength_prior: Any, background_prior: Any
-    ) -> "Model":
+    ) -> "SupportModel":
         spelled = form and str(form).lower().replace("_", "-")
         if spelled is not None and spelled not in FORMS:
             raise InputError(f"The form must be one of {', '.join(FORMS)}, not {form!r}.")
@@ -46,7 +45,7 @@ class Model:
     def form(self) -> str:
         return "linear" if self.linear else "noisy-and-not" if self.preventive else "noisy-or"
 
-    def as_generative(self, cells: Cells) -> tuple["Model", Cells]:
+    def as_generative(self, cells: Ints) -> tuple["SupportModel", Ints]:
         """To prevent an effect is to generate its absence."""
         if not self.preventive:
             return self, cells
@@ -67,7 +66,7 @@ def _shapes(prior: Any, name: str) -> Shapes:
     return first, second
 
 
-def first_fault(counts: NDArray[np.float64]) -> tuple[int, str] | None:
+def first_fault(counts: Floats) -> tuple[int, str] | None:
     """The first bad row of an array whose columns are `COUNT_NAMES`, and what is wrong."""
     whole = np.all(np.isfinite(counts) & (counts >= 0) & (counts == np.floor(counts)), axis=1)
     possible = np.all(counts[:, ::2] <= counts[:, 1::2], axis=1)
@@ -83,7 +82,7 @@ def first_fault(counts: NDArray[np.float64]) -> tuple[int, str] | None:
     return row, f"{shown}: more than the limit of {MAX_TRIALS:,} trials."
 
 
-def cells_of(counts: NDArray[np.float64]) -> Cells:
+def cells_of(counts: Floats) -> Ints:
     cells = counts.astype(np.int64)
     cells[:, 1::2] -= cells[:, ::2]
     return cells

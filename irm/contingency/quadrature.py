@@ -11,12 +11,11 @@ the linear form. Under both, P(effect | cause) = strength + (1 - strength) v.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import log_expit, logsumexp
 
-from irm.contingency.model import Cells, Model
+from irm.arrays import Floats, Ints
+from irm.contingency.model import SupportModel
 
-Floats = NDArray[np.float64]
 Logs = tuple[Floats, Floats]
 
 _TOLERANCE = 2e-7
@@ -47,7 +46,7 @@ def _rule(cuts: list[Floats], step: float, reach: float) -> tuple[Logs, Floats]:
 class _Integrand:
     """Likelihood times the unnormalised priors, for a generative cause."""
 
-    def __init__(self, cells: Cells, model: Model) -> None:
+    def __init__(self, cells: Ints, model: SupportModel) -> None:
         self.linear = model.linear
         self.a, self.b, c, d = cells.tolist()
         self.on, self.off = model.background_prior[0] + c, model.background_prior[1] + d
@@ -104,7 +103,7 @@ class _Integrand:
         return w, weights, np.concatenate(inner)
 
 
-def log_marginal(cells: Cells, model: Model) -> float:
+def log_marginal(cells: Ints, model: SupportModel) -> float:
     """For a generative cause, up to the priors' constant. The step halves until it settles."""
     integrand, earlier = _Integrand(cells, model), np.inf
     for level in range(3, _FINEST_LEVEL + 1):
@@ -136,7 +135,7 @@ class StrengthPosterior:
         return "mean {:.4g}, 95% interval {:.3g} to {:.3g}".format(self.mean, *self.interval())
 
 
-def strength_posterior(cells: Cells, model: Model) -> StrengthPosterior:
+def strength_posterior(cells: Ints, model: SupportModel) -> StrengthPosterior:
     model, cells = model.as_generative(cells)
     w, weights, inner = _Integrand(cells, model).over_strength(level=6)
     log_density = inner - logsumexp(weights + inner)

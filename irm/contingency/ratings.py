@@ -1,9 +1,9 @@
 """How well each measure tracks people's ratings."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from irm.arrays import Floats
+
 GAMMA_RANGE = (0.1, 10.0)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from irm.datasets.dataset import Dataset
 from irm.errors import InputError
-from irm.relations.data import Network, Relation, RelationalData
+from irm.relations.data import ObservedNetwork, Relation, RelationalData
 from irm.relations.listing import LINK, NODE, numbered_names
 from irm.relations.summary import size_text
 
@@ -47,7 +47,7 @@ def planted(
         pool = np.concatenate([members[bounds[other] : bounds[other + 1]] for other in favoured])
         targets[senders] = _targets(senders, pool, nodes, degree, share, rng)
     cells = np.column_stack([np.repeat(np.arange(nodes, dtype=np.int32), degree), targets.ravel()])
-    relation = Relation(LINK, (NODE, NODE), (Network(cells, None, cells[:0].copy()),))
+    relation = Relation(LINK, (NODE, NODE), (ObservedNetwork(cells, None, cells[:0].copy()),))
     data = RelationalData({NODE: names}, (relation,))
     data = replace(data, description=f"Read {size_text(data)} from planted (directed).")
     labels = pd.Series(label, names.rename("node"), name="label")

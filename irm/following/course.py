@@ -7,10 +7,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from irm.arrays import Floats, Ints
 from irm.following.settings import Assumptions
 from irm.following.sorting import Sorting
-from irm.following.state import Floats, Ints
-from irm.following.trials import ASKED, UNSEEN, Run
+from irm.following.trials import ASKED, UNSEEN, TrialRun
 
 
 class Learning(Protocol):
@@ -49,7 +49,7 @@ class Follower:
     seed: int
     effort: float
 
-    def __call__(self, run: Run, _: np.random.Generator, pause: Callable[[], None]) -> Course:
+    def __call__(self, run: TrialRun, _: np.random.Generator, pause: Callable[[], None]) -> Course:
         """Every run has the same random stream, so its result depends on its own trials alone."""
 
         def start(assumed: Assumptions) -> Learning:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from irm.arrays import Floats, Ints
 from irm.compiled.jit import helper, kernel
 from irm.compiled.random import below
 from irm.following.moves import redraw_links, settle, split_or_merge, weigh_classes
@@ -12,11 +13,9 @@ from irm.following.state import (
     ALPHA,
     NOISE,
     NONE,
-    Floats,
-    Ints,
+    Particle,
     Particles,
     Tests,
-    Work,
     block_of,
     count,
     counted_block,
@@ -28,7 +27,9 @@ from irm.following.state import (
 
 
 @helper
-def _take_in(t: Tests, w: Work, pair: int, node: int, lit: int, rng: np.random.Generator) -> float:
+def _take_in(
+    t: Tests, w: Particle, pair: int, node: int, lit: int, rng: np.random.Generator
+) -> float:
     """The probability of the pair's link before this result, with `node`'s class summed out.
 
     That class and the link are then drawn given the result.
@@ -57,7 +58,7 @@ def _take_in(t: Tests, w: Work, pair: int, node: int, lit: int, rng: np.random.G
 
 
 @helper
-def _chance_in(t: Tests, w: Work, pair: int, node: int, option: int) -> float:
+def _chance_in(t: Tests, w: Particle, pair: int, node: int, option: int) -> float:
     """Of the pair's link, were `node` to join this class with the links tried for it."""
     w.classes[node] = option
     own = block_of(t, w, w.classes[t.ends[pair, 0]], w.classes[t.ends[pair, 1]])
@@ -72,7 +73,7 @@ def _chance_in(t: Tests, w: Work, pair: int, node: int, option: int) -> float:
 
 @kernel
 def observe(
-    t: Tests, p: Particles, w: Work, pair: int, lit: int, exact: bool, chances: Floats,
+    t: Tests, p: Particles, w: Particle, pair: int, lit: int, exact: bool, chances: Floats,
     rng: np.random.Generator,
 ) -> None:  # fmt: skip
     """Each particle's chance that this test lights up. `t.results` does not hold it yet."""
@@ -92,7 +93,7 @@ def observe(
 
 @kernel
 def refresh(
-    t: Tests, p: Particles, w: Work, inferred: tuple[bool, bool, bool], sweeps: int,
+    t: Tests, p: Particles, w: Particle, inferred: tuple[bool, bool, bool], sweeps: int,
     rng: np.random.Generator,
 ) -> None:  # fmt: skip
     """Move every particle. `inferred` says whether alpha, beta and the noise are."""
@@ -116,7 +117,7 @@ def refresh(
 
 
 @helper
-def _tabulate(t: Tests, w: Work, table: Floats) -> None:
+def _tabulate(t: Tests, w: Particle, table: Floats) -> None:
     """By two classes, the chance of lighting up and its entropy. Class `top` is a new one, and
     `top + 1` stands for an unseen object, whose class follows the restaurant process."""
     top, noise, total = w.top[0], w.settings[NOISE], len(w.classes) + w.settings[ALPHA]
@@ -142,7 +143,7 @@ def _tabulate(t: Tests, w: Work, table: Floats) -> None:
 
 @kernel
 def forecast(
-    t: Tests, p: Particles, w: Work, weights: Floats, pairs: Ints, table: Floats, sums: Floats
+    t: Tests, p: Particles, w: Particle, weights: Floats, pairs: Ints, table: Floats, sums: Floats
 ) -> None:
     """For untested pairs, the mean chance of lighting up and its mean entropy.
 

@@ -9,11 +9,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from irm.arrays import Floats
 from irm.following import kernels
 from irm.following.null import Null
 from irm.following.settings import Assumptions, draw_settings
 from irm.following.sorting import Sorting, sort_objects, spread_draws
-from irm.following.state import ALPHA, NOISE, NONE, Floats, Particles, Tests, new_work
+from irm.following.state import ALPHA, NOISE, NONE, Particles, Tests, new_work
 from irm.following.trials import MAX_OBJECTS
 from irm.information import entropy
 

@@ -10,8 +10,8 @@ from irm.following.state import (
     ALPHA,
     NOISE,
     NONE,
+    Particle,
     Tests,
-    Work,
     count,
     counted_block,
     empty_class,
@@ -30,7 +30,7 @@ _HOPELESS = 25.0
 
 @helper
 def _try_class(
-    t: Tests, w: Work, node: int, tried: int, links: int, floor: float, rng: Generator
+    t: Tests, w: Particle, node: int, tried: int, links: int, floor: float, rng: Generator
 ) -> float:
     """The log weight of a class for an object that has none. Its links go to `w.tried`.
 
@@ -65,7 +65,7 @@ def _try_class(
 
 
 @helper
-def weigh_classes(t: Tests, w: Work, node: int, rng: Generator) -> int:
+def weigh_classes(t: Tests, w: Particle, node: int, rng: Generator) -> int:
     """Take an object out, and put each class's weight in `w.weights`. Returns how many."""
     own, noisy = w.classes[node], w.settings[NOISE] > 0
     leave(t, w, node)
@@ -84,7 +84,7 @@ def weigh_classes(t: Tests, w: Work, node: int, rng: Generator) -> int:
 
 
 @helper
-def settle(t: Tests, w: Work, node: int, options: int, rng: Generator) -> None:
+def settle(t: Tests, w: Particle, node: int, options: int, rng: Generator) -> None:
     """Finish what `weigh_classes` began."""
     chosen = choose(w.weights, options, rng)
     for place in range(t.degrees[node]):
@@ -93,7 +93,7 @@ def settle(t: Tests, w: Work, node: int, options: int, rng: Generator) -> None:
 
 
 @helper
-def redraw_links(t: Tests, w: Work, rng: Generator) -> None:
+def redraw_links(t: Tests, w: Particle, rng: Generator) -> None:
     for pair in range(len(w.links)):
         count(t, w, pair, -1.0)
         chance = link_chance(w, counted_block(t, w, pair))
@@ -104,7 +104,7 @@ def redraw_links(t: Tests, w: Work, rng: Generator) -> None:
 
 @helper
 def _deal(
-    t: Tests, w: Work, members: int, one: int, other: int, replay: bool, rng: Generator
+    t: Tests, w: Particle, members: int, one: int, other: int, replay: bool, rng: Generator
 ) -> float:
     """Seat the members in turn in two classes, or in one. Returns the log of the normalisers."""
     for place in range(members):
@@ -124,7 +124,7 @@ def _deal(
 
 
 @helper
-def split_or_merge(t: Tests, w: Work, rng: Generator) -> None:
+def split_or_merge(t: Tests, w: Particle, rng: Generator) -> None:
     """By sequential allocation (Dahl 2003)."""
     objects = len(w.classes)
     first = below(objects, rng)

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from irm.arrays import Floats
 from irm.compiled.jit import helper
 from irm.compiled.random import accept, log_gamma_draw
-from irm.following.state import ALPHA, NOISE, A, B, Floats, Tests, Work, block_of
+from irm.following.state import ALPHA, NOISE, A, B, Particle, Tests, block_of
 
 CUT_OFF = 4.0
 #: Mean and deviation of log alpha, log(a / b) and log(ab / (a + b)).
@@ -79,7 +80,7 @@ def _step(rng: np.random.Generator) -> float:
 
 
 @helper
-def move_alpha(w: Work, rng: np.random.Generator) -> None:
+def move_alpha(w: Particle, rng: np.random.Generator) -> None:
     classes, x, density = 0, math.log(w.settings[ALPHA]), -math.inf
     for slot in range(w.top[0]):
         classes += w.sizes[slot] > 0
@@ -93,7 +94,7 @@ def move_alpha(w: Work, rng: np.random.Generator) -> None:
 
 
 @helper
-def _log_blocks(t: Tests, w: Work, a: float, b: float) -> float:
+def _log_blocks(t: Tests, w: Particle, a: float, b: float) -> float:
     total = 0.0
     for first in range(w.top[0]):
         for second in range(0 if t.directed else first, w.top[0]):
@@ -106,7 +107,7 @@ def _log_blocks(t: Tests, w: Work, a: float, b: float) -> float:
 
 
 @helper
-def move_beta(t: Tests, w: Work, rng: np.random.Generator) -> None:
+def move_beta(t: Tests, w: Particle, rng: np.random.Generator) -> None:
     a, b, density = w.settings[A], w.settings[B], -math.inf
     odds, strength = math.log(a / b), math.log(a * b / (a + b))
     for attempt in range(4):
@@ -120,7 +121,7 @@ def move_beta(t: Tests, w: Work, rng: np.random.Generator) -> None:
 
 
 @helper
-def move_noise(t: Tests, w: Work, rng: np.random.Generator) -> None:
+def move_noise(t: Tests, w: Particle, rng: np.random.Generator) -> None:
     right, wrong = RELIABILITY, 1.0
     for pair in range(len(w.links)):
         right += t.results[pair, w.links[pair]]

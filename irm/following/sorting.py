@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from irm.arrays import Floats, Ints
 from irm.compiled.jit import helper, kernel
-from irm.following.state import Floats, Ints
 
 #: Particles times pairs of objects, past which the particles are thinned.
 _WORK, _FEWEST = 2_000_000, 200

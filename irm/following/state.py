@@ -5,11 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from irm.arrays import Bytes, Floats, Ints
 from irm.compiled.jit import helper, inlined
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Bytes = NDArray[np.int8]
 
 #: An object without a class, or a pair whose link is not drawn. Neither is counted.
 NONE = -1
@@ -40,7 +37,7 @@ class Particles(NamedTuple):
         return Particles(self.classes[rows], self.links[rows], self.settings[rows])
 
 
-class Work(NamedTuple):
+class Particle(NamedTuple):
     """One particle, unpacked."""
 
     classes: Ints
@@ -61,10 +58,10 @@ class Work(NamedTuple):
     earlier: Ints
 
 
-def new_work(tests: Tests) -> Work:
+def new_work(tests: Tests) -> Particle:
     objects, pairs = len(tests.degrees), len(tests.ends)
     slots = objects + 2
-    return Work(
+    return Particle(
         np.zeros(objects, np.int64),
         np.zeros(pairs, np.int8),
         np.zeros(4),
@@ -81,34 +78,34 @@ def new_work(tests: Tests) -> Work:
 
 
 @inlined
-def block_of(t: Tests, w: Work, source_class: int, target_class: int) -> int:
+def block_of(t: Tests, w: Particle, source_class: int, target_class: int) -> int:
     if t.directed or source_class <= target_class:
         return source_class * len(w.sizes) + target_class
     return target_class * len(w.sizes) + source_class
 
 
 @inlined
-def counted_block(t: Tests, w: Work, pair: int) -> int:
+def counted_block(t: Tests, w: Particle, pair: int) -> int:
     source, target = w.classes[t.ends[pair, 0]], w.classes[t.ends[pair, 1]]
     return block_of(t, w, source, target) if min(source, target, w.links[pair]) >= 0 else NONE
 
 
 @inlined
-def count(t: Tests, w: Work, pair: int, step: float) -> None:
+def count(t: Tests, w: Particle, pair: int, step: float) -> None:
     block = counted_block(t, w, pair)
     if block != NONE:
         w.counts[block, w.links[pair]] += step
 
 
 @inlined
-def link_chance(w: Work, block: int) -> float:
+def link_chance(w: Particle, block: int) -> float:
     """Of one more pair in the block."""
     linked = w.settings[A] + w.counts[block, 1]
     return float(linked / (linked + w.settings[B] + w.counts[block, 0]))
 
 
 @helper
-def leave(t: Tests, w: Work, node: int) -> None:
+def leave(t: Tests, w: Particle, node: int) -> None:
     if w.classes[node] != NONE:
         for place in range(t.degrees[node]):
             count(t, w, t.incident[node, place], -1.0)
@@ -117,7 +114,7 @@ def leave(t: Tests, w: Work, node: int) -> None:
 
 
 @helper
-def join(t: Tests, w: Work, node: int, chosen: int) -> None:
+def join(t: Tests, w: Particle, node: int, chosen: int) -> None:
     w.classes[node] = chosen
     w.sizes[chosen] += 1
     w.top[0] = max(w.top[0], chosen + 1)
@@ -126,7 +123,7 @@ def join(t: Tests, w: Work, node: int, chosen: int) -> None:
 
 
 @helper
-def empty_class(w: Work) -> int:
+def empty_class(w: Particle) -> int:
     found = 0
     while w.sizes[found]:
         found += 1
@@ -134,7 +131,7 @@ def empty_class(w: Work) -> int:
 
 
 @helper
-def refit(t: Tests, w: Work) -> None:
+def refit(t: Tests, w: Particle) -> None:
     """Without noise, `fits` stays as `new_work` made it."""
     odds = w.settings[NOISE] / (1 - w.settings[NOISE])
     if odds > 0:
@@ -146,7 +143,7 @@ def refit(t: Tests, w: Work) -> None:
 
 
 @helper
-def load(t: Tests, p: Particles, me: int, w: Work) -> None:
+def load(t: Tests, p: Particles, me: int, w: Particle) -> None:
     """Unpack a particle, with its classes numbered from 0 and no gaps."""
     for first in range(w.top[0]):
         w.sizes[first] = 0
@@ -172,7 +169,7 @@ def load(t: Tests, p: Particles, me: int, w: Work) -> None:
 
 
 @helper
-def store(p: Particles, me: int, w: Work) -> None:
+def store(p: Particles, me: int, w: Particle) -> None:
     for node in range(len(w.classes)):
         p.classes[me, node] = w.classes[node]
     for pair in range(len(w.links)):

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irm.arrays import Ints
 from irm.errors import InputError
 from irm.relations.listing import some
 from irm.relations.readers.sources import frame_of_rows
@@ -33,12 +34,12 @@ _RUNS = ("condition", "session", "world", "game", "run")
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class TrialRun:
     """One participant's trials."""
 
     rows: NDArray[np.intp]
     #: Source, target and value. Objects are numbered as they are first tested.
-    tests: NDArray[np.int64]
+    tests: Ints
     #: Each object's name as text, and its id as it was given.
     names: list[str]
     ids: list[Any]
@@ -47,7 +48,7 @@ class Run:
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class TrialRows:
     """A table with two columns of objects."""
 
     table: Table
@@ -66,14 +67,14 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    rows: Rows
+    rows: TrialRows
     #: The columns that tell the runs apart.
     by: list[str]
-    runs: list[Run]
+    runs: list[TrialRun]
     description: str
 
 
-def read_rows(source: Any, columns: Any = None) -> Rows:
+def read_rows(source: Any, columns: Any = None) -> TrialRows:
     table, given = _table(source)
     ends = [table.require(name) for name in _listed(columns)]
     if not ends:
@@ -84,7 +85,7 @@ def read_rows(source: Any, columns: Any = None) -> Rows:
             f"{table.name} needs two columns of objects, and has {some(table.header, 20)}. Head "
             "them source and target, or name them with --columns SOURCE,TARGET."
         )
-    rows = Rows(table, given, ends)
+    rows = TrialRows(table, given, ends)
     for faulty, fault in (
         ((rows.names == "").any(axis=1), "an object's name is blank"),
         (rows.names[:, 0] == rows.names[:, 1], "an object cannot be tested on itself"),
@@ -158,7 +159,7 @@ def _lacks_header(first: list[str]) -> bool:
     return len(first) == 3 and outcome not in _VALUE and (outcome in _OUTCOMES or outcome == "?")
 
 
-def _values(table: Table, column: str) -> NDArray[np.int64]:
+def _values(table: Table, column: str) -> Ints:
     cells = table.frame[column].str.lower()
     values = cells.map(dict.fromkeys(UNOBSERVED - {"none"}, ASKED) | _OUTCOMES)
     if values.isna().any():
@@ -174,8 +175,8 @@ def _values(table: Table, column: str) -> NDArray[np.int64]:
 
 
 def _run(
-    rows: Rows, ids: NDArray[Any], values: NDArray[np.int64], own: NDArray[np.intp], directed: bool
-) -> Run:
+    rows: TrialRows, ids: NDArray[Any], values: Ints, own: NDArray[np.intp], directed: bool
+) -> TrialRun:
     if len(own) > MAX_TRIALS:
         where = rows.table.where(own[MAX_TRIALS])
         raise InputError(f"{where}: more than the limit of {MAX_TRIALS:,} trials in one run.")
@@ -197,10 +198,10 @@ def _run(
         if values[row] != ASKED and conflict is None:
             first = firsts.setdefault(tuple(pair if directed else sorted(pair)), place)
             conflict = (first, place) if values[own[first]] != values[row] else None
-    return Run(own, np.array(tests, np.int64), list(numbers), given, conflict)
+    return TrialRun(own, np.array(tests, np.int64), list(numbers), given, conflict)
 
 
-def _point_out(rows: Rows, by: list[str], runs: list[Run]) -> None:
+def _point_out(rows: TrialRows, by: list[str], runs: list[TrialRun]) -> None:
     """What may be meant, but is more often a slip."""
     names = pd.Series(pd.unique(rows.names.ravel()))
     twins = names[names.str.casefold().duplicated(keep=False)]

@@ -13,7 +13,7 @@ FORMAT = 2
 
 
 @dataclass(frozen=True)
-class Entry:
+class LedgerEntry:
     command: str
     #: None where irm 0.1.0 wrote the file and someone may have edited it.
     sha256: str | None
@@ -25,12 +25,12 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def ledger_text(entries: dict[str, Entry]) -> str:
+def ledger_text(entries: dict[str, LedgerEntry]) -> str:
     files = {name: asdict(entries[name]) for name in sorted(entries)}
     return json.dumps({"format": FORMAT, "files": files}, indent=1) + "\n"
 
 
-def read_ledger(folder: Path) -> dict[str, Entry]:
+def read_ledger(folder: Path) -> dict[str, LedgerEntry]:
     """By path within the folder, for the files that are still there."""
     if not (folder / LEDGER).is_file():
         return {}
@@ -40,7 +40,7 @@ def read_ledger(folder: Path) -> dict[str, Entry]:
     try:
         stored = json.loads(text)
         newer = stored["format"] > FORMAT
-        entries = {} if newer else {name: Entry(**e) for name, e in stored["files"].items()}
+        entries = {} if newer else {name: LedgerEntry(**e) for name, e in stored["files"].items()}
     except (ValueError, KeyError, TypeError, AttributeError):
         return {}  # every file then counts as the user's own
     if newer:
@@ -70,7 +70,7 @@ _FORMAT_1 = (
 )
 
 
-def _from_format_1(folder: Path, listed: list[str]) -> dict[str, Entry]:
+def _from_format_1(folder: Path, listed: list[str]) -> dict[str, LedgerEntry]:
     """It held only names, and was written after the files that it lists."""
     commands: dict[str, str] = {}
     for command, files in _FORMAT_1:
@@ -83,8 +83,8 @@ def _from_format_1(folder: Path, listed: list[str]) -> dict[str, Entry]:
             commands["index.html"] = "reproduce"
     written = (folder / LEDGER).stat().st_mtime + 2
 
-    def entry(name: str) -> Entry:
+    def entry(name: str) -> LedgerEntry:
         doubtful = name == "schema.toml" or (folder / name).stat().st_mtime > written
-        return Entry(commands[name], None if doubtful else digest(folder / name))
+        return LedgerEntry(commands[name], None if doubtful else digest(folder / name))
 
     return {name: entry(name) for name in commands if _is_there(folder, name)}

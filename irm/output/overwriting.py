@@ -13,7 +13,7 @@ from pathlib import Path
 
 from irm.errors import InputError
 from irm.output.drafts import cannot_replace, draft_in, move_in
-from irm.output.ledger import LEDGER, Entry, digest, ledger_text, read_ledger
+from irm.output.ledger import LEDGER, LedgerEntry, digest, ledger_text, read_ledger
 from irm.output.text import write_text
 from irm.remarks import remark
 
@@ -107,16 +107,20 @@ def _written(draft: Path) -> list[str]:
     return sorted(path.relative_to(draft).as_posix() for path in files)
 
 
-def _files_of(ledger: dict[str, Entry], command: str) -> set[str]:
+def _files_of(ledger: dict[str, LedgerEntry], command: str) -> set[str]:
     return {name for name, entry in ledger.items() if entry.command == command}
 
 
-def _is_edited(path: Path, entry: Entry) -> bool:
+def _is_edited(path: Path, entry: LedgerEntry) -> bool:
     return entry.sha256 is not None and entry.sha256 != digest(path)
 
 
 def _check(
-    folder: Path, ledger: dict[str, Entry], command: str, names: Iterable[str], overwrite: bool
+    folder: Path,
+    ledger: dict[str, LedgerEntry],
+    command: str,
+    names: Iterable[str],
+    overwrite: bool,
 ) -> None:
     for name in sorted(names):
         path, entry = folder / name, ledger.get(name)
@@ -150,7 +154,7 @@ def _commit(
     folder: Path, draft: Path, command: str, overwrite: bool, finished: bool, whole: bool
 ) -> None:
     ledger = read_ledger(folder)
-    new = {name: Entry(command, digest(draft / name), finished) for name in _written(draft)}
+    new = {name: LedgerEntry(command, digest(draft / name), finished) for name in _written(draft)}
     same = {n for n in new if (folder / n).is_file() and digest(folder / n) == new[n].sha256}
     removed = _files_of(ledger, command) - new.keys() if whole else set()
     if same and not whole:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from irm.arrays import Bools
 from irm.plots.diagram import Diagram, Points
 
 #: The least space between an arc and a node that it passes.
@@ -13,7 +13,7 @@ CLEARANCE = 2.0
 _STEPS = np.linspace(0, 1, 25)[:, None]
 
 
-def crossed(path: Points, boxes: Points) -> NDArray[np.bool_]:
+def crossed(path: Points, boxes: Points) -> Bools:
     """Which boxes the path comes too close to."""
     low, high = boxes[:, 0] - CLEARANCE, boxes[:, 1] + CLEARANCE
     near = (low <= path.max(axis=0)).all(axis=1) & (high >= path.min(axis=0)).all(axis=1)

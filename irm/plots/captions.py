@@ -1,7 +1,7 @@
 """What a fit's pictures say of each class."""
 
-from irm.blockmodel.tree.class_tree import Cut
-from irm.blockmodel.tree.posterior import TreePosterior
+from irm.blockmodel.posterior.tree.class_tree import Cut
+from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.plots.class_graph import Caption
 
 #: Letters in one line of members.

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
-from numpy.typing import NDArray
 
+from irm.arrays import Floats
 from irm.plots.arcs import bent, crossed, draw_arcs, in_circle, loop, trimmed
 from irm.plots.diagram import (
     GREY,
@@ -178,7 +178,7 @@ def _draw_node(diagram: Diagram, node: _Node, centre: Points, side: Points) -> N
         diagram.text(at, text, _FONT, align, weight=weight, color=shade, bbox=behind)
 
 
-def _layers(links: NDArray[np.float64], learned: bool) -> list[int] | None:
+def _layers(links: Floats, learned: bool) -> list[int] | None:
     """An order from causes to effects, unless links stay within classes or go round."""
     order = forward_order(links)
     ordered = links[np.ix_(order, order)]
@@ -204,7 +204,7 @@ def _layered(nodes: list[_Node], arcs: list[Arc], order: list[int], room: Points
     )
 
 
-def _free(nodes: list[_Node], arcs: list[Arc], links: NDArray[np.float64], room: Points) -> _Plan:
+def _free(nodes: list[_Node], arcs: list[Arc], links: Floats, room: Points) -> _Plan:
     """The classes move apart until every arc has a way round the others, and captions have room."""
     radii = np.array([node.radius for node in nodes])
     extents = np.array([node.extent for node in nodes])

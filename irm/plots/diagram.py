@@ -23,9 +23,10 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike, NDArray
 
+from irm.arrays import Floats
 from irm.plots.style import new_figure
 
-Points = NDArray[np.float64]
+Points = Floats
 INK, GREY = "#1c1c1c", "#555555"
 LEADING = 1.25
 _MARGIN = 4.0

@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from irm.blockmodel.tree.class_tree import Cut
-from irm.blockmodel.tree.posterior import TreePosterior
+from irm.blockmodel.posterior.tree.class_tree import Cut
+from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.errors import InputError
 from irm.plots.captions import captions_of
 from irm.plots.class_graph import class_diagram

@@ -1,14 +1,12 @@
 """Layouts in which what is linked lies close together."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from irm.arrays import Floats
 from irm.plots.diagram import Points
 
-Weights = NDArray[np.float64]
 
-
-def by_affinity(links: Weights) -> Points:
+def by_affinity(links: Floats) -> Points:
     """For a few dozen classes: distances follow how much of their links two classes share."""
     from scipy.sparse.csgraph import shortest_path
 
@@ -36,7 +34,7 @@ def _lengthwise(points: Points) -> Points:
     return turned * np.where(turned[0] * (-1, 1) < 0, -1, 1)
 
 
-def by_forces(links: Weights, start: Points) -> Points:
+def by_forces(links: Floats, start: Points) -> Points:
     """For hundreds: links pull, and all push each other apart by their degrees."""
     links = (links + links.T) * (1 - np.eye(len(links)))
     mass = links.sum(axis=1) / max(links.sum(axis=1).mean(), 1e-9) + 0.3

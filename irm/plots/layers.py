@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
+from irm.arrays import Floats
 from irm.plots.arcs import bent, crossed
 from irm.plots.diagram import Points
 
@@ -22,7 +22,7 @@ class Placed:
     paths: list[Points]
 
 
-def forward_order(weights: NDArray[np.float64]) -> list[int]:
+def forward_order(weights: Floats) -> list[int]:
     """An order in which little weight points backwards, and none if there is no cycle."""
     left, first, last = list(range(len(weights))), [], []
     while left:

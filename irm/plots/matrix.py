@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irm.blockmodel.tree.class_tree import Cut
-from irm.blockmodel.tree.posterior import TreePosterior
+from irm.blockmodel.posterior.tree.class_tree import Cut
+from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.errors import InputError
 from irm.plots.captions import captions_of
 from irm.plots.diagram import GREY, Diagram, Points, noted, shortened, stacked, width_of

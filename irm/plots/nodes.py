@@ -9,9 +9,9 @@ from matplotlib.collections import EllipseCollection
 from matplotlib.colors import to_hex, to_rgba_array
 from numpy.typing import NDArray
 
-from irm.blockmodel.tree.class_tree import Cut
-from irm.blockmodel.tree.posterior import TreePosterior
-from irm.blockmodel.tree.traits import is_quantity
+from irm.blockmodel.posterior.tree.class_tree import Cut
+from irm.blockmodel.posterior.tree.posterior import TreePosterior
+from irm.blockmodel.posterior.tree.traits import is_quantity
 from irm.errors import InputError
 from irm.plots.captions import captions_of
 from irm.plots.diagram import Diagram, Points, noted, shortened, width_of, with_key

@@ -8,7 +8,8 @@ from matplotlib import colormaps
 from matplotlib.colors import Colormap, LinearSegmentedColormap, LogNorm, Normalize
 from numpy.typing import NDArray
 
-from irm.blockmodel.tree.posterior import TreePosterior
+from irm.arrays import Floats
+from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.relations.data import Relation
 from irm.relations.tally import tally
 
@@ -63,7 +64,7 @@ def shading(fit: TreePosterior, relation: Relation, pixels: dict[str, Any]) -> S
     return Shading(colours, norm if len(np.unique(values)) > 2 else None, palette, meaning)
 
 
-def _without_wild(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _without_wild(values: Floats) -> Floats:
     """One wild cell would leave all the others a single colour. It takes the last colour."""
     low, high = np.quantile(values, [0.02, 0.98], method="nearest")
     span = (high - low) or np.inf

@@ -10,7 +10,7 @@ from irm.plots.diagram import room_of, with_key
 from irm.plots.network import class_bands, network_diagram, outline
 from irm.plots.style import panels_in, plain
 from irm.plots.traces import plot_traces
-from irm.structure.posterior import GraphPosterior
+from irm.structure.posterior.tables import GraphPosterior
 
 MAX_LABELS = 100
 

@@ -6,22 +6,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irm.arrays import Floats
 from irm.errors import InputError
-from irm.relations.data import Network, Relation, RelationalData
+from irm.relations.data import ObservedNetwork, Relation, RelationalData
 from irm.relations.listing import LINK, RELATION
 from irm.relations.readers.assemble import network_of
 from irm.relations.readers.cells import ravel, unravel
 from irm.relations.summary import is_relation_domain
 
 
-def listed_cells(network: Network) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+def listed_cells(network: ObservedNetwork) -> tuple[NDArray[np.int32], Floats]:
     """The cells and their values, with the missing ones as NaN."""
     values = np.ones(len(network.cells)) if network.values is None else network.values
     unobserved = np.full(len(network.missing), np.nan)
     return np.concatenate([network.cells, network.missing]), np.concatenate([values, unobserved])
 
 
-def both_ways(network: Network) -> Network:
+def both_ways(network: ObservedNetwork) -> ObservedNetwork:
     """An undirected network as a directed one."""
     cells, values = listed_cells(network)
     pairs = cells[:, 0] != cells[:, 1]
@@ -47,7 +48,7 @@ def _families(data: RelationalData) -> list[list[Relation]]:
     return list(families.values())
 
 
-def _layout(network: Network) -> object:
+def _layout(network: ObservedNetwork) -> object:
     return network.unlisted, *sorted((d, mask.tobytes()) for d, mask in network.present.items())
 
 
@@ -91,8 +92,8 @@ def cluster_relations(data: RelationalData) -> RelationalData:
     return replace(data, domains=domains, relations=tuple(relations), description=description)
 
 
-def _stacked(family: list[Relation], domain: str) -> tuple[Network, ...]:
-    stacks: dict[object, dict[int, Network]] = {}
+def _stacked(family: list[Relation], domain: str) -> tuple[ObservedNetwork, ...]:
+    stacks: dict[object, dict[int, ObservedNetwork]] = {}
     for kind, relation in enumerate(family):
         for place, network in enumerate(relation.networks):
             stacks.setdefault((place, _layout(network)), {})[kind] = network
@@ -134,7 +135,9 @@ def pool_relations(data: RelationalData) -> RelationalData:
     return replace(data, relations=tuple(relations), description=description)
 
 
-def _pooled(layers: tuple[Network, ...], shape: tuple[int, ...], counts: bool) -> Network:
+def _pooled(
+    layers: tuple[ObservedNetwork, ...], shape: tuple[int, ...], counts: bool
+) -> ObservedNetwork:
     cells, values = (np.concatenate(part) for part in zip(*map(listed_cells, layers), strict=True))
     keys, cell = np.unique(ravel(list(cells.T), shape), return_inverse=True)
     total = np.bincount(cell, np.nan_to_num(values), len(keys)).astype(float)

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irm.arrays import Bools, Floats
+
 Likelihood = Literal["bernoulli", "poisson", "normal"]
 Unlisted = Literal["zero", "missing"]
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class ObservedNetwork:
     """One observation of a relation. A cell is a row of node numbers, one per position.
 
     No cell stands twice, in `cells` and `missing` together. In an undirected relation a
@@ -22,12 +24,12 @@ class Network:
     #: With `unlisted="zero"`, the cells that are not zero; otherwise all observed cells.
     cells: NDArray[np.int32]
     #: One per cell, or None when all are 1.
-    values: NDArray[np.float64] | None
+    values: Floats | None
     #: Unobserved cells. Empty with `unlisted="missing"`.
     missing: NDArray[np.int32]
     unlisted: Unlisted = "zero"
     #: By domain name, a mask of the nodes that this network holds; no entry means all.
-    present: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
+    present: dict[str, Bools] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,7 @@ class Relation:
     name: str
     #: The domain of each position.
     domains: tuple[str, ...]
-    networks: tuple[Network, ...]
+    networks: tuple[ObservedNetwork, ...]
     likelihood: Likelihood = "bernoulli"
     #: False when the first two positions share a domain and their order means nothing.
     directed: bool = True

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irm.arrays import Bools, Floats
 from irm.errors import InputError
 from irm.relations.data import Unlisted
 
@@ -30,7 +31,7 @@ class Listing:
     nodes: dict[str, Names]
     cells: NDArray[np.int32]
     #: NaN is unobserved. None when the source gives no values.
-    values: NDArray[np.float64] | None = None
+    values: Floats | None = None
     #: Each cell's relation, as an index into `kind_names`.
     kinds: NDArray[np.int32] | None = None
     kind_names: tuple[str, ...] = ()
@@ -82,14 +83,14 @@ class Listing:
             locate=lambda row: self.where(rows[row]),
         )
 
-    def mirrored(self, which: NDArray[np.bool_] | bool = True) -> "Listing":
+    def mirrored(self, which: Bools | bool = True) -> "Listing":
         """Directed, with the undirected rows `which` listed both ways."""
         rows = np.flatnonzero(which & (self.cells[:, 0] != self.cells[:, 1]))
         both = self.take(np.concatenate([np.arange(len(self.cells)), rows]))
         both.cells[len(self.cells) :, :2] = self.cells[rows, 1::-1]
         return replace(both, directed=True)
 
-    def with_directions(self, undirected: NDArray[np.bool_]) -> "Listing":
+    def with_directions(self, undirected: Bools) -> "Listing":
         """For a source that states each row's direction."""
         if undirected.all():
             return replace(self, directed=False) if len(undirected) else self

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irm.errors import InputError
-from irm.relations.data import Network, Relation, RelationalData
+from irm.relations.data import ObservedNetwork, Relation, RelationalData
 from irm.relations.identity import id_index, typed
 from irm.relations.plain_values import decoded, encoded
 
@@ -102,11 +102,13 @@ def unpack_data(arrays: Mapping[str, NDArray[Any]]) -> RelationalData:
         raise InputError(f"The saved data is damaged: {error}.") from error
 
 
-def _network(arrays: Mapping[str, NDArray[Any]], number: int, entry: dict[str, Any]) -> Network:
+def _network(
+    arrays: Mapping[str, NDArray[Any]], number: int, entry: dict[str, Any]
+) -> ObservedNetwork:
     stem = f"data_{number}_"
     present = {name: arrays[f"{stem}present{place}"] for place, name in enumerate(entry["present"])}
     cells, missing = arrays[f"{stem}cells"], arrays[f"{stem}missing"]
-    return Network(cells, arrays.get(f"{stem}values"), missing, entry["unlisted"], present)
+    return ObservedNetwork(cells, arrays.get(f"{stem}values"), missing, entry["unlisted"], present)
 
 
 def _check_bounds(relation: Relation, domains: dict[str, pd.Index]) -> None:

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.relations.data import Network, Relation, RelationalData
+from irm.arrays import Bools
+from irm.relations.data import ObservedNetwork, Relation, RelationalData
 
 #: A few long walks stay in a few places; many short ones keep too few links of each node.
 _WALKS = 16
@@ -17,7 +18,7 @@ def has_degrees(relation: Relation) -> bool:
     return relation.likelihood != "normal" and len(relation.domains) > 1
 
 
-def linked_cells(data: RelationalData) -> Iterator[tuple[Relation, Network]]:
+def linked_cells(data: RelationalData) -> Iterator[tuple[Relation, ObservedNetwork]]:
     """Each network of links or counts, with only its cells above zero."""
     for relation in filter(has_degrees, data.relations):
         for network in relation.networks:
@@ -73,15 +74,17 @@ def _times_reached(
     return times
 
 
-def _among(network: Network, relation: Relation, masks: dict[str, NDArray[np.bool_]]) -> Network:
-    def inside(cells: NDArray[np.int32]) -> tuple[NDArray[np.bool_], NDArray[np.int32]]:
+def _among(
+    network: ObservedNetwork, relation: Relation, masks: dict[str, Bools]
+) -> ObservedNetwork:
+    def inside(cells: NDArray[np.int32]) -> tuple[Bools, NDArray[np.int32]]:
         own = [masks[domain] for domain in relation.domains]
         rows = np.logical_and.reduce([mask[cells[:, p]] for p, mask in enumerate(own)])
         numbers = [mask.cumsum()[cells[rows, p]] - 1 for p, mask in enumerate(own)]
         return rows, np.column_stack(numbers).astype(np.int32)
 
     rows, cells = inside(network.cells)
-    return Network(
+    return ObservedNetwork(
         cells,
         None if network.values is None else network.values[rows],
         inside(network.missing)[1],

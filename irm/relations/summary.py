@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from irm.relations.data import Network, Relation, RelationalData
+from irm.arrays import Bools
+from irm.relations.data import ObservedNetwork, Relation, RelationalData
 from irm.relations.listing import NODE, RELATION, counted
 
 
@@ -29,9 +29,7 @@ def count_links(relation: Relation) -> int:
     )
 
 
-def held_masks(
-    data: RelationalData, relation: Relation, network: Network
-) -> list[NDArray[np.bool_]]:
+def held_masks(data: RelationalData, relation: Relation, network: ObservedNetwork) -> list[Bools]:
     """For each position, the nodes that the network holds."""
     return [
         network.present.get(domain, np.ones(len(data.domains[domain]), bool))
@@ -68,7 +66,7 @@ def count_missing(data: RelationalData, relation: Relation) -> int:
     return within + _cell_count(relation, [len(mask) for mask in masks[0]]) - covered
 
 
-def _covered(patterns: list[Any], networks: NDArray[np.bool_]) -> int:
+def _covered(patterns: list[Any], networks: Bools) -> int:
     holders, counts = patterns[0]
     if len(patterns) == 1:
         return int(counts[holders[:, networks].any(axis=1)].sum())

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from irm.arrays import Floats
 from irm.relations.data import Relation, RelationalData
 from irm.relations.summary import held_masks, is_one_mode
 
-Floats = NDArray[np.float64]
 #: By domain, each node's group, from 0.
 Groups = Mapping[str, NDArray[Any]]
 _CELLS_AT_ONCE = 1 << 22
 
 
-class Tally(NamedTuple):
+class BlockTally(NamedTuple):
     """One axis for each position. An undirected pair counts in both orders."""
 
     sums: Floats
@@ -32,7 +32,7 @@ def tally(
     binary: bool = False,
     self_links: bool = False,
     positions: int | None = None,
-) -> Tally:
+) -> BlockTally:
     """The sum of the values in each block, or with `binary` its links, and its observed cells.
 
     Any positions past the first `positions` are summed over.
@@ -74,7 +74,7 @@ def tally(
         if square and not self_links:
             pairs = pairs - np.diag(held[0])
         observed += reduce(np.multiply.outer, held[2:], pairs) - count(network.missing)
-    return Tally(sums.reshape(shape[:kept]), observed.reshape(shape[:kept]))
+    return BlockTally(sums.reshape(shape[:kept]), observed.reshape(shape[:kept]))
 
 
 def degrees(data: RelationalData, domain: str) -> Floats:

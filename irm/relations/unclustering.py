@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from irm.relations.data import Network, Relation, RelationalData
+from irm.relations.data import ObservedNetwork, Relation, RelationalData
 from irm.relations.summary import is_relation_domain
 
 
@@ -25,9 +25,9 @@ def unclustered(data: RelationalData) -> Iterator[Relation]:
             yield replace(relation, name=name, domains=relation.domains[:-1], networks=networks)
 
 
-def _slice(network: Network, domain: str, kind: int) -> Network:
+def _slice(network: ObservedNetwork, domain: str, kind: int) -> ObservedNetwork:
     own = network.cells[:, -1] == kind
-    return Network(
+    return ObservedNetwork(
         np.ascontiguousarray(network.cells[own, :-1]),
         None if network.values is None else network.values[own],
         np.ascontiguousarray(network.missing[network.missing[:, -1] == kind, :-1]),

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from irm.blockmodel.tree.class_tree import Cut
-from irm.blockmodel.tree.joins import Integers
-from irm.blockmodel.tree.posterior import TreePosterior
+from irm.arrays import Floats, Ints
+from irm.blockmodel.posterior.tree.class_tree import Cut
+from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.relations.data import Relation
 from irm.relations.listing import NODE
 from irm.relations.summary import is_one_mode
-from irm.relations.tally import Floats, Tally, tally
+from irm.relations.tally import BlockTally, tally
 from irm.relations.unclustering import unclustered
 
 #: Bytes for the nodes of all domains, and rows for the links of one level's classes.
@@ -72,7 +72,7 @@ def _domain(fit: TreePosterior, domain: str) -> dict[str, Any]:
     }
 
 
-def _listed(fit: TreePosterior, domain: str) -> Integers:
+def _listed(fit: TreePosterior, domain: str) -> Ints:
     """The best linked first. If they do not all fit, every fine class keeps its leading nodes."""
     tree, degree = fit.trees[domain], fit.degrees[domain]
     by_degree = np.argsort(-degree, kind="stable")
@@ -84,7 +84,7 @@ def _listed(fit: TreePosterior, domain: str) -> Integers:
     return by_degree[np.sort(turns[taken <= room])]
 
 
-def _blocks(view: View, number: int, relation: Relation, fine: Tally) -> Floats:
+def _blocks(view: View, number: int, relation: Relation, fine: BlockTally) -> Floats:
     """For each end of each block with links: its domain and class, the relation, the way, the
     other end's domain and class, the sum, and the observed cells."""
     from scipy.sparse import csr_array

@@ -1,7 +1,7 @@
 """The report of a block model fit."""
 
-from irm.blockmodel.tree.levels import LEVEL_RULE
-from irm.blockmodel.tree.posterior import TreePosterior
+from irm.blockmodel.posterior.tree.levels import LEVEL_RULE
+from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.plots.fit import overviews, plot_fit
 from irm.plots.pixels import MOST_PIXELS
 from irm.relations.summary import is_one_mode

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from irm.blockmodel.tree.class_tree import ClassTree
-from irm.blockmodel.tree.posterior import TreePosterior
+from irm.blockmodel.posterior.tree.class_tree import ClassTree
+from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.relations.listing import NODE
 from irm.relations.summary import size_text
 

@@ -11,7 +11,7 @@ from irm.plots.traces import plot_traces
 from irm.report.page import Section, render_page
 from irm.schemas.from_blocks import ARC_RULE
 from irm.schemas.schema import Schema
-from irm.structure.posterior import GraphPosterior
+from irm.structure.posterior.tables import GraphPosterior
 
 
 def structure_page(posterior: GraphPosterior, fragment: bool = False) -> str:

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaln, logsumexp
 
+from irm.arrays import Bools, Floats, Ints
 from irm.errors import InputError
 
-Floats = NDArray[np.float64]
 MAX_WORK = 10_000_000
 MAX_NODES = 5000
 
@@ -41,7 +41,7 @@ class Terms:
             score = score + betaln(a + links, b + gaps) - betaln(a, b)
         return score
 
-    def edges(self, links: Floats, sizes: NDArray[np.int64]) -> Floats:
+    def edges(self, links: Floats, sizes: Ints) -> Floats:
         """log P(edges | classes), from counts of links by source and target class."""
         same = np.eye(sizes.shape[-1])
         pairs = sizes[..., :, None] * (sizes[..., None, :] - same)
@@ -50,7 +50,7 @@ class Terms:
         links = links + np.swapaxes(links, -2, -1)
         return np.triu(self.blocks(links / (1 + same), pairs / (1 + same))).sum(axis=(-2, -1))
 
-    def score(self, graph: nx.Graph, labels: NDArray[np.int64]) -> float:
+    def score(self, graph: nx.Graph, labels: Ints) -> float:
         """The nodes of `graph` are 0, 1, 2 and so on, and it has no self-links."""
         count = len(self.sizes)
         ends = labels[np.array(graph.edges, dtype=np.int64).reshape(-1, 2)]
@@ -65,7 +65,7 @@ class Terms:
 class Search:
     log_total: float
     #: The best assignment, when maximising.
-    labels: NDArray[np.int64]
+    labels: Ints
     #: False if any partial assignment was given up.
     exact: bool
 
@@ -127,7 +127,7 @@ def _order(graph: nx.Graph) -> list[int]:
     return list(nx.utils.reverse_cuthill_mckee_ordering(graph.to_undirected(as_view=True)))[::-1]
 
 
-def _allowed(graph: nx.Graph, terms: Terms) -> NDArray[np.bool_]:
+def _allowed(graph: nx.Graph, terms: Terms) -> Bools:
     """By node, the classes that leave each of its neighbours some class."""
     allowed, arcs = np.isfinite(terms.nodes), np.isfinite(terms.link)
     sources, targets = np.array(graph.edges, dtype=np.int64).reshape(-1, 2).T

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from irm.arrays import Bytes, Floats
 from irm.schemas.model import ABSENT, NECESSARY, POSSIBLE, Counts, NodeClass
 from irm.schemas.schema import Schema
 
@@ -20,7 +20,7 @@ ARC_RULE = (
 )
 
 
-def read_arcs(counts: Counts) -> tuple[NDArray[np.int8], NDArray[np.float64]]:
+def read_arcs(counts: Counts) -> tuple[Bytes, Floats]:
     """The status of each pair of classes, by `ARC_RULE`, and its link probability."""
     links, pairs, (a, b) = counts.links, counts.pairs, counts.shapes
     rate = links / np.maximum(pairs, 1e-300)

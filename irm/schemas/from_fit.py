@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from irm.blockmodel.blocks import BlockTables
-from irm.blockmodel.layout import lay_out
-from irm.blockmodel.terms import Model
-from irm.blockmodel.tree.posterior import TreePosterior
+from irm.blockmodel.model.layout import lay_out
+from irm.blockmodel.model.terms import Model
+from irm.blockmodel.posterior.blocks import BlockTables
+from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.errors import InputError
 from irm.relations.combine import pool_relations
 from irm.relations.data import Relation, RelationalData

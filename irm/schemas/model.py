@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from irm.arrays import Bools, Bytes, Floats
 from irm.errors import InputError
 
 ABSENT, POSSIBLE, NECESSARY = 0, 1, 2
@@ -39,7 +39,7 @@ class Rate:
 
 
 @dataclass(frozen=True)
-class Mechanism:
+class ArcMechanism:
     """How the edges of an arc act, under noisy-OR."""
 
     #: The probability that an edge is generative and not preventive.
@@ -72,15 +72,15 @@ class NodeClass:
 class Counts:
     """What a learned schema has seen, by source class and target class."""
 
-    links: NDArray[np.float64]
-    pairs: NDArray[np.float64]
+    links: Floats
+    pairs: Floats
     beta: tuple[float, float]
     alpha: float
     #: The share of what it says that is expected to be wrong of a new system.
     doubt: float = DOUBT
 
     @property
-    def shapes(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def shapes(self) -> tuple[Floats, Floats]:
         """The two shapes of each block's Beta posterior."""
         return self.beta[0] + self.links, self.beta[1] + (self.pairs - self.links)
 
@@ -92,15 +92,15 @@ class ClassGraph:
     name: str
     classes: tuple[NodeClass, ...]
     #: ABSENT, POSSIBLE or NECESSARY, by source class and target class.
-    status: NDArray[np.int8]
+    status: Bytes
     #: The link probability of each arc; 0 where it is absent.
-    probability: NDArray[np.float64]
+    probability: Floats
     directed: bool = True
     description: str = ""
     #: None in a written schema.
     counts: Counts | None = None
     #: By the names of an arc's source and target.
-    mechanisms: Mapping[tuple[str, str], Mechanism] = field(default_factory=dict)
+    mechanisms: Mapping[tuple[str, str], ArcMechanism] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
@@ -111,7 +111,7 @@ class ClassGraph:
         return self.counts is not None
 
     @property
-    def comparable(self) -> NDArray[np.bool_]:
+    def comparable(self) -> Bools:
         """The pairs of classes that the relation is defined on: all, unless it is two-mode."""
         first = np.array([c.domain == self.classes[0].domain for c in self.classes])
         return np.outer(first, first if first.all() else ~first)
@@ -131,7 +131,7 @@ class ClassGraph:
         )
         if self.mechanisms:
             ends = zip(names[sources], names[targets], strict=True)
-            stated = [self.mechanisms.get(arc, Mechanism()) for arc in ends]
+            stated = [self.mechanisms.get(arc, ArcMechanism()) for arc in ends]
             table["generative"] = np.array([how.sign for how in stated], float)
             table["strength"] = np.array(
                 [how.strength and how.strength.mean for how in stated], float

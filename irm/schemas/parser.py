@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from irm.arrays import Bytes, Floats
 from irm.bundled import bundled
 from irm.errors import InputError
 from irm.schemas.model import (
@@ -18,9 +18,9 @@ from irm.schemas.model import (
     POSSIBLE,
     SIGNS,
     STATUS_NAMES,
+    ArcMechanism,
     ClassGraph,
     Counts,
-    Mechanism,
     NodeClass,
     Rate,
 )
@@ -110,7 +110,7 @@ class _Table:
             raise self.fault(weight, f"a number from 1 to {MAX_WEIGHT:,}")
         return Rate(usual.mean, self.above(weight, 0, usual.weight))
 
-    def numbers(self, key: str, shape: tuple[int, ...], high: float = 1e300) -> NDArray[np.float64]:
+    def numbers(self, key: str, shape: tuple[int, ...], high: float = 1e300) -> Floats:
         wanted = f"{' by '.join(map(str, shape))} numbers"
         wanted += " from 0 to 1" if high == 1 else ", none negative"
         try:
@@ -183,13 +183,13 @@ def _attributes(table: _Table) -> dict[str, dict[str, float]]:
     return dict(attributes)
 
 
-def _mechanism(arc: _Table) -> Mechanism:
+def _mechanism(arc: _Table) -> ArcMechanism:
     sign: Any = arc.content.get("sign")
     if isinstance(sign, str):
         sign = SIGNS.get(sign.strip().lower(), -1)
     if sign is not None and not (type(sign) in (int, float) and 0 <= sign <= 1):
         raise arc.fault("sign", "generative, preventive, or the probability of generative")
-    return Mechanism(sign, arc.rate("strength"))
+    return ArcMechanism(sign, arc.rate("strength"))
 
 
 def _check_unique(classes: tuple[NodeClass, ...]) -> None:
@@ -209,7 +209,7 @@ def _check_unique(classes: tuple[NodeClass, ...]) -> None:
 
 def _arcs(
     arcs: list[Any], names: list[str], directed: bool
-) -> tuple[NDArray[np.int8], NDArray[np.float64], dict[tuple[str, str], Mechanism]]:
+) -> tuple[Bytes, Floats, dict[tuple[str, str], ArcMechanism]]:
     numbers = {name: number for number, name in enumerate(names)}
     status = np.full((len(names), len(names)), -1, np.int8)
     probability, mechanisms = np.zeros(status.shape), {}
@@ -235,7 +235,7 @@ def _arcs(
         value = arc.probability("probability", 0.5) if kind == POSSIBLE else kind == NECESSARY
         for place in (cell,) if directed else (cell, cell[::-1]):
             status[place], probability[place] = kind, value
-        if kind and (how := _mechanism(arc)) != Mechanism():
+        if kind and (how := _mechanism(arc)) != ArcMechanism():
             mechanisms[arc.text("source"), arc.text("target")] = how
     return np.maximum(status, 0), probability, mechanisms
 

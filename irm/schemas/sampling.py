@@ -5,8 +5,8 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
-from numpy.typing import NDArray
 
+from irm.arrays import Floats, Ints
 from irm.errors import InputError
 from irm.schemas.model import POSSIBLE, ClassGraph
 
@@ -56,7 +56,7 @@ def sample_graph(
 
 def _class_sizes(
     schema: ClassGraph, sizes: Mapping[str, int] | Sequence[int] | None, rng: np.random.Generator
-) -> NDArray[np.int64]:
+) -> Ints:
     given: dict[int, Any] = {}
     if isinstance(sizes, Mapping):
         given = {schema.class_number(name): size for name, size in sizes.items()}
@@ -80,7 +80,7 @@ def _class_sizes(
 
 def _block_probabilities(
     schema: ClassGraph, replacement: float | None, rng: np.random.Generator
-) -> NDArray[np.float64]:
+) -> Floats:
     probability = schema.probability
     if schema.counts is not None:
         probability = rng.beta(*schema.counts.shapes) * schema.comparable

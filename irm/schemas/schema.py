@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from irm.output import export_text
-from irm.schemas.model import ClassGraph, Mechanism
+from irm.schemas.model import ArcMechanism, ClassGraph
 from irm.schemas.parser import built_in_schemas, read_schema
 from irm.schemas.writing import to_toml
 
@@ -84,7 +84,7 @@ class Schema(ClassGraph):
         arcs, arrow = self.arcs, "->" if self.directed else "--"
         for source, target, status, probability, *_ in arcs.head(60).itertuples(index=False):
             chance = f", probability {probability:.3g}" if status == "possible" else ""
-            how = self.mechanisms.get((source, target), Mechanism())
+            how = self.mechanisms.get((source, target), ArcMechanism())
             if how.sign is not None:
                 chance += f", {max(how.sign, 1 - how.sign):.0%} "
                 chance += "generative" if how.sign >= 0.5 else "preventive"

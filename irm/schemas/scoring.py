@@ -7,11 +7,11 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import gammaln, logsumexp, softmax, zeta
 
+from irm.arrays import Floats, Ints
 from irm.errors import InputError
-from irm.schemas.assignments import Floats, Terms, search
+from irm.schemas.assignments import Terms, search
 from irm.schemas.model import ABSENT, MAX_LEARNED_MEMBERSHIP, NECESSARY, ClassGraph
 
 Assignment = Mapping[Any, Any] | str
@@ -154,7 +154,7 @@ def as_graph(schema: ClassGraph, graph: Any) -> nx.Graph:
     return simple
 
 
-def class_numbers(schema: ClassGraph, graph: nx.Graph, classes: Assignment) -> NDArray[np.int64]:
+def class_numbers(schema: ClassGraph, graph: nx.Graph, classes: Assignment) -> Ints:
     """`classes` maps nodes to classes, or names the node attribute that holds them."""
     given = nx.get_node_attributes(graph, classes) if isinstance(classes, str) else dict(classes)
     for node in graph:

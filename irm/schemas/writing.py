@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from irm.schemas.model import SIGNS, ClassGraph, Mechanism, NodeClass, Rate
+from irm.arrays import Floats
+from irm.schemas.model import SIGNS, ArcMechanism, ClassGraph, NodeClass, Rate
 
 FORMAT = 2
 
@@ -23,7 +23,7 @@ def to_toml(schema: ClassGraph) -> str:
     for source, target, status, probability, *_ in schema.arcs.itertuples(index=False):
         given = None if status == "necessary" else probability
         arc = _pairs(source=source, target=target, status=status, probability=given)
-        how = schema.mechanisms.get((source, target), Mechanism())
+        how = schema.mechanisms.get((source, target), ArcMechanism())
         words = {share: word for word, share in SIGNS.items()}
         arc += _pairs(sign=None if how.sign is None else words.get(how.sign, how.sign))
         arc += _pairs(**_rate("strength", how.strength))
@@ -67,7 +67,7 @@ def _rate(key: str, rate: Rate | None) -> dict[str, float]:
     return {} if rate is None else {key: rate.mean, f"{key}_weight": rate.weight}
 
 
-def _matrix(key: str, matrix: NDArray[np.float64]) -> list[str]:
+def _matrix(key: str, matrix: Floats) -> list[str]:
     rows = matrix.astype(np.int64) if (matrix == np.round(matrix)).all() else matrix
     return [f"{key} = [", *(f"  {_value(row)}," for row in rows.tolist()), "]"]
 

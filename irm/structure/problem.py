@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from irm.structure.kernels.arrays import REQUIRED, Ints
+from irm.arrays import Bytes, Ints
+from irm.structure.arrays import REQUIRED
+from irm.structure.data.observations import Observations
 from irm.structure.likelihoods.base import Likelihood
-from irm.structure.observations import Observations
-from irm.structure.placement import Placement
-from irm.structure.priors import GraphPrior
+from irm.structure.priors.graph_prior import GraphPrior
+from irm.structure.priors.placement import Placement
 
 MAX_PARENTS = 12
 
@@ -19,7 +19,7 @@ MAX_PARENTS = 12
 class Problem:
     likelihood: Likelihood
     prior: GraphPrior
-    rule: NDArray[np.int8]
+    rule: Bytes
     max_parents: int = MAX_PARENTS
     #: Its place among the systems that share the prior.
     system: int = 0

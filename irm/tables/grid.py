@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irm.arrays import Floats
 from irm.errors import InputError
 from irm.tables.numbers import NotANumber, parse_numbers
 
@@ -73,7 +74,7 @@ class Grid:
         occurs[self.codes] = True
         return np.flatnonzero(occurs)
 
-    def numbers(self, truth: bool = False, comma: bool | None = None) -> NDArray[np.float64]:
+    def numbers(self, truth: bool = False, comma: bool | None = None) -> Floats:
         """Every cell as a number: NaN where blank or `NA`. With `truth`, `yes` is 1."""
         used = self.used()
         values = np.empty(len(self.texts))

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from irm.arrays import Floats
+
 UNOBSERVED = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?"})
 _TRUTH = dict.fromkeys(["true", "yes", "x", "✓"], 1.0) | dict.fromkeys(["false", "no"], 0.0)
 _EXPONENT = r"(?:e[+-]?\d+)?"
@@ -45,7 +47,7 @@ def parse_numbers(
     prefer_comma: bool = False,
     truth: bool = False,
     comma: bool | None = None,
-) -> NDArray[np.float64]:
+) -> Floats:
     """Finite numbers, or NaN for what is unobserved. One decimal mark holds for all.
 
     `comma` states whether that is the comma.

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from irm.arrays import Floats
 from irm.errors import InputError
 from irm.tables.grid import Grid, grid_of_frame
 from irm.tables.margins import read_grid, with_comment_as_header
@@ -61,7 +61,7 @@ class Table:
             raise InputError(f"{self.name} has no column {names[0]!r}. Its columns: {shown}.")
         return column
 
-    def numbers(self, column: str, allow_missing: bool = False) -> NDArray[np.float64]:
+    def numbers(self, column: str, allow_missing: bool = False) -> Floats:
         """A column's finite numbers. With `allow_missing`, a blank or `NA` is NaN."""
         values = self.body.columns([self.header.index(self.require(column))]).numbers()[:, 0]
         if not allow_missing and np.isnan(values).any():

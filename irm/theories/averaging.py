@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from irm.arrays import Floats
 from irm.errors import InputError
 from irm.theories.model import Atom
 from irm.theories.posterior import Posterior
-from irm.theories.space import Floats
 from irm.theories.trials import Trial
 
 Row = tuple[Any, ...]

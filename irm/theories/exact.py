@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from irm.theories.space import Estimate, Floats, Outcome, Space
+from irm.arrays import Bools, Floats
+from irm.theories.space import Estimate, Space, TrialEffect
 
 #: In array elements touched: about two seconds' worth, and a minute's.
 EASY_WORK = 4e8
@@ -78,7 +78,7 @@ def enumerate_posterior(
     return estimates, survived + 1 if survived < len(space.trials) else None
 
 
-def _log_probability(space: Space, outcome: Outcome, links: NDArray[np.bool_]) -> Floats:
+def _log_probability(space: Space, outcome: TrialEffect, links: Bools) -> Floats:
     """Hypotheses by grid points."""
     entries = np.full(links.shape[1], outcome.base)
     for link in outcome.links:
@@ -86,7 +86,7 @@ def _log_probability(space: Space, outcome: Outcome, links: NDArray[np.bool_]) -
     return space.log_likelihood.T[entries]
 
 
-def _hypotheses(space: Space) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.bool_], Floats]]:
+def _hypotheses(space: Space) -> Iterator[tuple[Bools, Bools, Floats]]:
     """Blocks of facts and links (a column each), with the log prior at each grid point."""
     count, choices, width = len(space.fact_entries), open_choices(space), space.log_prior.shape[1]
     uncertain = space.uncertain_links

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 
+from irm.arrays import Bools, Bytes
 from irm.errors import InputError
-from irm.theories.space import Outcome, Space
+from irm.theories.space import Space, TrialEffect
 
 _MAX_NODES = 200_000
 
@@ -21,8 +21,8 @@ _MAX_NODES = 200_000
 class Witness:
     """A hypothesis of positive probability."""
 
-    facts: NDArray[np.int8]
-    links: NDArray[np.int8]
+    facts: Bytes
+    links: Bytes
     prior_row: int
     form_row: int
 
@@ -63,7 +63,7 @@ class _Program:
     def require(self, terms: dict[int, int], low: float = -np.inf, high: float = np.inf) -> None:
         self.rows.append((terms, low, high))
 
-    def solve(self) -> NDArray[np.int8] | None:
+    def solve(self) -> Bytes | None:
         from scipy.optimize import Bounds, LinearConstraint, milp
         from scipy.sparse import csr_array
 
@@ -92,7 +92,7 @@ class _Program:
         return found.x.round().astype(np.int8) if found.status == 0 else None
 
 
-def _add_prior(program: _Program, space: Space, allowed: NDArray[np.bool_]) -> None:
+def _add_prior(program: _Program, space: Space, allowed: Bools) -> None:
     for fact, entry in enumerate(space.fact_entries):
         program.require({fact: 1}, int(not allowed[entry]), int(allowed[entry + 1]))
     for link, clauses in enumerate(space.clauses, len(space.fact_entries)):
@@ -112,7 +112,7 @@ def _add_prior(program: _Program, space: Space, allowed: NDArray[np.bool_]) -> N
 
 
 def _add_outcomes(
-    program: _Program, space: Space, outcomes: Counter[Outcome], allowed: NDArray[np.bool_]
+    program: _Program, space: Space, outcomes: Counter[TrialEffect], allowed: Bools
 ) -> None:
     for base, links in outcomes:
         terms = {len(space.fact_entries) + link: int(space.strides[link]) for link in links}

@@ -1,21 +1,18 @@
 """Parallel tempering over a theory's hypotheses (Syed, Bouchard-Côté, Deligiannidis, Doucet 2022).
 
-Each rung has a `heat`, from 0 (the prior, drawn afresh) to infinity or 1 (the posterior). It
-multiplies log likelihoods by min(heat, 1), and charges each impossible outcome a fine that
-grows with heat. So a deterministic theory's isolated solutions connect through the lower rungs.
+Each rung has an inverse temperature t, from 0 (the prior, drawn afresh) to 1 or infinity (the
+posterior). It multiplies log likelihoods by min(t, 1), and gives each impossible outcome a penalty
+that grows with t. So a deterministic theory's isolated solutions connect through the lower rungs.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from irm.arrays import Bytes, Floats, Ints
 from irm.compiled.jit import helper, kernel
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Bits = NDArray[np.int8]
 Generator = np.random.Generator
 
 FINE = 4.0
@@ -23,7 +20,7 @@ FINE = 4.0
 TOP_FINE = 1e7
 
 
-class Problem(NamedTuple):
+class SpaceArrays(NamedTuple):
     """A `Space` as arrays. Each `*_starts` cuts the array after it into one run per owner."""
 
     fact_entries: Ints
@@ -56,8 +53,8 @@ class Problem(NamedTuple):
 class Replicas(NamedTuple):
     """One row per replica."""
 
-    facts: Bits
-    links: Bits
+    facts: Bytes
+    links: Bytes
     masks: Ints
     #: Each outcome's entry in the likelihood table.
     entries: Ints
@@ -65,10 +62,10 @@ class Replicas(NamedTuple):
     points: Ints
     #: The replica at each rung.
     at_rung: Ints
-    heats: Floats
+    inverse_temperatures: Floats
 
 
-class Tally(NamedTuple):
+class PassSums(NamedTuple):
     """Sums over passes."""
 
     #: As in `Estimate`, at the top rung.
@@ -96,17 +93,17 @@ def _accepts(log_odds: float, rng: Generator) -> bool:
 
 
 @helper
-def _fine(heat: float) -> float:
-    return min(FINE * heat, TOP_FINE)
+def _fine(inverse_temperature: float) -> float:
+    return min(FINE * inverse_temperature, TOP_FINE)
 
 
 @helper
-def _tempered(value: float, heat: float) -> float:
-    return min(heat, 1.0) * value if value > -np.inf else -_fine(heat)
+def _tempered(value: float, inverse_temperature: float) -> float:
+    return min(inverse_temperature, 1.0) * value if value > -np.inf else -_fine(inverse_temperature)
 
 
 @helper
-def _mask(p: Problem, r: Replicas, me: int, link: int) -> int:
+def _mask(p: SpaceArrays, r: Replicas, me: int, link: int) -> int:
     mask = 0
     for clause in range(p.clause_starts[link], p.clause_starts[link + 1]):
         holds = 1
@@ -117,7 +114,7 @@ def _mask(p: Problem, r: Replicas, me: int, link: int) -> int:
 
 
 @helper
-def _set_link(p: Problem, r: Replicas, me: int, link: int, value: int) -> None:
+def _set_link(p: SpaceArrays, r: Replicas, me: int, link: int, value: int) -> None:
     step = (value - r.links[me, link]) * p.strides[link]
     if step:
         r.links[me, link] = value
@@ -126,27 +123,33 @@ def _set_link(p: Problem, r: Replicas, me: int, link: int, value: int) -> None:
 
 
 @helper
-def _gain(p: Problem, r: Replicas, me: int, link: int, heat: float) -> float:
+def _gain(p: SpaceArrays, r: Replicas, me: int, link: int, inverse_temperature: float) -> float:
     """The tempered log likelihood with this link, less that without it."""
     row, stride, gain = r.points[me, 1], p.strides[link], 0.0
     for place in range(p.bear_starts[link], p.bear_starts[link + 1]):
         outcome = p.bears_on[place]
         without = r.entries[me, outcome] - stride * r.links[me, link]
         gain += p.counts[outcome] * (
-            _tempered(p.log_likelihood[row, without + stride], heat)
-            - _tempered(p.log_likelihood[row, without], heat)
+            _tempered(p.log_likelihood[row, without + stride], inverse_temperature)
+            - _tempered(p.log_likelihood[row, without], inverse_temperature)
         )
     return gain
 
 
 @helper
 def _redraw_link(
-    p: Problem, r: Replicas, me: int, link: int, mask: int, heat: float, rng: Generator
+    p: SpaceArrays,
+    r: Replicas,
+    me: int,
+    link: int,
+    mask: int,
+    inverse_temperature: float,
+    rng: Generator,
 ) -> float:
     """Draw it from its conditional. Returns the log normaliser, relative to having no link."""
     off, on = p.log_prior[r.points[me, 0], 2 * mask], p.log_prior[r.points[me, 0], 2 * mask + 1]
-    if on > -np.inf and heat > 0:
-        on += _gain(p, r, me, link, heat)
+    if on > -np.inf and inverse_temperature > 0:
+        on += _gain(p, r, me, link, inverse_temperature)
     exists = on > -np.inf and (off == -np.inf or _accepts(on - off, rng))
     _set_link(p, r, me, link, int(exists))
     return _log_add(off, on)
@@ -154,7 +157,13 @@ def _redraw_link(
 
 @helper
 def _flip_fact(
-    p: Problem, r: Replicas, me: int, fact: int, heat: float, saved: Ints, rng: Generator
+    p: SpaceArrays,
+    r: Replicas,
+    me: int,
+    fact: int,
+    inverse_temperature: float,
+    saved: Ints,
+    rng: Generator,
 ) -> None:
     """Flip a fact and redraw the links whose prior that changes, as one move.
 
@@ -173,10 +182,12 @@ def _flip_fact(
             changed += 1
             _set_link(p, r, me, link, 0)
             if earlier:
-                on = p.log_prior[row, 2 * earlier + 1] + _gain(p, r, me, link, heat)
+                on = p.log_prior[row, 2 * earlier + 1] + _gain(p, r, me, link, inverse_temperature)
                 log_odds -= _log_add(p.log_prior[row, 2 * earlier], on)
     for place in range(changed - 1, -1, -1):
-        log_odds += _redraw_link(p, r, me, saved[place, 0], saved[place, 2], heat, rng)
+        log_odds += _redraw_link(
+            p, r, me, saved[place, 0], saved[place, 2], inverse_temperature, rng
+        )
     if _accepts(log_odds, rng):
         for place in range(changed):
             r.masks[me, saved[place, 0]] = saved[place, 2]
@@ -187,16 +198,16 @@ def _flip_fact(
 
 
 @helper
-def _score(table: Floats, row: int, used: Floats, heat: float) -> float:
+def _score(table: Floats, row: int, used: Floats, inverse_temperature: float) -> float:
     total = 0.0
     for entry in range(table.shape[1]):
         if used[entry]:
-            total += used[entry] * _tempered(table[row, entry], heat)
+            total += used[entry] * _tempered(table[row, entry], inverse_temperature)
     return total
 
 
 @helper
-def _count_prior(p: Problem, r: Replicas, me: int, used: Floats) -> None:
+def _count_prior(p: SpaceArrays, r: Replicas, me: int, used: Floats) -> None:
     used[:] = 0
     for fact in range(len(p.fact_entries)):
         used[p.fact_entries[fact] + r.facts[me, fact]] += 1
@@ -211,18 +222,18 @@ def _move_point(
     weights: Floats,
     shape: Ints,
     used: Floats,
-    heat: float,
+    inverse_temperature: float,
     rng: Generator,
 ) -> int:
     """Metropolis steps of all lengths along each axis of a parameter grid."""
-    stride, score = len(weights), weights[point] + _score(table, point, used, heat)
+    stride, score = len(weights), weights[point] + _score(table, point, used, inverse_temperature)
     for size in shape:
         stride //= size
         for _ in range(4):
             step = int(size ** rng.random()) * (1 if rng.random() < 0.5 else -1)
             if 0 <= point // stride % size + step < size:
                 other = point + step * stride
-                proposed = weights[other] + _score(table, other, used, heat)
+                proposed = weights[other] + _score(table, other, used, inverse_temperature)
                 if math.log(1 - rng.random()) < proposed - score:
                     point, score = other, proposed
     return point
@@ -239,7 +250,7 @@ def _pick(log_weights: Floats, rng: Generator) -> int:
 
 
 @helper
-def _draw_from_prior(p: Problem, r: Replicas, me: int, rng: Generator) -> None:
+def _draw_from_prior(p: SpaceArrays, r: Replicas, me: int, rng: Generator) -> None:
     r.points[me, 0], r.points[me, 1] = _pick(p.prior_weights, rng), _pick(p.form_weights, rng)
     for fact in range(len(p.fact_entries)):
         chance = math.exp(p.log_prior[r.points[me, 0], p.fact_entries[fact] + 1])
@@ -251,13 +262,19 @@ def _draw_from_prior(p: Problem, r: Replicas, me: int, rng: Generator) -> None:
 
 @helper
 def _update(
-    p: Problem, r: Replicas, me: int, heat: float, saved: Ints, used: Floats, rng: Generator
+    p: SpaceArrays,
+    r: Replicas,
+    me: int,
+    inverse_temperature: float,
+    saved: Ints,
+    used: Floats,
+    rng: Generator,
 ) -> None:
     for fact in range(len(p.fact_entries)):
-        _flip_fact(p, r, me, fact, heat, saved, rng)
+        _flip_fact(p, r, me, fact, inverse_temperature, saved, rng)
     for link in p.tested:
         if r.masks[me, link] > 1:
-            _redraw_link(p, r, me, link, r.masks[me, link], heat, rng)
+            _redraw_link(p, r, me, link, r.masks[me, link], inverse_temperature, rng)
     if len(p.prior_shape):
         _count_prior(p, r, me, used)
         r.points[me, 0] = _move_point(
@@ -268,12 +285,18 @@ def _update(
         for outcome in range(len(p.counts)):
             used[r.entries[me, outcome]] += p.counts[outcome]
         r.points[me, 1] = _move_point(
-            r.points[me, 1], p.log_likelihood, p.form_weights, p.form_shape, used, heat, rng
+            r.points[me, 1],
+            p.log_likelihood,
+            p.form_weights,
+            p.form_shape,
+            used,
+            inverse_temperature,
+            rng,
         )
 
 
 @helper
-def _fit(p: Problem, r: Replicas, me: int) -> tuple[float, float]:
+def _fit(p: SpaceArrays, r: Replicas, me: int) -> tuple[float, float]:
     """The log likelihood of the possible outcomes, and the number of impossible ones."""
     total, impossible = 0.0, 0.0
     for outcome in range(len(p.counts)):
@@ -286,13 +309,15 @@ def _fit(p: Problem, r: Replicas, me: int) -> tuple[float, float]:
 
 
 @helper
-def _swap(r: Replicas, fits: Floats, parity: int, tally: Tally, rng: Generator) -> None:
+def _swap(r: Replicas, fits: Floats, parity: int, tally: PassSums, rng: Generator) -> None:
     """Offer swaps to every other pair of neighbours, and note the statistics of all pairs."""
     for first in (1 - parity, parity):
-        for rung in range(first, len(r.heats) - 1, 2):
+        for rung in range(first, len(r.inverse_temperatures) - 1, 2):
             low, high = r.at_rung[rung], r.at_rung[rung + 1]
-            warmer = min(r.heats[rung + 1], 1.0) - min(r.heats[rung], 1.0)
-            dearer = _fine(r.heats[rung + 1]) - _fine(r.heats[rung])
+            warmer = min(r.inverse_temperatures[rung + 1], 1.0) - min(
+                r.inverse_temperatures[rung], 1.0
+            )
+            dearer = _fine(r.inverse_temperatures[rung + 1]) - _fine(r.inverse_temperatures[rung])
             ratio = warmer * fits[low, 0] - dearer * fits[low, 1]
             chance = math.exp(min(0.0, ratio - warmer * fits[high, 0] + dearer * fits[high, 1]))
             tally.refusals[rung] += 1 - chance
@@ -302,7 +327,7 @@ def _swap(r: Replicas, fits: Floats, parity: int, tally: Tally, rng: Generator) 
 
 
 @helper
-def _note_top(p: Problem, r: Replicas, fits: Floats, used: Floats, tally: Tally) -> None:
+def _note_top(p: SpaceArrays, r: Replicas, fits: Floats, used: Floats, tally: PassSums) -> None:
     me, facts, links = r.at_rung[-1], len(p.fact_entries), len(p.strides)
     for fact in range(facts):
         tally.values[fact] += r.facts[me, fact]
@@ -323,19 +348,19 @@ def _note_top(p: Problem, r: Replicas, fits: Floats, used: Floats, tally: Tally)
 
 @kernel
 def run_passes(
-    p: Problem, r: Replicas, tally: Tally, first: int, passes: int, rng: Generator
+    p: SpaceArrays, r: Replicas, tally: PassSums, first: int, passes: int, rng: Generator
 ) -> None:
     """Each pass updates every rung, and then swaps. `first` numbers the first pass."""
     saved = np.empty((len(p.strides), 3), np.int64)
     used = np.empty(max(p.log_prior.shape[1], p.log_likelihood.shape[1]))
-    fits = np.empty((len(r.heats), 2))
+    fits = np.empty((len(r.inverse_temperatures), 2))
     for number in range(first, first + passes):
-        for rung in range(len(r.heats)):
+        for rung in range(len(r.inverse_temperatures)):
             me = r.at_rung[rung]
-            if r.heats[rung] == 0:
+            if r.inverse_temperatures[rung] == 0:
                 _draw_from_prior(p, r, me, rng)
             else:
-                _update(p, r, me, r.heats[rung], saved, used, rng)
+                _update(p, r, me, r.inverse_temperatures[rung], saved, used, rng)
             fits[me, 0], fits[me, 1] = _fit(p, r, me)
         _swap(r, fits, number % 2, tally, rng)
         _note_top(p, r, fits, used, tally)

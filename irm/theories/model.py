@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from irm import noisy_or
+from irm.arrays import Ints
 from irm.errors import InputError
-from irm.theories.parameters import Chance, Grid, Parameter
+from irm.theories.parameters import Chance, Parameter, ParameterGrid
 
 #: Every causal predicate ends in this type. Links hold on all trials, so atoms leave it out.
 TRIAL = "Trial"
@@ -65,7 +65,7 @@ class Form:
             *self.by_count,
         ]
 
-    def log_silent(self, counts: Mapping[str, NDArray[np.int64]], cases: int, grid: Grid) -> Any:
+    def log_silent(self, counts: Mapping[str, Ints], cases: int, grid: ParameterGrid) -> Any:
         """log P(no effect), grid points by cases, from each cause predicate's count by case."""
         if self.by_count:
             table = np.column_stack([grid.column(chance) for chance in self.by_count])

@@ -8,12 +8,11 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import betaln, roots_jacobi
 
+from irm.arrays import Floats
 from irm.errors import InputError
 
-Floats = NDArray[np.float64]
 MIN_SHAPE, MAX_SHAPE = 0.01, 500
 MAX_GRID = 70_000
 _MAX_EXACT_NODES = 256
@@ -134,7 +133,7 @@ class Chance:
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class ParameterGrid:
     """All combinations of some learned parameters' nodes, in C order."""
 
     #: By learned parameter, its nodes and their prior weights.
@@ -146,7 +145,7 @@ class Grid:
     @classmethod
     def over(
         cls, chances: Sequence[Chance], parameters: Mapping[str, Parameter], degree: int
-    ) -> "Grid":
+    ) -> "ParameterGrid":
         """`degree` bounds that of the polynomials to be integrated."""
         used = {n: p for n, p in parameters.items() if any(c.parameter == n for c in chances)}
         learned = {name: p for name, p in used.items() if p.learned}

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from irm.arrays import Floats
 from irm.errors import InputError
 from irm.remarks import remark
 from irm.theories import exact
 from irm.theories.grounding import Grounding
-from irm.theories.space import Estimate, Floats, Space, build_space
+from irm.theories.space import Estimate, Space, build_space
 from irm.theories.trials import Trial
 
 if TYPE_CHECKING:

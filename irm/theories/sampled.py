@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
+from irm.arrays import Floats, Ints
 from irm.chains import Draw, Run, Schedule, Workers, run_chains
 from irm.theories.feasibility import Witness
-from irm.theories.kernels import Floats, Ints, Problem, Replicas, Tally, run_passes
+from irm.theories.kernels import PassSums, Replicas, SpaceArrays, run_passes
 from irm.theories.space import Estimate, Space
 
 MAX_SWEEPS = 1600
@@ -38,7 +39,7 @@ def _runs(lists: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:
     return starts, np.array([item for items in lists for item in items], np.int64)
 
 
-def pack(space: Space, trials: int) -> Problem:
+def pack(space: Space, trials: int) -> SpaceArrays:
     seen, questions = space.outcomes(trials), space.asked_after(trials).values()
     outcomes = [*questions, *seen]
     bears_on: list[list[int]] = [[] for _ in space.clauses]
@@ -50,7 +51,7 @@ def pack(space: Space, trials: int) -> Problem:
     for link in tested:
         for fact in {fact for _, needs in space.clauses[link] for fact, _ in needs}:
             touched[fact].append(link)
-    return Problem(
+    return SpaceArrays(
         space.fact_entries,
         *_runs(touched),
         np.array(tested, np.int64),
@@ -74,7 +75,7 @@ def pack(space: Space, trials: int) -> Problem:
 class _State:
     replicas: Replicas
     #: Means over the latest sweep.
-    tally: Tally | None = None
+    tally: PassSums | None = None
 
 
 class TheorySampler:
@@ -109,13 +110,20 @@ class TheorySampler:
         np.add.at(entries, p.bears_on, np.repeat(p.strides * witness.links, np.diff(p.bear_starts)))
         top = np.inf if np.isinf(p.log_likelihood).any() else 1.0
         lowest = 0.1 / (1 + p.counts.sum())
-        heats = np.array([0, *np.geomspace(lowest, min(top, 8), 16)[:-1], top])
+        inverse_temperatures = np.array([0, *np.geomspace(lowest, min(top, 8), 16)[:-1], top])
         points = np.array([witness.prior_row, witness.form_row], np.int64)
         rows = (witness.facts, witness.links, self.witness_masks, entries, points)
-        copies = (np.tile(row, (len(heats), 1)) for row in rows)
-        replicas = Replicas._make([*copies, np.arange(len(heats)), heats])
-        # One pass at no heat gives every rung but the top an independent start.
-        self._run(replicas._replace(heats=np.where(heats < top, 0, top)), 1, rng, pause)
+        copies = (np.tile(row, (len(inverse_temperatures), 1)) for row in rows)
+        replicas = Replicas._make(
+            [*copies, np.arange(len(inverse_temperatures)), inverse_temperatures]
+        )
+        # One pass under the prior gives every rung but the top an independent start.
+        self._run(
+            replicas._replace(inverse_temperatures=np.where(inverse_temperatures < top, 0, top)),
+            1,
+            rng,
+            pause,
+        )
         for passes in _TUNING_PASSES:
             replicas = _respaced(replicas, self._run(replicas, passes, rng, pause).refusals)
         return _State(replicas)
@@ -127,10 +135,10 @@ class TheorySampler:
 
     def _run(
         self, replicas: Replicas, passes: int, rng: np.random.Generator, pause: Callable[[], None]
-    ) -> Tally:
-        gaps = len(replicas.heats) - 1
+    ) -> PassSums:
+        gaps = len(replicas.inverse_temperatures) - 1
         sums = [np.zeros(size) for size in (self.size, *map(len, self.grids), 1, gaps)]
-        tally = Tally._make([*sums, np.full(gaps, -np.inf)])
+        tally = PassSums._make([*sums, np.full(gaps, -np.inf)])
         step = max(1, int(_WORK_PER_CALL / (self.work * gaps)))
         for first in range(0, passes, step):
             pause()
@@ -164,12 +172,12 @@ def _respaced(replicas: Replicas, refusals: Floats) -> Replicas:
     """A ladder on which every swap is refused about equally often, a third of the time."""
     barrier = np.concatenate([[0], np.cumsum(refusals + 1e-4)])
     marks = np.linspace(0, barrier[-1], int(min(MAX_RUNGS, 3 + 3 * barrier[-1])))
-    # Interpolating in heat / (1 + heat) lets the top be infinite.
-    share = np.interp(marks[:-1], barrier, 1 - 1 / (1 + replicas.heats))
-    heats = np.append(share / (1 - share), replicas.heats[-1])
+    # Interpolating in t / (1 + t) lets the top inverse temperature t be infinite.
+    share = np.interp(marks[:-1], barrier, 1 - 1 / (1 + replicas.inverse_temperatures))
+    inverse_temperatures = np.append(share / (1 - share), replicas.inverse_temperatures[-1])
     nearest = replicas.at_rung[np.interp(marks, barrier, range(len(barrier))).round().astype(int)]
     rows = (array[nearest] for array in replicas[:-2])
-    return Replicas._make([*rows, np.arange(len(heats)), heats])
+    return Replicas._make([*rows, np.arange(len(inverse_temperatures)), inverse_temperatures])
 
 
 def sample_posterior(

@@ -12,7 +12,7 @@ from irm.errors import InputError
 from irm.theories.entities import Entities
 from irm.theories.grounding import atoms_of, ground
 from irm.theories.model import TRIAL, Atom, LogicalTheory, Predicate
-from irm.theories.parameters import Grid
+from irm.theories.parameters import ParameterGrid
 from irm.theories.space import MAX_OUTCOMES
 from irm.theories.trials import MAX_TRIALS
 
@@ -71,7 +71,7 @@ def simulate(
         entities.by_type,
         {str(atom): truth for atom, truth in facts.items()},
         [(str(cause), str(effect)) for cause, effect in links],
-        _trials(theory, entities, links, Grid({}, values, np.zeros(1)), trials, rng),
+        _trials(theory, entities, links, ParameterGrid({}, values, np.zeros(1)), trials, rng),
     )
 
 
@@ -79,7 +79,7 @@ def _trials(
     theory: LogicalTheory,
     entities: Entities,
     links: list[tuple[Atom, Atom]],
-    point: Grid,
+    point: ParameterGrid,
     trials: int,
     rng: np.random.Generator,
 ) -> pd.DataFrame:

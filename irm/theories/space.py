@@ -14,22 +14,21 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from irm import noisy_or
+from irm.arrays import Floats, Ints
 from irm.errors import InputError
 from irm.theories.grounding import Grounding, atoms_of
 from irm.theories.model import Atom
-from irm.theories.parameters import Grid
+from irm.theories.parameters import ParameterGrid
 from irm.theories.trials import Pattern, Trial
 
-Floats = NDArray[np.float64]
 Question = tuple[int, Atom]
 MAX_OUTCOMES = 5_000_000
 MAX_TABLE = 30_000_000
 
 
-class Outcome(NamedTuple):
+class TrialEffect(NamedTuple):
     """One effect on one trial. Its entry is `base` plus the strides of those links that exist."""
 
     base: int
@@ -40,27 +39,27 @@ class Outcome(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Space:
     #: A fact's entry in the prior is this, plus 1 if it is true.
-    fact_entries: NDArray[np.int64]
+    fact_entries: Ints
     #: By link, its clauses: the law's bit, and the (fact, wanted value) pairs. Bit 1 is shared
     #: by all certain laws. With the bits of its true clauses as `mask`, a link's entry in the
     #: prior is 2 * mask, plus 1 if it exists.
     clauses: list[list[tuple[int, tuple[tuple[int, bool], ...]]]]
-    prior_grid: Grid
+    prior_grid: ParameterGrid
     log_prior: Floats
-    strides: NDArray[np.int64]
-    form_grid: Grid
+    strides: Ints
+    form_grid: ParameterGrid
     log_likelihood: Floats
-    trials: list[Counter[Outcome]]
+    trials: list[Counter[TrialEffect]]
     #: Outcomes to predict, by their trial's number and their effect. Each stands under the
     #: number of trials that it is predicted from.
-    questions: dict[int, dict[Question, Outcome]]
+    questions: dict[int, dict[Question, TrialEffect]]
 
-    def asked_after(self, trials: int) -> dict[Question, Outcome]:
+    def asked_after(self, trials: int) -> dict[Question, TrialEffect]:
         return self.questions.get(trials, {})
 
-    def outcomes(self, trials: int) -> Counter[Outcome]:
+    def outcomes(self, trials: int) -> Counter[TrialEffect]:
         """Pooled over the first so many trials."""
-        pooled: Counter[Outcome] = Counter()
+        pooled: Counter[TrialEffect] = Counter()
         for trial in self.trials[:trials]:
             pooled.update(trial)
         return pooled
@@ -91,7 +90,7 @@ def build_space(grounding: Grounding, trials: Sequence[Trial], hindsight: bool =
     bits = {law: 2 << place for place, law in enumerate(uncertain)}
     clauses = [[(bits.get(n, 1), needs) for n, needs in ways] for ways in grounding.links.values()]
     degree = len(grounding.facts) + len(grounding.given) + len(clauses) * len(uncertain) + 1
-    grid = Grid.over(theory.structure_chances, theory.parameters, degree)
+    grid = ParameterGrid.over(theory.structure_chances, theory.parameters, degree)
 
     absent = np.tile([0.0, -np.inf], (len(grid), 1))
     for law in uncertain:
@@ -116,11 +115,11 @@ def build_space(grounding: Grounding, trials: Sequence[Trial], hindsight: bool =
 
 
 def _before_their_trials(
-    asked: dict[Question, Outcome], seen: list[Counter[Outcome]]
-) -> dict[int, dict[Question, Outcome]]:
+    asked: dict[Question, TrialEffect], seen: list[Counter[TrialEffect]]
+) -> dict[int, dict[Question, TrialEffect]]:
     """A question waits for the next trial that shows anything, so that many share a posterior."""
     stops = [done for done, trial in enumerate(seen) if trial] + [len(seen)]
-    questions: dict[int, dict[Question, Outcome]] = {}
+    questions: dict[int, dict[Question, TrialEffect]] = {}
     for question, outcome in asked.items():
         questions.setdefault(stops[bisect_left(stops, question[0] - 1)], {})[question] = outcome
     return questions
@@ -160,7 +159,7 @@ def _records(grounding: Grounding, trials: Sequence[Trial]) -> list[_Record]:
 
 def _likelihood(
     grounding: Grounding, trials: Sequence[Trial]
-) -> tuple[NDArray[np.int64], Grid, Floats, list[Counter[Outcome]], dict[Question, Outcome]]:
+) -> tuple[Ints, ParameterGrid, Floats, list[Counter[TrialEffect]], dict[Question, TrialEffect]]:
     """A form needs only the count of present, linked causes of each predicate, so tabulate it."""
     theory, records = grounding.theory, _records(grounding, trials)
     kinds = [(cause.predicate, effect.predicate) for cause, effect in grounding.links]
@@ -169,7 +168,7 @@ def _likelihood(
         for kind, count in Counter(kinds[link] for link in links).items():
             most[kind] = max(most[kind], count)
     degree = sum(1 + len(record[3]) for record in records) + 1
-    grid = Grid.over(theory.form_chances, theory.parameters, degree)
+    grid = ParameterGrid.over(theory.form_chances, theory.parameters, degree)
 
     tables: list[Floats] = []
     bases, strides = {}, {}
@@ -188,10 +187,10 @@ def _likelihood(
         bases[name] = sum(table.shape[1] for table in tables)
         tables.append(_both_outcomes(predicate.form.log_silent(counts, cases, grid)))
 
-    seen: list[Counter[Outcome]] = [Counter() for _ in trials]
+    seen: list[Counter[TrialEffect]] = [Counter() for _ in trials]
     questions = {}
     for number, effect, value, links in records:
-        outcome = Outcome(bases[effect.predicate] + (value is not False), links)
+        outcome = TrialEffect(bases[effect.predicate] + (value is not False), links)
         if value is None:
             questions[number + 1, effect] = outcome
         else:

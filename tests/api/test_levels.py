@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import irm
-from tests.blockmodel.test_tree import layered, linked, nested, same
+from tests.blockmodel.posterior.test_tree import layered, linked, nested, same
 
 ROLES = ["predators", "grazers", "plants"]
 
@@ -42,7 +42,7 @@ def folder(saved, tmp_path):
 def test_levels_are_saved_and_open_unchanged(fit, saved, monkeypatch):
     pd.testing.assert_frame_equal(pd.read_csv(saved / "levels.csv"), fit.levels, check_dtype=False)
     assert list(fit.levels) == ["domain", "node", "level", "class", "probability"]
-    monkeypatch.delattr("irm.blockmodel.tree.posterior.grow_trees")
+    monkeypatch.delattr("irm.blockmodel.posterior.tree.posterior.grow_trees")
     pd.testing.assert_frame_equal(irm.load(saved).levels, fit.levels)
 
 

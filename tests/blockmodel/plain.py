@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaln, gammaln, logsumexp
 
-from irm.relations.data import Network, Relation, RelationalData
+from irm.relations.data import ObservedNetwork, Relation, RelationalData
 
 
 def partitions(n):
@@ -38,7 +38,7 @@ def network(array, directed=True, unlisted="zero", present=None):
     unobserved = np.isnan(values)
     listed = ~unobserved & ((values != 0) | (unlisted == "missing"))
     missing = cells[unobserved & (unlisted == "zero")]
-    return Network(cells[listed], values[listed], missing, unlisted, present or {})
+    return ObservedNetwork(cells[listed], values[listed], missing, unlisted, present or {})
 
 
 def dataset(sizes, *relations):

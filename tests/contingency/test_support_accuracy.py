@@ -11,7 +11,7 @@ from scipy.special import betaincc, betaln
 from scipy.stats import beta
 
 import irm
-from irm.contingency.model import Model
+from irm.contingency.model import SupportModel
 from irm.contingency.quadrature import log_marginal
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -107,7 +107,7 @@ def test_a_million_trials_match_a_one_dimensional_integral(counts, form):
 def test_the_sum_and_the_quadrature_agree_on_huge_tables_under_beta_priors(linear):
     for (e, n, f, m), (strength, background) in product(HUGE, PRIORS[1:3]):
         strength = (strength[0], 1) if linear else strength
-        model = Model(linear, False, strength, background)
+        model = SupportModel(linear, False, strength, background)
         linked = log_marginal(np.array([e, n - e, f, m - f]), model)
         linked -= log_marginal(np.zeros(4, int), model)
         value = found((e, n, f, m), strength, background, form=model.form)

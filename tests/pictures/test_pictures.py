@@ -14,7 +14,7 @@ import irm
 from irm.plots.network import network_diagram
 from irm.plots.pixels import node_order
 from irm.schemas.model import POSSIBLE, ClassGraph, NodeClass
-from tests.blockmodel.test_tree import layered, linked
+from tests.blockmodel.posterior.test_tree import layered, linked
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from selenium.webdriver.common.by import By
 
 import irm
 from irm.report import explorer
-from tests.blockmodel.test_tree import linked, nested
+from tests.blockmodel.posterior.test_tree import linked, nested
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!--'
 

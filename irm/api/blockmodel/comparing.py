@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irm.api.read import read
-from irm.blockmodel.tree.posterior import TreePosterior
+from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.errors import InputError
 from irm.relations.attributes import attribute_named
 from irm.relations.data import RelationalData

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from irm.api.read import read_settled
-from irm.blockmodel.heldout import area_under_curve, hide_cells
-from irm.blockmodel.job import Job, Plan
-from irm.blockmodel.predictive import Query, predict
-from irm.blockmodel.running import sample
-from irm.blockmodel.terms import Model, can_correct_degrees
-from irm.blockmodel.weights.means import states_given
+from irm.blockmodel.model.terms import Model, can_correct_degrees
+from irm.blockmodel.posterior.predictive import Query, predict
+from irm.blockmodel.posterior.weight_means import states_given
+from irm.blockmodel.sampler.job import Job, Plan
+from irm.blockmodel.sampler.running import sample
+from irm.blockmodel.selection.heldout import area_under_curve, hide_cells
 from irm.chains import Workers, choose_seed
 from irm.remarks import remark
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from irm.blockmodel.consensus import spaced
-from irm.blockmodel.posterior import BlockPosterior
-from irm.blockmodel.predictive import Query, predict
+from irm.blockmodel.posterior.consensus import spaced
+from irm.blockmodel.posterior.draws import BlockPosterior
+from irm.blockmodel.posterior.predictive import Query, predict
 from irm.errors import InputError
 from irm.information import entropy, rank_tests
 from irm.relations.queries.pairs import read_pairs

@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from irm.api.blockmodel.comparing import known_labels
 from irm.api.blockmodel.next_tests import next_tests
 from irm.api.keywords import suggesting_methods
-from irm.blockmodel import placing
-from irm.blockmodel.agreement import agreement
-from irm.blockmodel.consensus import spaced
-from irm.blockmodel.job import FORMAT_VERSION, Stored
-from irm.blockmodel.layout import lay_out
-from irm.blockmodel.posterior import draws_by_domain
-from irm.blockmodel.predictive import Query, predict
-from irm.blockmodel.tree.naming import commonest_values, with_names
-from irm.blockmodel.tree.pooling import pack_trees
-from irm.blockmodel.tree.posterior import TreePosterior
+from irm.arrays import Floats
+from irm.blockmodel.model.layout import lay_out
+from irm.blockmodel.posterior import placing
+from irm.blockmodel.posterior.agreement import agreement
+from irm.blockmodel.posterior.consensus import spaced
+from irm.blockmodel.posterior.draws import draws_by_domain
+from irm.blockmodel.posterior.predictive import Query, predict
+from irm.blockmodel.posterior.tree.naming import commonest_values, with_names
+from irm.blockmodel.posterior.tree.pooling import pack_trees
+from irm.blockmodel.posterior.tree.posterior import TreePosterior
+from irm.blockmodel.sampler.job import FORMAT_VERSION, Stored
 from irm.chains import Workers, map_seeded
 from irm.chains.archive import Archive, clear_checkpoint, set_aside
 from irm.chains.clock import CpuClock
@@ -124,7 +124,7 @@ class Fit(TreePosterior):
         ]
         return pd.concat(parts, ignore_index=True)
 
-    def _placed(self, data: RelationalData, seed: int) -> list[NDArray[np.float64]]:
+    def _placed(self, data: RelationalData, seed: int) -> list[Floats]:
         draws = spaced(list(zip(*draws_by_domain(self.job, self.run), strict=True)), placing.DRAWS)
         task = partial(placing.place, lay_out(data, self.job.model), list(self.labels.values()))
         return map_seeded(task, [draws], seed, Workers(1))[0]
@@ -317,7 +317,7 @@ class Coarse(Fit):
         joined = {domain: tree.joins.leaves for domain, tree in self.trees.items()}
         return {**super().describe(), "coarsened_from": joined}
 
-    def _placed(self, data: RelationalData, seed: int) -> list[NDArray[np.float64]]:
+    def _placed(self, data: RelationalData, seed: int) -> list[Floats]:
         joined = []
         for tree, shares in zip(self.trees.values(), self.source._placed(data, seed), strict=True):
             count = tree.counts[0]

@@ -11,14 +11,14 @@ from typing import Any
 
 from irm.api.blockmodel.result import FIT_FILE, RESULT_FILES, Fit
 from irm.api.read import read_settled
-from irm.blockmodel.choosing import choose_model
-from irm.blockmodel.job import Job, Stored, is_same_data, read_stored
-from irm.blockmodel.posterior import represent
-from irm.blockmodel.running import sample
-from irm.blockmodel.sampler import MONITORED
-from irm.blockmodel.terms import Model
-from irm.blockmodel.tree.naming import carry_names
-from irm.blockmodel.tree.pooling import unpack_trees
+from irm.blockmodel.model.terms import Model
+from irm.blockmodel.posterior.draws import represent
+from irm.blockmodel.posterior.tree.naming import carry_names
+from irm.blockmodel.posterior.tree.pooling import unpack_trees
+from irm.blockmodel.sampler.general.sampler import MONITORED
+from irm.blockmodel.sampler.job import Job, Stored, is_same_data, read_stored
+from irm.blockmodel.sampler.running import sample
+from irm.blockmodel.selection.model_choice import choose_model
 from irm.chains import Chain, Run, Workers, choose_seed
 from irm.chains.archive import CHECKPOINT_FILE, checkpointer
 from irm.chains.clock import CpuClock

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from irm.api.blockmodel.result import Fit
 from irm.api.blockmodel.run import fit
-from irm.blockmodel.predictive import Query, by_draw
+from irm.arrays import Floats
+from irm.blockmodel.posterior.predictive import Query, by_draw
 from irm.following.null import Null
 from irm.following.settings import Assumptions
 from irm.following.sorting import Sorting, sort_objects
-from irm.following.state import Floats
 from irm.information import entropy
 
 _DRAWS = 500

@@ -11,7 +11,7 @@ import pandas as pd
 
 from irm.api.following.forecasts import FORECASTS_FILE, Forecasts
 from irm.following.course import Course
-from irm.following.trials import ASKED, Run, Trials
+from irm.following.trials import ASKED, TrialRun, Trials
 from irm.information import rank_tests
 from irm.output import json_text, saving, versions, write_csv, write_text
 from irm.relations.identity import id_index
@@ -41,7 +41,7 @@ class Following:
     def by(self) -> list[str]:
         return [f"given_{name}" if name in _OWN_COLUMNS else name for name in self.trials.by]
 
-    def _table(self, of_run: Callable[[Run, Course], pd.DataFrame]) -> pd.DataFrame:
+    def _table(self, of_run: Callable[[TrialRun, Course], pd.DataFrame]) -> pd.DataFrame:
         runs = self.trials.runs
         parts = list(map(of_run, runs, self.courses))
         names = self.trials.rows.values_of(self.trials.by).set_axis(self.by, axis=1)
@@ -66,7 +66,7 @@ class Following:
         ends = self.trials.rows.values_of(self.trials.rows.ends)
         ends = ends.set_axis(["source", "target"], axis=1)
 
-        def of_run(run: Run, course: Course) -> pd.DataFrame:
+        def of_run(run: TrialRun, course: Course) -> pd.DataFrame:
             value = np.where(run.tests[:, 2] == ASKED, np.nan, run.tests[:, 2])
             with np.errstate(divide="ignore"):
                 surprise = np.log2(1 / np.abs(1 - value - course.probability))
@@ -111,7 +111,7 @@ class Following:
     def _forecasts(self) -> Forecasts:
         directed = self.settings["directed"]
 
-        def of_run(run: Run, course: Course) -> pd.DataFrame:
+        def of_run(run: TrialRun, course: Course) -> pd.DataFrame:
             tested = run.tests[run.tests[:, 2] != ASKED]
             counts = np.zeros((len(run.ids) + 1,) * 2, np.int64)
             np.add.at(counts, (tested[:, 0], tested[:, 1]), 1)
@@ -185,7 +185,7 @@ class Following:
         return "\n".join(lines)
 
 
-def _classes(run: Run, course: Course, first: int) -> pd.DataFrame:
+def _classes(run: TrialRun, course: Course, first: int) -> pd.DataFrame:
     sortings = course.sortings[first:]
     sizes = [len(each.classes) for each in sortings]
     return pd.DataFrame(

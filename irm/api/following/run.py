@@ -8,7 +8,7 @@ from typing import Any
 
 from irm.api.following.refitting import Refitter
 from irm.api.following.result import Following
-from irm.blockmodel.terms import Model
+from irm.blockmodel.model.terms import Model
 from irm.chains import Workers, choose_seed, map_seeded
 from irm.errors import InputError
 from irm.following.course import Follower

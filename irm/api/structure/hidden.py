@@ -7,10 +7,10 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import softmax
 
 from irm.api.read import read
+from irm.arrays import Floats
 from irm.chains.workers import progress_bar
 from irm.errors import InputError
 from irm.relations.export import to_networkx
@@ -56,7 +56,7 @@ def log_likelihoods(
     power: ByClass = POWER,
     background: ByClass = BACKGROUND,
     **reading: Any,
-) -> NDArray[np.float64]:
+) -> Floats:
     """Each row's log probability under noisy-OR. Nodes without a column are summed out.
 
     The attributes "power" and "background" outrank the arguments. `reading` may hold
@@ -96,7 +96,7 @@ def rank_changes(
 
     A change that the schema rules out keeps its likelihood, and has probability 0.
     """
-    from irm.structure.changes import apply_change, single_changes
+    from irm.structure.queries.changes import apply_change, single_changes
 
     schema, likelihood, rows = as_schema(schema), _likelihood(observations, reading), []
     network = with_parameters(_classified(network, schema), power, background)
@@ -117,10 +117,10 @@ def rank_changes(
 
 
 def _likelihood(observations: Any, reading: dict[str, Any]) -> Any:
-    from irm.structure.hidden import Likelihood
-    from irm.structure.observations import read_observations
+    from irm.structure.data.observations import read_observations
+    from irm.structure.queries.hidden import HiddenNodeScorer
 
-    return Likelihood(read_observations(observations, binary=True, **reading))
+    return HiddenNodeScorer(read_observations(observations, binary=True, **reading))
 
 
 def _classified(source: Any, schema: Schema) -> nx.DiGraph:

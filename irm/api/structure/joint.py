@@ -14,17 +14,17 @@ from irm.chains import Run
 from irm.chains.clock import CpuClock
 from irm.output import json_text, write_csv, write_text
 from irm.schemas.schema import Schema
-from irm.structure.job import Job
-from irm.structure.joint import runs_of_systems
-from irm.structure.storage import DRAWS_FILE, Stored
-from irm.structure.summary import variable_classes
-from irm.structure.systems import folder_names
-from irm.structure.updating import updated_schema
+from irm.structure.data.systems import folder_names
+from irm.structure.posterior.storage import DRAWS_FILE, StoredLearning
+from irm.structure.posterior.summary import variable_classes
+from irm.structure.posterior.updating import updated_schema
+from irm.structure.sampler.job import LearningJob
+from irm.structure.sampler.joint import runs_of_systems
 
 _SHOWN = 20
 
 
-def result_files(job: Job) -> list[str]:
+def result_files(job: LearningJob) -> list[str]:
     """All that saving the job's result may write."""
     if not job.is_joint:
         return list(RESULT_FILES)
@@ -37,7 +37,7 @@ def result_files(job: Job) -> list[str]:
 class JointPosterior(Mapping[str, StructurePosterior]):
     """Each system's posterior by its name, and the classes and schema that they share."""
 
-    job: Job
+    job: LearningJob
     #: None when the posterior is exact.
     run: Run | None
     clock: CpuClock
@@ -172,7 +172,7 @@ class JointPosterior(Mapping[str, StructurePosterior]):
             if report:
                 write_text(draft / "report.html", self._page())
 
-        stored = Stored.of(self.job, self.run, self.clock, self.versions)
+        stored = StoredLearning.of(self.job, self.run, self.clock, self.versions)
         saving_run(self, stored, Path(folder), result_files(self.job), overwrite, write)
 
     def part_in(self, folder: str) -> StructurePosterior:

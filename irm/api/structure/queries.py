@@ -9,15 +9,15 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from irm.arrays import Floats
 from irm.errors import InputError
 from irm.remarks import remark
-from irm.structure.kernels.arrays import Floats
-from irm.structure.networks.effects import Effect, find_effect
 from irm.structure.networks.fitting import fit_network
 from irm.structure.networks.network import Network
-from irm.structure.networks.next_tests import rank_interventions
 from irm.structure.networks.variables import Settings
-from irm.structure.posterior import GraphPosterior
+from irm.structure.posterior.tables import GraphPosterior
+from irm.structure.queries.effects import Effect, find_effect
+from irm.structure.queries.next_tests import rank_interventions
 
 MAX_DRAWS = 100_000
 

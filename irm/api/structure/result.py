@@ -17,9 +17,9 @@ from irm.errors import InputError
 from irm.output import export_text, json_text, saving, write_csv, write_text
 from irm.remarks import remark
 from irm.schemas.schema import Schema
-from irm.structure import export
 from irm.structure.networks import bif
-from irm.structure.storage import DRAWS_FILE, Stored
+from irm.structure.posterior import export
+from irm.structure.posterior.storage import DRAWS_FILE, StoredLearning
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,7 +46,7 @@ class Learned(Protocol):
 
 def saving_run(
     result: Learned,
-    stored: Stored,
+    stored: StoredLearning,
     folder: Path,
     names: Sequence[str],
     overwrite: bool,
@@ -135,7 +135,7 @@ class StructurePosterior(Queries):
         self, folder: str | PathLike[str], report: bool = True, overwrite: bool = False
     ) -> None:
         """Write the results. Only an unedited earlier one is replaced, unless `overwrite`."""
-        stored = Stored.of(self.job, self.whole.run, self.clock, self.versions)
+        stored = StoredLearning.of(self.job, self.whole.run, self.clock, self.versions)
         if self.joint is not None:
             stored = replace(stored, system=self.system)
         write = partial(self.write_own, report=report)

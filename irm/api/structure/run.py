@@ -21,13 +21,13 @@ from irm.errors import InputError
 from irm.output import check_free, versions
 from irm.relations.queries.labels import read_labels
 from irm.remarks import remark
-from irm.structure.attributes import read_attributes
-from irm.structure.exact import check_size
-from irm.structure.job import ALONE, Job, placements_of
+from irm.structure.data.systems import is_several, read_system, read_systems
+from irm.structure.exact.enumeration import check_size
 from irm.structure.likelihoods.choice import LIKELIHOODS
+from irm.structure.priors.attributes import read_attributes
+from irm.structure.priors.tiers import read_tiers
 from irm.structure.problem import MAX_PARENTS
-from irm.structure.systems import is_several, read_system, read_systems
-from irm.structure.tiers import read_tiers
+from irm.structure.sampler.job import ALONE, LearningJob, placements_of
 from irm.tables import read_table
 from irm.tables.encoding import encoded_as
 from irm.tables.numbers import is_number
@@ -169,7 +169,7 @@ def learn_structure(  # type: ignore[misc]
         "sample_size": sample_size,
         "max_parents": max_parents,
     }
-    job, earlier = Job(systems, given, settings, plan, order, features), None
+    job, earlier = LearningJob(systems, given, settings, plan, order, features), None
     if folder is not None:
         check_free(folder, "learn", result_files(job), overwrite)
     if exact:

@@ -15,18 +15,22 @@ from irm.chains.clock import CpuClock
 from irm.errors import InputError
 from irm.output import versions
 from irm.remarks import quietly, remark
-from irm.structure.job import Job
-from irm.structure.joint import JointSampler
-from irm.structure.sampler import StructureSampler
-from irm.structure.storage import DRAWS_FILE, Stored, is_same_job, read_stored
-from irm.structure.systems import folder_names
+from irm.structure.data.systems import folder_names
+from irm.structure.posterior.storage import DRAWS_FILE, StoredLearning, is_same_job, read_stored
+from irm.structure.sampler.job import LearningJob
+from irm.structure.sampler.joint import JointSampler
+from irm.structure.sampler.single import StructureSampler
 
 Folder = str | PathLike[str]
 Posterior = StructurePosterior | JointPosterior
 
 
 def posterior_of(
-    job: Job, run: Run | None, clock: CpuClock, made_with: dict[str, str], system: int | None = None
+    job: LearningJob,
+    run: Run | None,
+    clock: CpuClock,
+    made_with: dict[str, str],
+    system: int | None = None,
 ) -> Posterior:
     if not job.is_joint:
         return StructurePosterior(job, run, clock, made_with)
@@ -34,7 +38,9 @@ def posterior_of(
     return joint if system is None else list(joint.values())[system]
 
 
-def take_up(job: Job, folder: Path, any_seed: bool) -> tuple[Job, Sequence[Chain] | None]:
+def take_up(
+    job: LearningJob, folder: Path, any_seed: bool
+) -> tuple[LearningJob, Sequence[Chain] | None]:
     """The job and chains of the folder's checkpoint, if it has one."""
     if not (folder / CHECKPOINT_FILE).exists():
         return job, None
@@ -51,7 +57,7 @@ def take_up(job: Job, folder: Path, any_seed: bool) -> tuple[Job, Sequence[Chain
 
 
 def finish(
-    job: Job,
+    job: LearningJob,
     chains: Sequence[Chain] | None,
     workers: Workers,
     clock: CpuClock,
@@ -65,7 +71,9 @@ def finish(
     schedule = sampler.schedule(plan.draws, plan.max_sweeps)
     save = None
     if folder is not None:
-        save = checkpointer(folder, seconds, lambda now: Stored(job, now, {}, system).to_archive())
+        save = checkpointer(
+            folder, seconds, lambda now: StoredLearning(job, now, {}, system).to_archive()
+        )
     with clock.phase("compile"):
         import_module("arviz_stats.base")
     with clock.phase("fit", all_threads=False):

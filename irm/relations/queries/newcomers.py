@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irm.arrays import Floats
 from irm.errors import InputError
 from irm.relations.combine import listed_cells
-from irm.relations.data import Network, Relation, RelationalData
+from irm.relations.data import ObservedNetwork, Relation, RelationalData
 from irm.relations.identity import id_index
 from irm.relations.listing import LINK, Listing, counted, some
 from irm.relations.nodes import with_nodes
 from irm.relations.options import Reading
-from irm.relations.queries.pairs import Choice, options_of, relation_choices
+from irm.relations.queries.pairs import NamedRelation, options_of, relation_choices
 from irm.relations.readers.assemble import Group, assemble, network_of
 from irm.relations.readers.cells import ravel, unravel
 from irm.relations.readers.sources import listing_of
@@ -58,7 +59,7 @@ def read_new_nodes(
     ]
     listing = _with_kinds(listing, family, relation, len(choices) == 1)
     old = {domain: names.to_numpy(object) for domain, names in data.domains.items()}
-    given: dict[int, list[tuple[Choice, Network]]] = {}
+    given: dict[int, list[tuple[NamedRelation, ObservedNetwork]]] = {}
     # Relations over the same domains may differ in direction.
     for directed in {data.relations[choices[name].place].directed for name in listing.kind_names}:
         kinds = [
@@ -89,7 +90,7 @@ def read_new_nodes(
 
 
 def _best_fitting(
-    source: Any, data: RelationalData, candidates: list[Choice], options: Reading
+    source: Any, data: RelationalData, candidates: list[NamedRelation], options: Reading
 ) -> tuple[Listing, Reading]:
     """The source, read over those domains in which the most of its names are known."""
     by_domains = {choice.domains: data.relations[choice.place] for choice in reversed(candidates)}
@@ -173,7 +174,7 @@ def _with_kinds(listing: Listing, family: list[str], relation: str | None, alone
 
 def _extended(
     relation: Relation,
-    given: list[tuple[Choice, Network]],
+    given: list[tuple[NamedRelation, ObservedNetwork]],
     old: dict[str, pd.Index],
     new: dict[str, pd.Index],
 ) -> Relation:
@@ -206,8 +207,8 @@ def _extended(
 
 
 def _without_newcomers(
-    network: Network, relation: Relation, old: dict[str, pd.Index], new: dict[str, pd.Index]
-) -> Network:
+    network: ObservedNetwork, relation: Relation, old: dict[str, pd.Index], new: dict[str, pd.Index]
+) -> ObservedNetwork:
     present = dict(network.present)
     for domain in dict.fromkeys(relation.domains):
         if added := len(new[domain]) - len(old[domain]):
@@ -218,11 +219,11 @@ def _without_newcomers(
 
 def _with_zeros(
     cells: NDArray[np.int32],
-    values: NDArray[np.float64],
+    values: Floats,
     before: tuple[int, ...],
     after: tuple[int, ...],
     relation: Relation,
-) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+) -> tuple[NDArray[np.int32], Floats]:
     """Every cell that has a new node in it, with 0 where none is listed."""
     if math.prod(after) - math.prod(before) > MAX_NEW_CELLS:
         raise InputError(

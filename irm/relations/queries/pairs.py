@@ -34,7 +34,7 @@ class Pairs:
 
 
 @dataclass(frozen=True)
-class Choice:
+class NamedRelation:
     """A relation as the user names it. A clustered one is a node of its last domain."""
 
     place: int
@@ -42,14 +42,14 @@ class Choice:
     kind: int | None = None
 
 
-def relation_choices(data: RelationalData) -> dict[str, Choice]:
+def relation_choices(data: RelationalData) -> dict[str, NamedRelation]:
     choices = {}
     for place, relation in enumerate(data.relations):
         if len(relation.domains) > 1 and is_relation_domain(relation.domains[-1]):
             for kind, name in enumerate(data.domains[relation.domains[-1]]):
-                choices[name] = Choice(place, relation.domains[:-1], kind)
+                choices[name] = NamedRelation(place, relation.domains[:-1], kind)
         else:
-            choices[relation.name] = Choice(place, relation.domains)
+            choices[relation.name] = NamedRelation(place, relation.domains)
     return choices
 
 
@@ -162,7 +162,7 @@ def _fitted_columns(
 
 
 def _rows(
-    source: Any, data: RelationalData, choices: dict[str, Choice], fitted: dict[str, Any]
+    source: Any, data: RelationalData, choices: dict[str, NamedRelation], fitted: dict[str, Any]
 ) -> tuple[list[str] | None, Grid]:
     arity = min(len(choice.domains) for choice in choices.values())
     if isinstance(source, str | PathLike):
@@ -204,7 +204,7 @@ def _is_unlike_nodes(grid: Grid) -> bool:
 
 
 def _relation_column(
-    header: list[str] | None, body: Grid, choices: dict[str, Choice], relation: str | None
+    header: list[str] | None, body: Grid, choices: dict[str, NamedRelation], relation: str | None
 ) -> int | None:
     column = titles.find_column(header or [], titles.RELATION)
     if column is not None:
@@ -217,7 +217,7 @@ def _relation_column(
 
 
 def _rows_by_relation(
-    body: Grid, column: int | None, choices: dict[str, Choice], relation: str | None
+    body: Grid, column: int | None, choices: dict[str, NamedRelation], relation: str | None
 ) -> dict[str, NDArray[np.intp]]:
     if not len(body):
         return {}

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irm.arrays import Bools
 from irm.errors import InputError
 from irm.relations.data import Relation, RelationalData
 from irm.relations.listing import RELATION, some
-from irm.relations.queries.pairs import Choice, Pairs, relation_choices
+from irm.relations.queries.pairs import NamedRelation, Pairs, relation_choices
 from irm.relations.summary import held_masks
 
 MAX_CELLS = 10_000_000
@@ -39,7 +40,7 @@ def untested_pairs(data: RelationalData, relation: str | None = None) -> Pairs:
     return Pairs(table, np.concatenate(numbers), np.concatenate(padded))
 
 
-def _named(data: RelationalData, choice: Choice, cells: NDArray[np.int32]) -> pd.DataFrame:
+def _named(data: RelationalData, choice: NamedRelation, cells: NDArray[np.int32]) -> pd.DataFrame:
     titles = ["source", "target", *(f"node {n + 1}" for n in range(2, len(choice.domains)))]
     return pd.DataFrame(
         {
@@ -69,7 +70,7 @@ def _unobserved(data: RelationalData, relation: Relation) -> NDArray[np.int32]:
     if not relation.directed and relation.domains[1:2] == relation.domains[:1]:
         cells = cells[cells[:, 0] < cells[:, 1]]
 
-    def among(listed: NDArray[np.int32]) -> NDArray[np.bool_]:
+    def among(listed: NDArray[np.int32]) -> Bools:
         return np.isin(*(np.ravel_multi_index(tuple(rows.T), shape) for rows in (cells, listed)))
 
     for network in relation.networks:

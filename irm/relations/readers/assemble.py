@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irm.arrays import Bools, Floats
 from irm.errors import InputError
-from irm.relations.data import Network, Relation, RelationalData, Unlisted
+from irm.relations.data import ObservedNetwork, Relation, RelationalData, Unlisted
 from irm.relations.identity import attributes_in_order, ids_in_order
 from irm.relations.listing import MAX_RELATIONS, Listing, Names, check_node_count, counted, some
 from irm.relations.options import Reading
 from irm.relations.readers import cells as cell_rules
-from irm.relations.readers.cells import Cells, Keys, Values
+from irm.relations.readers.cells import Cells, Keys
 from irm.relations.readers.direction import Direction, direction_of
 from irm.relations.summary import size_text
 from irm.tables.encoding import stated_encoding
@@ -37,7 +38,7 @@ class Group:
 class _Rows:
     listing: Listing
     keys: Keys
-    values: Values | None
+    values: Floats | None
     cells: Cells
 
 
@@ -168,7 +169,7 @@ def _rows(listing: Listing, group: Group, kinds: list[str], domains: dict[str, p
     return _Rows(listing, keys, values, cells)
 
 
-def _present(listing: Listing, domains: dict[str, pd.Index]) -> dict[str, NDArray[np.bool_]]:
+def _present(listing: Listing, domains: dict[str, pd.Index]) -> dict[str, Bools]:
     return {
         domain: np.asarray(domains[domain].isin(names))
         for domain, names in listing.nodes.items()
@@ -176,9 +177,7 @@ def _present(listing: Listing, domains: dict[str, pd.Index]) -> dict[str, NDArra
     }
 
 
-def _networks(
-    cells: Cells, unlisted: Unlisted, present: dict[str, NDArray[np.bool_]]
-) -> list[Network]:
+def _networks(cells: Cells, unlisted: Unlisted, present: dict[str, Bools]) -> list[ObservedNetwork]:
     """One for each relation."""
     size = int(np.prod(cells.shape[1:]))
     bounds = np.searchsorted(cells.keys, np.arange(cells.shape[0] + 1) * size)
@@ -192,10 +191,10 @@ def _networks(
 
 def network_of(
     cells: NDArray[np.int32],
-    values: Values | None,
+    values: Floats | None,
     unlisted: Unlisted,
-    present: dict[str, NDArray[np.bool_]],
-) -> Network:
+    present: dict[str, Bools],
+) -> ObservedNetwork:
     """From distinct cells whose values may be 0 or NaN."""
     missing = cells[:0].copy()
     if values is not None:
@@ -205,7 +204,7 @@ def network_of(
             keep &= values != 0
         cells, values = cells[keep], values[keep]
         values = None if (values == 1).all() else values
-    return Network(cells, values, missing, unlisted, present)
+    return ObservedNetwork(cells, values, missing, unlisted, present)
 
 
 def _value_notes(part: _Rows, unlisted: Unlisted, reading: Reading) -> list[str]:

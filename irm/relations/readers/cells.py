@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from irm.arrays import Bools, Floats, Ints
 from irm.errors import InputError
 from irm.relations.data import Unlisted
 from irm.relations.listing import Listing
@@ -14,8 +15,7 @@ from irm.relations.options import Reading
 from irm.relations.readers.matrices import no_zeros_error
 from irm.tables.questions import Answer, Question
 
-Keys = NDArray[np.int64]
-Values = NDArray[np.float64]
+Keys = Ints
 _BLOCK = 2**14
 
 
@@ -25,7 +25,7 @@ class Cells:
 
     keys: Keys
     #: NaN is unobserved. None when all are 1.
-    values: Values | None
+    values: Floats | None
     shape: tuple[int, ...]
 
     def flips(self) -> Keys:
@@ -37,7 +37,7 @@ class Cells:
             flips[block] = (second - _divmod(first, size)[1]) * ((size - 1) * step)
         return flips
 
-    def only(self, which: NDArray[np.bool_]) -> "Cells":
+    def only(self, which: Bools) -> "Cells":
         return Cells(
             self.keys[which], None if self.values is None else self.values[which], self.shape
         )
@@ -98,7 +98,7 @@ def ravel(columns: list[NDArray[Any]], shape: tuple[int, ...]) -> Keys:
     return keys
 
 
-def model_values(listing: Listing, reading: Reading) -> Values | None:
+def model_values(listing: Listing, reading: Reading) -> Floats | None:
     """The values that the likelihood sees."""
     values, likelihood = listing.values, reading.likelihood or "bernoulli"
     if values is None:
@@ -107,7 +107,7 @@ def model_values(listing: Listing, reading: Reading) -> Values | None:
             raise InputError(f"{listing.source} has no values, which {needs} needs.")
         return None
 
-    def refuse(bad: NDArray[np.bool_], cause: str) -> None:
+    def refuse(bad: Bools, cause: str) -> None:
         if bad.any():
             row = int(bad.argmax())
             cell = f"{listing.cell_text(row)} has the value {values[row]:g}"
@@ -129,7 +129,7 @@ def model_values(listing: Listing, reading: Reading) -> Values | None:
 
 
 def distinct_cells(
-    listing: Listing, keys: Keys, values: Values | None, shape: tuple[int, ...], reading: Reading
+    listing: Listing, keys: Keys, values: Floats | None, shape: tuple[int, ...], reading: Reading
 ) -> Cells:
     """Merge repeated rows: counts add up, and other values must agree. A value outweighs NA."""
     poisson = reading.likelihood == "poisson"
@@ -156,7 +156,7 @@ def distinct_cells(
 
 
 def _conflict(
-    listing: Listing, rows: NDArray[np.intp], values: Values, reading: Reading
+    listing: Listing, rows: NDArray[np.intp], values: Floats, reading: Reading
 ) -> InputError:
     first, second = sorted(rows[[np.nanargmin(values[rows]), np.nanargmax(values[rows])]])
     given = values if listing.values is None else listing.values
@@ -179,7 +179,7 @@ def _conflict(
 
 
 def undirected_cells(
-    listing: Listing, keys: Keys, values: Values | None, cells: Cells, reading: Reading
+    listing: Listing, keys: Keys, values: Floats | None, cells: Cells, reading: Reading
 ) -> Cells:
     """Each pair once. `keys` and `values` are the rows that `cells` were merged from."""
     if listing.directed is not False and cells.is_symmetric():
@@ -190,7 +190,7 @@ def undirected_cells(
     return distinct_cells(listing, folded, values, cells.shape, reading)
 
 
-def _check_mirror_zeros(listing: Listing, keys: Keys, values: Values | None, cells: Cells) -> None:
+def _check_mirror_zeros(listing: Listing, keys: Keys, values: Floats | None, cells: Cells) -> None:
     """A matrix with links on both sides of its diagonal may not have a 0 opposite a link."""
     flips = replace(cells, keys=keys).flips()
     linked = np.ones(len(keys), bool) if values is None else np.nan_to_num(values) != 0

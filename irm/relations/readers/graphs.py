@@ -22,7 +22,7 @@ class Changing(list[float]):
 
 
 @dataclass
-class Graph:
+class ParsedGraph:
     source: str
     form: str
     #: Where no link says otherwise.
@@ -51,11 +51,11 @@ class Graph:
 
 def networkx_listing(graph: Any, reading: Reading, source: str = "the graph") -> Listing:
     nodes, links = dict(graph.nodes(data=True)), list(graph.edges(data=True))
-    held = Graph(source, "graph", graph.is_directed(), nodes, links, [], dict(graph.graph))
+    held = ParsedGraph(source, "graph", graph.is_directed(), nodes, links, [], dict(graph.graph))
     return _listing(held, list(map(text_of, graph)), reading, from_file=False)
 
 
-def file_listing(graph: Graph, reading: Reading) -> Listing:
+def file_listing(graph: ParsedGraph, reading: Reading) -> Listing:
     """Names are the nodes' ids; or their labels, where the ids are only numbers."""
     linked = dict.fromkeys(end for link in graph.links for end in link[:2])
     if undeclared := [node for node in linked if node not in graph.nodes]:
@@ -86,7 +86,7 @@ def distinct_names(labels: list[str], ids: list[str]) -> list[str]:
     ]
 
 
-def _listing(graph: Graph, names: list[str], reading: Reading, from_file: bool) -> Listing:
+def _listing(graph: ParsedGraph, names: list[str], reading: Reading, from_file: bool) -> Listing:
     source, nodes, records = graph.source, name_array(names), list(graph.nodes.values())
     if not names:
         raise InputError(f"{source} has no nodes.")
@@ -148,7 +148,7 @@ def _attribute(
     return next((keys[n] for n in ((chosen.lower(),) if chosen else usual) if n in keys), None)
 
 
-def _value_attribute(graph: Graph, keys: dict[str, Any], reading: Reading) -> Any:
+def _value_attribute(graph: ParsedGraph, keys: dict[str, Any], reading: Reading) -> Any:
     if (reading.value_column or "").lower() == "none":
         return None
     usual = ("weight", "value", *(() if reading.links_only else titles.VALUE))

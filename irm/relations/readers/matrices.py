@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irm.arrays import Bools
 from irm.errors import InputError
 from irm.relations.listing import NODE, Listing, Names, first_repeat, numbered_names, some
 from irm.relations.options import Reading
@@ -34,7 +35,7 @@ def matrix_listing(
     values: NDArray[Any],
     labels: Labels,
     reading: Reading,
-    blank: NDArray[np.bool_] | None = None,
+    blank: Bools | None = None,
     where: Callable[[int], str] | None = None,
 ) -> Listing:
     """A matrix, or a stack of them along a third axis. NaN is unobserved, unless `blank`."""
@@ -108,9 +109,7 @@ def _spread(
     return square
 
 
-def _blank_triangle(
-    values: NDArray[Any], blank: NDArray[np.bool_], has_zero: bool
-) -> NDArray[np.bool_] | None:
+def _blank_triangle(values: NDArray[Any], blank: Bools, has_zero: bool) -> Bools | None:
     """The triangle that is left blank, if the other is filled."""
     unknown = np.isnan(values)
     if len(values) < 2 or not unknown.any():

@@ -9,7 +9,7 @@ import numpy as np
 
 from irm.errors import InputError
 from irm.relations.combine import listed_cells
-from irm.relations.data import Network, Relation, RelationalData
+from irm.relations.data import ObservedNetwork, Relation, RelationalData
 from irm.relations.identity import ids_by_name
 from irm.relations.listing import LINK, NODE, Listing, counted
 from irm.relations.nodes import with_nodes
@@ -107,7 +107,7 @@ def _listings_of_data(data: RelationalData) -> list[Listing]:
     return [_listing(data, data.relations[0], network) for network in data.relations[0].networks]
 
 
-def _listing(data: RelationalData, relation: Relation, network: Network) -> Listing:
+def _listing(data: RelationalData, relation: Relation, network: ObservedNetwork) -> Listing:
     cells, values = listed_cells(network)
     masks = held_masks(data, relation, network)
     for position, mask in enumerate(masks):

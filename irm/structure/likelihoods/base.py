@@ -8,14 +8,14 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from irm.arrays import Bools, Floats, Ints
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
-from irm.structure.kernels.arrays import Floats, Graph, Ints
-from irm.structure.networks.mechanisms import Mechanism, Nodes
-from irm.structure.observations import MISSING, Observations
-from irm.structure.scales import Scale
+from irm.structure.arrays import Graph
+from irm.structure.data.observations import MISSING, Observations
+from irm.structure.data.scales import Scale
+from irm.structure.likelihoods.mechanisms import Mechanism, Nodes
 
 Pause = Callable[[], None]
 #: Hints only guide proposals, so the first rows are enough.
@@ -56,7 +56,7 @@ class Likelihood(ABC):
     def associations(self) -> Floats:
         """A symmetric matrix, greater for pairs that are more likely to be adjacent."""
 
-    def check_required(self, required: NDArray[np.bool_]) -> None:  # noqa: B027
+    def check_required(self, required: Bools) -> None:  # noqa: B027
         """Raise InputError if these edges, by source and target, cannot be scored."""
 
     def new_cache(self) -> Ints:

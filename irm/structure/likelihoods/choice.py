@@ -4,12 +4,12 @@ import numpy as np
 
 from irm.errors import InputError
 from irm.remarks import remark
+from irm.structure.data.observations import Observations
 from irm.structure.likelihoods.base import Likelihood
 from irm.structure.likelihoods.gaussian import GaussianLikelihood
 from irm.structure.likelihoods.mixed import MixedLikelihood
 from irm.structure.likelihoods.noisy_or import NoisyOrLikelihood
 from irm.structure.likelihoods.table import SAMPLE_SIZES, TableLikelihood
-from irm.structure.observations import Observations
 
 #: Those that can be asked for. Unasked, the kinds of the columns decide.
 LIKELIHOODS = ("table", "noisy-or")

@@ -1,13 +1,10 @@
 """What the likelihoods of discrete variables share."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from irm.structure.kernels.arrays import Floats
+from irm.arrays import Bytes, Floats
+from irm.structure.data.observations import MISSING, Observations
 from irm.structure.likelihoods.base import ROWS_FOR_HINTS
-from irm.structure.observations import MISSING, Observations
-
-Codes = NDArray[np.int8]
 
 
 def mutual_information(observations: Observations) -> Floats:
@@ -30,7 +27,7 @@ def mutual_information(observations: Observations) -> Floats:
     return strength
 
 
-def guess_missing(observations: Observations, rng: np.random.Generator) -> Codes:
+def guess_missing(observations: Observations, rng: np.random.Generator) -> Bytes:
     """The missing cells, row by row, each drawn from its variable's frequencies."""
     gaps = observations.codes == MISSING
     filled = np.zeros(gaps.shape, np.int8)
@@ -40,7 +37,7 @@ def guess_missing(observations: Observations, rng: np.random.Generator) -> Codes
     return filled[gaps]
 
 
-def padded_columns(observations: Observations, filled: Codes) -> tuple[Codes, Codes]:
+def padded_columns(observations: Observations, filled: Bytes) -> tuple[Bytes, Bytes]:
     """By variable and row, padded to whole words: the state, and 1 where nobody intervened."""
     codes = observations.codes.copy()
     codes[codes == MISSING] = filled
@@ -50,5 +47,5 @@ def padded_columns(observations: Observations, filled: Codes) -> tuple[Codes, Co
     return columns, unset
 
 
-def filled_cells(observations: Observations, columns: Codes) -> Codes:
+def filled_cells(observations: Observations, columns: Bytes) -> Bytes:
     return columns.T[np.nonzero(observations.codes == MISSING)]

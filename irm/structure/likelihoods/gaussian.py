@@ -23,18 +23,19 @@ import numpy as np
 from scipy.linalg import helmert
 from scipy.special import gammaln
 
+from irm.arrays import Floats, Ints
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.compiled.jit import helper
 from irm.compiled.random import accept, below
 from irm.errors import InputError
-from irm.structure.kernels.arrays import IMPOSSIBLE, Families, Floats, Graph, Ints
-from irm.structure.kernels.families import graph_score, scores
+from irm.structure.arrays import IMPOSSIBLE, Families, Graph
+from irm.structure.data.observations import MISSING
+from irm.structure.data.scales import Scale, fit_scales
 from irm.structure.likelihoods.base import ROWS_FOR_HINTS, Likelihood, Pause
-from irm.structure.networks.mechanisms import Linear, Mechanism, Nodes
-from irm.structure.observations import MISSING
-from irm.structure.priors import doublings
-from irm.structure.scales import Scale, fit_scales
+from irm.structure.likelihoods.families import graph_score, scores
+from irm.structure.likelihoods.mechanisms import Linear, Mechanism, Nodes
+from irm.structure.priors.graph_prior import doublings
 
 #: The least and greatest `freedom`, and `ridge / freedom`. Each is uniform on its doublings.
 SHAPES = np.array([(1.0, 32.0), (1 / 64, 1.0)])

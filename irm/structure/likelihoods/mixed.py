@@ -22,23 +22,24 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
+from irm.arrays import Floats, Ints
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.compiled.jit import helper, kernel
 from irm.compiled.lanes import LANES
 from irm.errors import InputError
-from irm.structure.kernels.arrays import IMPOSSIBLE, Floats, Graph, Ints
-from irm.structure.kernels.families import scores
-from irm.structure.kernels.logistic import SLOPE_VARIANCE, Logistic, slope_gain
+from irm.structure.arrays import IMPOSSIBLE, Graph
 from irm.structure.likelihoods import table
+from irm.structure.likelihoods.families import scores
 from irm.structure.likelihoods.gaussian import (
     GaussianLikelihood,
     Moments,
     Regression,
     regression_score,
 )
+from irm.structure.likelihoods.logistic import SLOPE_VARIANCE, Logistic, slope_gain
+from irm.structure.likelihoods.mechanisms import Mechanism, Nodes, ProbabilityTable, normalised
 from irm.structure.likelihoods.table import SAMPLE_SIZES, TableData, TableLikelihood
-from irm.structure.networks.mechanisms import Mechanism, Nodes, Table, normalised
 
 #: The most cells and slopes of a discrete child that has a continuous parent.
 MAX_TILTED_CELLS, MAX_SLOPES = 1024, 64
@@ -225,7 +226,7 @@ class MixedLikelihood(GaussianLikelihood):
         if rng is not None:
             fit = self.draw_family(data, child, np.array(family), rng)
             assert isinstance(fit, TiltedTable)
-            return Table(family, normalised(fit.log_table), fit.slopes)
+            return ProbabilityTable(family, normalised(fit.log_table), fit.slopes)
         data.family[: len(family)] = family
         _find_mode(data, child, len(discrete), len(family))
         shape, natural = self.observations.sizes[[*discrete, child]], data.unset[child] > 0
@@ -234,7 +235,7 @@ class MixedLikelihood(GaussianLikelihood):
         logs = np.zeros((measured + shape[:-1].prod(), shape[-1]))
         rows = np.r_[:measured, measured + used]
         logs[rows, 1:] = data.point[: logs[rows, 1:].size].reshape(len(rows), -1)
-        return Table(family, normalised(logs[measured:]).reshape(shape), logs[:measured])
+        return ProbabilityTable(family, normalised(logs[measured:]).reshape(shape), logs[:measured])
 
     def _log_density(self, data: Mixture, fitted: dict[int, Any], rows: Ints) -> Floats:
         total = np.zeros(len(rows))

@@ -21,19 +21,25 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import betaln, xlog1py, xlogy
 
+from irm.arrays import Bytes, Floats, Ints
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.compiled.jit import helper, kernel
 from irm.compiled.random import accept, below, choose, exponentiate
 from irm.errors import InputError
-from irm.structure.kernels.arrays import IMPOSSIBLE, Floats, Graph, Ints
-from irm.structure.kernels.families import load_family, scores
-from irm.structure.kernels.rates import SIGN, Rated, family_tilt, is_shared, typical_power
+from irm.structure.arrays import IMPOSSIBLE, Graph
 from irm.structure.likelihoods import discrete
 from irm.structure.likelihoods.base import ROWS_FOR_HINTS, Likelihood, Pause
-from irm.structure.likelihoods.discrete import Codes
-from irm.structure.networks.mechanisms import Nodes, NoisyOr
-from irm.structure.priors import doublings
+from irm.structure.likelihoods.families import load_family, scores
+from irm.structure.likelihoods.mechanisms import Nodes, NoisyOr
+from irm.structure.likelihoods.schema_rates import (
+    SIGN,
+    Rated,
+    family_tilt,
+    is_shared,
+    typical_power,
+)
+from irm.structure.priors.graph_prior import doublings
 
 #: The least and greatest of each shape.
 SHAPES = np.array([(1.0, 2.0), (1.0, 32.0), (1.0, 8.0), (1.0, 4.0), (1 / 64, 4.0)])
@@ -45,8 +51,8 @@ _EDGE = 1e-12
 @dataclass(frozen=True, eq=False)
 class Powers(Rated):
     #: See `discrete.padded_columns`.
-    codes: Codes
-    unset: Codes
+    codes: Bytes
+    unset: Bytes
     backgrounds: Floats
     #: By child and parent: each power, and its log prior over its proposal density.
     powers: Floats

@@ -10,21 +10,20 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import gammaln
 
+from irm.arrays import Bools, Bytes, Floats, Ints
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.random import accept, choose, exponentiate
 from irm.errors import InputError
-from irm.structure.kernels.arrays import IMPOSSIBLE, Families, Floats, Graph, Ints, count_bits
-from irm.structure.kernels.families import Score, graph_score, scores
+from irm.structure.arrays import IMPOSSIBLE, Families, Graph, count_bits
 from irm.structure.likelihoods import discrete
 from irm.structure.likelihoods.base import Likelihood, Pause
-from irm.structure.likelihoods.discrete import Codes
-from irm.structure.networks.mechanisms import Nodes, Table, normalised
-from irm.structure.priors import doublings
+from irm.structure.likelihoods.families import Score, graph_score, scores
+from irm.structure.likelihoods.mechanisms import Nodes, ProbabilityTable, normalised
+from irm.structure.priors.graph_prior import doublings
 
 #: The most cells in one variable's table.
 MAX_TABLE = 1 << 16
@@ -36,8 +35,8 @@ _FEW = 7
 @dataclass(frozen=True, eq=False)
 class TableData(Families):
     #: See `discrete.padded_columns`.
-    codes: Codes
-    unset: Codes
+    codes: Bytes
+    unset: Bytes
     #: The same as bits: one set for each state of each variable; variable j's start at `first[j]`.
     masks: Ints
     first: Ints
@@ -225,7 +224,7 @@ def _impute(graph: Graph, data: TableData, node: int, rows: Ints, rng: np.random
         count_row(row, 1)
 
 
-def _as_bits(flags: NDArray[np.bool_]) -> Ints:
+def _as_bits(flags: Bools) -> Ints:
     """Each row of flags as 64-bit words."""
     return np.packbits(flags, axis=1, bitorder="little").view("<i8").astype(np.int64)
 
@@ -244,7 +243,7 @@ class TableLikelihood(Likelihood):
     def associations(self) -> Floats:
         return discrete.mutual_information(self.observations)
 
-    def check_required(self, required: NDArray[np.bool_]) -> None:
+    def check_required(self, required: Bools) -> None:
         sizes = self.observations.sizes.astype(float)
         for child, name in enumerate(self.observations.names):
             if sizes[child] * sizes[required[:, child]].prod() > MAX_TABLE:
@@ -292,17 +291,17 @@ class TableLikelihood(Likelihood):
 
     def mechanism(
         self, data: TableData, child: int, parents: Nodes, rng: np.random.Generator | None
-    ) -> Table:
+    ) -> ProbabilityTable:
         shape, cell = self.observations.sizes[[*parents, child]], np.zeros(1, np.int32)
         for node, size in zip((*parents, child), shape.tolist(), strict=True):
             cell = cell * size + data.codes[node]
         counts = np.bincount(cell, data.unset[child], shape.prod()).reshape(shape)
         counts += data.shapes[0] / counts.size
         if rng is None:
-            return Table(parents, counts / counts.sum(axis=-1, keepdims=True))
+            return ProbabilityTable(parents, counts / counts.sum(axis=-1, keepdims=True))
         # In logs, since draws of a small shape underflow.
         logs = np.log(rng.gamma(counts + 1)) - rng.exponential(size=counts.shape) / counts
-        return Table(parents, normalised(logs))
+        return ProbabilityTable(parents, normalised(logs))
 
     def impute(self, graph: Graph, data: TableData, rng: np.random.Generator, pause: Pause) -> None:
         for node, rows in self.gaps.items():

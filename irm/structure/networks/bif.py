@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from irm.errors import InputError
-from irm.structure.networks.mechanisms import Discrete
+from irm.structure.data.observations import Observations
+from irm.structure.likelihoods.mechanisms import Discrete
 from irm.structure.networks.network import Network
-from irm.structure.observations import Observations
 
 MAX_CELLS = 1 << 20
 #: pyAgrum refuses a variable with one state, and bnlearn drops it.

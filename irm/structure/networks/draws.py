@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from irm.arrays import Bools, Floats, Ints
 from irm.chains import Draw, Run
 from irm.chains.acceptance import Tally
 from irm.chains.chain import TypedGenerator
-from irm.structure.exact import Enumeration
-from irm.structure.kernels.arrays import Floats, Ints
-from irm.structure.networks.mechanisms import Nodes
+from irm.structure.exact.enumeration import Enumeration
+from irm.structure.likelihoods.mechanisms import Nodes
 from irm.structure.networks.network import Network
-from irm.structure.networks.variables import Rows, Variables
+from irm.structure.networks.variables import CodedRows, Variables
 from irm.structure.problem import Problem
-from irm.structure.state import new_graph
+from irm.structure.sampler.state import new_graph
 
 #: Rounds of moves that bring what a draw did not keep into line with its graph.
 _FOR_GAPS, _FOR_NEW_GRAPH, _FOR_SAME_GRAPH = 6, 50, 6
@@ -58,7 +58,7 @@ class Draws:
     def families(self, draw: int) -> list[Nodes]:
         return [tuple(sorted(p for p in row if p >= 0)) for row in self.graphs[draw].tolist()]
 
-    def spread(self, count: int, among: NDArray[np.bool_] | float = 1.0) -> Ints:
+    def spread(self, count: int, among: Bools | float = 1.0) -> Ints:
         """So many draws, at even steps of their cumulated weight."""
         cumulated = np.cumsum(self.weights * among)
         # Steps that vary a little cannot fall in with a chain that swings back and forth.
@@ -88,7 +88,7 @@ class Draws:
                     break
         return found[:, :-1]
 
-    def upstream_of(self, node: int) -> NDArray[np.bool_]:
+    def upstream_of(self, node: int) -> Bools:
         """By draw and other node, whether that is an ancestor."""
         bits = np.ascontiguousarray(self._ancestry[:, node]).view(np.uint8)
         flags = np.unpackbits(bits, axis=1, count=self.problem.nodes, bitorder="little")
@@ -146,7 +146,7 @@ class Draws:
         for draw, data in zip(draws, self.states(draws, rng), strict=True):
             yield self.network(data, self.families(draw), range(self.problem.nodes), rng)
 
-    def log_likelihoods(self, rows: Rows, count: int, rng: np.random.Generator) -> Floats:
+    def log_likelihoods(self, rows: CodedRows, count: int, rng: np.random.Generator) -> Floats:
         """Of each row on its own, under the posterior predictive."""
         total = np.full(rows.values.shape[1], -np.inf)
         for network in self.networks(count, rng):

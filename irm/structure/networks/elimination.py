@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from irm.structure.kernels.arrays import Floats
+from irm.arrays import Floats
 
 #: Its variables, and an array with an axis for each.
 Factor = tuple[tuple[int, ...], Floats]

@@ -5,9 +5,9 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 
-from irm.structure.kernels.arrays import Floats
+from irm.arrays import Floats
+from irm.structure.likelihoods.mechanisms import Mechanism, NoisyOr, average
 from irm.structure.networks.draws import Draws
-from irm.structure.networks.mechanisms import Mechanism, NoisyOr, average
 from irm.structure.networks.network import Network
 
 #: With missing cells, so many of their fillings are averaged, after a few that are dropped.

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
+from irm.arrays import Floats
 from irm.errors import InputError
-from irm.structure.kernels.arrays import Floats
+from irm.structure.likelihoods.mechanisms import Discrete, Fixed, Linear, Mechanism
 from irm.structure.networks import elimination
-from irm.structure.networks.mechanisms import Discrete, Fixed, Linear, Mechanism
-from irm.structure.networks.variables import Outcome, Rows, Settings, Variables
+from irm.structure.networks.variables import CodedRows, Outcome, Settings, Variables
 
 _MAX_CELLS = 100_000_000
 _ROWS_FOR_MEAN = 50_000
@@ -115,7 +115,7 @@ class Network:
             factors.append(((*mechanism.parents, node), cells))
         return elimination.marginal(factors, order[-1])
 
-    def log_likelihoods(self, rows: Rows, fillings: int, rng: np.random.Generator) -> Floats:
+    def log_likelihoods(self, rows: CodedRows, fillings: int, rng: np.random.Generator) -> Floats:
         """A row with gaps gets the mean of its likelihood weights over so many fillings."""
         natural = [
             n for n, mechanism in self.mechanisms.items() if not isinstance(mechanism, Fixed)

@@ -6,14 +6,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from irm.arrays import Bools, Floats
 from irm.errors import InputError
-from irm.structure.kernels.arrays import Floats
-from irm.structure.lags import node_name, stack_steps, variables_of
-from irm.structure.observations import MISSING, Observations
-from irm.structure.scales import Scale
-from irm.structure.systems import read_system
+from irm.structure.data.lags import node_name, stack_steps, variables_of
+from irm.structure.data.observations import MISSING, Observations
+from irm.structure.data.scales import Scale
+from irm.structure.data.systems import read_system
 from irm.tables import read_table
 from irm.tables.numbers import NotANumber, parse_numbers
 from irm.tables.table import header_key
@@ -32,12 +31,12 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class CodedRows:
     """A table as mechanisms take it, by variable and row."""
 
     #: NaN where missing.
     values: Floats
-    was_set: NDArray[np.bool_]
+    was_set: Bools
     #: What turns a log density on the standard scales into one in the user's units.
     log_slope: Floats
 
@@ -146,7 +145,7 @@ class Variables:
         code = int(self.code(node, state))
         return Outcome(node, np.eye(len(states))[code], f"the probability of {name}={states[code]}")
 
-    def read(self, source: Any, **given: Any) -> Rows:
+    def read(self, source: Any, **given: Any) -> CodedRows:
         """Other rows, read as the first were. Further columns are passed over.
 
         In a time series the earlier steps count as set, so that only the present is scored.
@@ -180,7 +179,7 @@ class Variables:
             measured = data.measured(order[node])
             values[node] = scale.forward(measured)
             log_slope[node] = scale.log_slope(measured) * ~(was_set[node] | np.isnan(measured))
-        return Rows(values, was_set, log_slope)
+        return CodedRows(values, was_set, log_slope)
 
 
 def _numbers(texts: list[str]) -> Floats | None:

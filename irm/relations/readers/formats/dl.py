@@ -9,7 +9,7 @@ import numpy as np
 from irm.errors import InputError
 from irm.relations.listing import MAX_RELATIONS, NODE, Listing, Names, check_node_count, name_array
 from irm.relations.options import Reading
-from irm.relations.readers.formats.links import Links
+from irm.relations.readers.formats.links import ListedLinks
 from irm.relations.readers.graphs import distinct_names
 from irm.relations.readers.matrices import Labels, matrix_listing
 from irm.tables.encoding import as_utf8
@@ -151,7 +151,7 @@ def _lists(
     kinds: list[str],
     reading: Reading,
 ) -> Listing:
-    links, layer = Links(source, "UCINET DL"), 0
+    links, layer = ListedLinks(source, "UCINET DL"), 0
     for line, words in body:
         if words in (["!"], ["|"]):
             layer += 1

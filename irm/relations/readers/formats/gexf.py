@@ -6,13 +6,13 @@ from xml.etree.ElementTree import Element
 from irm.relations.listing import Listing
 from irm.relations.options import Reading
 from irm.relations.readers.formats.markup import root_of, typed_value
-from irm.relations.readers.graphs import Changing, Graph, file_listing
+from irm.relations.readers.graphs import Changing, ParsedGraph, file_listing
 
 
 def read(content: bytes, source: str, part: str | None, reading: Reading) -> Listing:
     top = root_of(content, source, "GEXF").findall("graph")[0]
     usual = top.get("defaultedgetype", "undirected")
-    graph = Graph(source, "GEXF", _is_directed(usual))
+    graph = ParsedGraph(source, "GEXF", _is_directed(usual))
     if top.get("mode") == "dynamic":
         graph.notes.append("all times are taken together")
     declared: dict[str, dict[str | None, Element]] = {"node": {}, "edge": {}}

@@ -7,7 +7,7 @@ from typing import Any
 from irm.errors import InputError
 from irm.relations.listing import Listing
 from irm.relations.options import Reading
-from irm.relations.readers.graphs import Graph, file_listing
+from irm.relations.readers.graphs import ParsedGraph, file_listing
 from irm.tables.encoding import as_utf8
 
 _TOKEN = re.compile(r'"[^"]*"|#[^\n]*|[\[\]]|[^\s\[\]"]+|"')
@@ -25,7 +25,7 @@ def read(content: bytes, source: str, part: str | None, reading: Reading) -> Lis
         raise InputError(f"{source} holds {len(graphs)} graphs, and a GML file should hold one.")
     own = _as_dict([entry for entry in graphs[0] if entry[0] not in ("node", "edge")])
     own.pop("multigraph", None)
-    graph = Graph(source, "GML", _is_true(own.pop("directed", 0)), attributes=own)
+    graph = ParsedGraph(source, "GML", _is_true(own.pop("directed", 0)), attributes=own)
     for key, entries in graphs[0]:
         if key in ("node", "edge") and isinstance(entries, list):
             data = _as_dict(entries)

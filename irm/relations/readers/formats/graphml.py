@@ -7,7 +7,7 @@ from irm.errors import InputError
 from irm.relations.listing import Listing
 from irm.relations.options import Reading
 from irm.relations.readers.formats.markup import root_of, typed_value
-from irm.relations.readers.graphs import Graph, file_listing
+from irm.relations.readers.graphs import ParsedGraph, file_listing
 
 
 def read(content: bytes, source: str, part: str | None, reading: Reading) -> Listing:
@@ -30,7 +30,7 @@ def read(content: bytes, source: str, part: str | None, reading: Reading) -> Lis
         return found
 
     top = root.findall("graph")[0]
-    graph = Graph(source, "GraphML", _is_directed(top, False), attributes=attributes(top))
+    graph = ParsedGraph(source, "GraphML", _is_directed(top, False), attributes=attributes(top))
     for node in top.iter("node"):
         graph.add_node(node.get("id"), attributes(node))
     for level in top.iter("graph"):

@@ -9,7 +9,7 @@ from irm.relations.options import Reading
 
 
 @dataclass
-class Links:
+class ListedLinks:
     source: str
     form: str
     #: Two node numbers, the value, the relation and the line.

@@ -11,7 +11,7 @@ from irm.errors import InputError
 from irm.relations.identity import attributes_by_name
 from irm.relations.listing import LINK, NODE, Listing, check_node_count, name_array, some
 from irm.relations.options import Reading
-from irm.relations.readers.formats.links import Links
+from irm.relations.readers.formats.links import ListedLinks
 from irm.relations.readers.graphs import distinct_names, split_modes
 from irm.tables.encoding import as_utf8
 from irm.tables.grid import clean
@@ -80,7 +80,7 @@ def _network(
     named = {found[1]: found[1] for found in stated} | {
         f[1]: f[2].strip() for f in stated if f[2].strip()
     }
-    links, undirected, stating = Links(source, "Pajek"), [], False
+    links, undirected, stating = ListedLinks(source, "Pajek"), [], False
     for section in sections:
         if section.name not in _LINK_SECTIONS:
             if section.rows and section.name != "vertices" and section.name != "description":

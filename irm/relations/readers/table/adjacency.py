@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from irm.arrays import Bools
 from irm.errors import InputError
 from irm.relations.listing import LINK, NODE, some
 from irm.relations.options import Reading
@@ -88,9 +89,7 @@ def adjacency_plan(grid: Grid, reading: Reading) -> AdjacencyPlan:
     )
 
 
-def _check_margins(
-    top: Grid, plan: AdjacencyPlan, known: NDArray[np.bool_], filled: NDArray[np.bool_]
-) -> None:
+def _check_margins(top: Grid, plan: AdjacencyPlan, known: Bools, filled: Bools) -> None:
     """Where all others name respondents, a first or last row of questions or totals stands out."""
     columns = [column for own in plan.named.values() for column in own]
     names, filled = top.codes[:, columns], filled[:, columns]
@@ -104,9 +103,7 @@ def _check_margins(
             )
 
 
-def _survey(
-    grid: Grid, reading: Reading
-) -> tuple[AdjacencyPlan, Grid, NDArray[np.bool_], NDArray[np.bool_]]:
+def _survey(grid: Grid, reading: Reading) -> tuple[AdjacencyPlan, Grid, Bools, Bools]:
     """The columns' roles, the top rows, which codes are surely nodes, and which cells no gaps."""
     first, header = grid.row(0), reading.header
     if header is None:  # A header's cells do not come again, and nodes' names do.
@@ -143,9 +140,7 @@ def _survey(
     return AdjacencyPlan(header, owner, groups), top, known, filled
 
 
-def _naming(
-    top: Grid, known: NDArray[np.bool_], filled: NDArray[np.bool_], columns: Sequence[int]
-) -> bool:
+def _naming(top: Grid, known: Bools, filled: Bools, columns: Sequence[int]) -> bool:
     """Whether most cells name nodes. Ages and ratings may too, but reach few of them."""
     cells = top.codes[:, columns].T, filled[:, columns].T
     parts = [column[kept] for column, kept in zip(*cells, strict=True) if kept.any()]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irm.arrays import Floats
 from irm.errors import InputError
 from irm.relations.options import Reading
 from irm.tables.grid import BLANK, Grid
@@ -19,7 +20,7 @@ _CODE = re.compile(r"(-?[89]+|10)(\.0)?")
 _SMALL_CODES, _LARGE_CODES = (8, 9, 10, 11), (-9999, -999, -99, 88, 98, 99, 999, 9999)
 
 
-def values_of(cells: Grid, reading: Reading) -> NDArray[np.float64]:
+def values_of(cells: Grid, reading: Reading) -> Floats:
     """NaN is unobserved."""
     if reading.missing or reading.zero:
         marks = dict.fromkeys(reading.zero, "0") | dict.fromkeys(reading.missing, "NA")
@@ -63,7 +64,7 @@ def _has_decimal_comma(cells: Grid, used: NDArray[np.intp], reading: Reading) ->
     )
 
 
-def _check_codes(cells: Grid, values: NDArray[np.float64], reading: Reading) -> None:
+def _check_codes(cells: Grid, values: Floats, reading: Reading) -> None:
     """A value such as 9 among 0s and 1s, or 99 among ratings, may be no weight."""
     found = np.sort(pd.unique(values.ravel()))
     found = found[~np.isnan(found)]

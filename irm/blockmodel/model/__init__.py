@@ -1,0 +1,1 @@
+"""The data as terms over nodes, with their likelihoods and priors."""

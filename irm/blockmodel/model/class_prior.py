@@ -1,0 +1,72 @@
+"""The prior on a domain's partition: a Chinese restaurant process of concentration alpha.
+
+log P(partition) is the sum of `log_class` over the classes, plus `log_count` of their number.
+"""
+
+import math
+
+import numpy as np
+
+from irm.arrays import Ints
+from irm.blockmodel.model.arrays import Record
+from irm.compiled.jit import helper, inlined
+from irm.compiled.slicing import CUT_OFF, log_normal_prior, slice_within
+
+#: The mean and deviation of log alpha.
+ALPHA_PRIOR = (0.0, 1.5)
+
+
+@inlined
+def pull(size: int) -> float:
+    """The prior odds that a node joins a class of so many others."""
+    return float(size)
+
+
+@inlined
+def log_pull(size: int) -> float:
+    return math.log(pull(size))
+
+
+@inlined
+def log_opening(alpha: float) -> float:
+    """The same odds for a class of its own."""
+    return math.log(alpha)
+
+
+@inlined
+def log_class(size: int) -> float:
+    return math.lgamma(size)
+
+
+@inlined
+def log_count(log_alpha: float, nodes: int, classes: int) -> float:
+    alpha = math.exp(log_alpha)
+    return classes * log_alpha + math.lgamma(alpha) - math.lgamma(alpha + nodes)
+
+
+@helper
+def alpha_density(log_alpha: float, nodes: int, classes: int) -> float:
+    return log_count(log_alpha, nodes, classes) + log_normal_prior(log_alpha, ALPHA_PRIOR)
+
+
+@helper
+def update_alpha(domain: Record, rng: np.random.Generator) -> float:
+    """Returns `log_count`, with alpha's own log prior if it is inferred."""
+    given = domain["stop_node"] - domain["first_node"], domain["count"]
+    log_alpha = math.log(domain["alpha"])
+    if not domain["infer"]:
+        return log_count(log_alpha, given[0], given[1])
+    reach = CUT_OFF * ALPHA_PRIOR[1]
+    bracket = ALPHA_PRIOR[0] - reach, ALPHA_PRIOR[0] + reach
+    log_alpha, density = slice_within(alpha_density, given, log_alpha, bracket, rng)
+    domain["alpha"] = math.exp(log_alpha)
+    return density
+
+
+def sample_partition(nodes: int, alpha: float, rng: np.random.Generator) -> Ints:
+    """One class at a time: who joins the first node left?"""
+    sizes = []
+    while nodes:
+        sizes.append(1 + rng.binomial(nodes - 1, rng.beta(1, alpha)))
+        nodes -= sizes[-1]
+    return rng.permutation(np.repeat(np.arange(len(sizes)), sizes))

@@ -1,0 +1,207 @@
+"""The data as the kernels read it: descriptors, and each node's cells. Built once per fit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.arrays import Bools, Floats, Ints
+from irm.blockmodel.model import arrays as arrays
+from irm.blockmodel.model.arrays import EXPOSURE, NONE, SEVERAL, SQUARES, SUM
+from irm.blockmodel.model.incidence import index_cells
+from irm.blockmodel.model.likelihoods.table import LIKELIHOODS
+from irm.blockmodel.model.terms import Model, Term, split_into_terms
+from irm.blockmodel.model.weights.observed import Observed, observe
+from irm.relations.data import RelationalData
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The fields are those of `kernels.state.State`; the records are every chain's template."""
+
+    #: What each term stands for, without its cells.
+    origins: tuple[Term, ...]
+    domains: NDArray[Any]
+    terms: NDArray[Any]
+    sides: NDArray[Any]
+    views: NDArray[Any]
+    layers: NDArray[Any]
+    starts: Ints
+    others: NDArray[np.uint32]
+    cell_of: NDArray[np.uint32]
+    present: NDArray[np.uint8]
+    values: Floats
+    #: Which of `values` are unseen counts.
+    latent: Bools
+    weights: int
+    slots: int
+    #: Stored cells, and the most that any one node has.
+    cells: int
+    most_cells: int
+    #: The part of the log likelihood that no parameter touches.
+    constant: float
+    #: The terms of weights, whose cells each chain revalues.
+    weighted: tuple[Observed, ...]
+
+    @property
+    def nodes(self) -> int:
+        return int(self.domains["stop_node"][-1])
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of nodes in each domain."""
+        return (self.domains["stop_node"] - self.domains["first_node"]).tolist()
+
+
+def lay_out(data: RelationalData, model: Model) -> Layout:
+    terms = split_into_terms(data, model)
+    domains = np.zeros(len(data.domains), arrays.DOMAIN)
+    sizes = np.array([len(names) for names in data.domains.values()])
+    domains["stop_node"] = np.cumsum(sizes)
+    domains["first_node"] = domains["first_free"] = domains["stop_node"] - sizes
+    domains["infer"], domains["alpha"] = model.alpha is None, model.alpha or 1.0
+    records, layers, present = _describe_terms(terms, domains, model)
+    sides, weights, slots = _describe_sides(terms, records, domains)
+
+    values = [_first_values(term) for term in terms]
+    lengths = [0 if part is None else len(part) for part in values]
+    first_values = np.cumsum([0, *lengths])
+    plans: list[Any] = []
+    for side in sides:
+        number = side["term"]
+        term, first_value = terms[number], NONE if values[number] is None else first_values[number]
+        side["first_view"] = len(plans)
+        for cells, statistic, sign, value in _views_of(term, first_value):
+            if len(cells):
+                plans.append((term, int(side["position"]), cells, statistic, sign, int(value)))
+        side["stop_view"] = len(plans)
+    views, starts, others, cell_of, most_cells = _index(plans, domains)
+    return Layout(
+        tuple(term.without_cells() for term in terms),
+        *(domains, records, sides, views, layers, starts, others, cell_of, present),
+        values=np.concatenate([np.empty(0), *(part for part in values if part is not None)]),
+        latent=np.repeat(np.array([term.latent for term in terms], dtype=bool), lengths),
+        weights=weights,
+        slots=slots,
+        cells=sum(len(term.cells) + len(term.missing) + len(term.listed) for term in terms),
+        most_cells=most_cells,
+        constant=sum(map(_log_constant, terms)),
+        weighted=tuple(
+            observe(term, t, int(first_values[t]), domains)
+            for t, term in enumerate(terms)
+            if term.robust
+        ),
+    )
+
+
+def _first_values(term: Term) -> Floats | None:
+    """A term of weights has a row for each statistic, which a chain fills."""
+    if term.robust:
+        return np.zeros(LIKELIHOODS[term.kind].STATISTICS * len(term.cells))
+    return np.ones(len(term.cells)) if term.latent else term.values
+
+
+def _views_of(term: Term, first_value: int) -> list[tuple[NDArray[np.int32], int, float, int]]:
+    """Each view's cells, statistic, sign and first value. The sums come first."""
+    if term.robust:
+        order = SUM, EXPOSURE, *range(SQUARES, LIKELIHOODS[term.kind].STATISTICS)
+        return [(term.cells, row, 1.0, first_value + row * len(term.cells)) for row in order]
+    return [
+        (term.cells, SUM, 1.0, first_value),
+        (term.missing, EXPOSURE, -1.0, NONE),
+        (term.listed, EXPOSURE, 1.0, NONE),
+    ]
+
+
+def _log_constant(term: Term) -> float:
+    if term.values is None:
+        return 0.0
+    jacobian = -float((term.shift + term.scale * term.values).sum()) if term.logged else 0.0
+    return LIKELIHOODS[term.kind].log_constant(term.values, term.scale) + jacobian
+
+
+def _describe_terms(
+    terms: list[Term], domains: NDArray[Any], model: Model
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.uint8]]:
+    records = np.zeros(len(terms), arrays.TERM)
+    layers: list[tuple[int, int]] = []
+    masks: dict[bytes, int] = {}
+    nodes = domains["stop_node"][-1]
+    for record, term in zip(records, terms, strict=True):
+        record["kind"], record["arity"] = term.kind, len(term.domains)
+        record["symmetric"], record["latent"] = term.symmetric, term.latent
+        record["domain"][: len(term.domains)] = term.domains
+        likelihood = LIKELIHOODS[term.kind]
+        record["statistics"], record["inverse_temperature"] = likelihood.STATISTICS, 1.0
+        record["shift"], record["scale"] = term.shift, term.scale
+        record["shape"] = 1.0
+        record["prior_mean"], record["prior_deviation"] = np.transpose(
+            likelihood.priors(term.centre)
+        )
+        fixed = model.beta if likelihood.OF_RATES else None
+        record["infer"] = fixed is None
+        record["a"], record["b"] = fixed or (1.0, np.exp(-term.centre))
+        record["first_layer"] = len(layers)
+        for by_domain, copies in term.layers:
+            mask = np.ones(nodes, np.uint8)
+            for d, held in by_domain.items():
+                mask[domains["first_node"][d] : domains["stop_node"][d]] = held
+            layers.append((masks.setdefault(mask.tobytes(), len(masks)) * nodes, copies))
+        record["stop_layer"] = len(layers)
+    present = np.frombuffer(b"".join(masks), np.uint8).copy()
+    return records, np.array(layers, arrays.LAYER), present
+
+
+def _describe_sides(
+    terms: list[Term], records: NDArray[Any], domains: NDArray[Any]
+) -> tuple[NDArray[Any], int, int]:
+    """Ordered by domain, then by term."""
+    places = sorted(
+        (d, number, position)
+        for number, term in enumerate(terms)
+        for position, d in enumerate(term.domains)
+        if not (term.symmetric and position == 1)
+    )
+    owners = [d for d, _, _ in places]
+    domains["first_side"] = np.searchsorted(owners, np.arange(len(domains)), "left")
+    domains["stop_side"] = np.searchsorted(owners, np.arange(len(domains)), "right")
+    sides, weights, slots = np.zeros(len(places), arrays.SIDE), 0, 0
+    for s, (side, (d, number, position)) in enumerate(zip(sides, places, strict=True)):
+        term = terms[number]
+        records["side"][number, position] = s
+        if term.symmetric and position == 0:
+            records["side"][number, 1] = s
+        partners = [p for p, other in enumerate(term.domains) if other == d and p != position]
+        side["term"], side["position"] = number, position
+        side["partner"] = SEVERAL if len(partners) > 1 else partners[0] if partners else NONE
+        side["corrected"], side["kappa"], side["slot"] = term.corrected, 1.0, slots
+        side["weights"] = weights - domains["first_node"][d]
+        slots += 1 + len(term.layers)
+        if term.corrected:
+            weights += int(domains["stop_node"][d] - domains["first_node"][d])
+    return sides, weights, slots
+
+
+def _index(plans: list[Any], domains: NDArray[Any]) -> tuple[Any, Any, Any, Any, int]:
+    shapes = []
+    for term, position, cells, _, _, first_value in plans:
+        domain = domains[term.domains[position]]
+        entries = len(cells) * (2 if term.symmetric and position == 0 else 1)
+        nodes = domain["stop_node"] - domain["first_node"]
+        shapes.append((nodes + 1, entries * (cells.shape[1] - 1), entries * (first_value != NONE)))
+    bounds = np.cumsum([(0, 0, 0), *shapes], axis=0)
+    starts = np.zeros(bounds[-1, 0], np.int64)
+    others, cell_of = np.empty(bounds[-1, 1], np.uint32), np.empty(bounds[-1, 2], np.uint32)
+    views, load = np.zeros(len(plans), arrays.VIEW), np.zeros(domains["stop_node"][-1], np.int64)
+    for v, (term, position, cells, statistic, sign, first_value) in enumerate(plans):
+        first_nodes = domains["first_node"][list(term.domains)]
+        own = [slice(*bounds[v : v + 2, which]) for which in range(3)]
+        mirrored = bool(term.symmetric and position == 0)
+        parts = starts[own[0]], others[own[1]], cell_of[own[2]]
+        index_cells(cells, first_nodes, position, mirrored, *parts, first_value)
+        first = first_nodes[position]
+        valued = NONE if first_value == NONE else bounds[v, 2]
+        views[v] = (statistic, bounds[v, 0] - first, bounds[v, 1], valued, sign)
+        load[first : first + len(parts[0]) - 1] += np.diff(parts[0])
+    return views, starts, others, cell_of, int(load.max())

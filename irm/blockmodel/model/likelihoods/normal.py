@@ -1,0 +1,109 @@
+"""Real values: a block's precision is Gamma(1, rate b), and its mean Normal(0, 1 / (a precision)).
+
+Values are stored as (value - shift) / scale, so that their units do not matter.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from irm.arrays import Floats
+from irm.blockmodel.model.arrays import PRECISION, Record
+from irm.blockmodel.model.likelihoods.common import Coded, Forecast, Priors
+from irm.compiled.jit import inlined
+from irm.compiled.lanes import Lanes, larger
+from irm.compiled.random import gamma_in_parts
+from irm.compiled.special import LOG_TWO_PI, log, log_gamma_above, rising
+
+STATISTICS = 3
+OF_RATES = False
+
+
+def code(values: Floats | None, cells: int, unlisted_zeros: bool) -> Coded:
+    """Unlisted zeros must stay zero, which rules out a shift."""
+    values = np.ones(cells) if values is None else values
+    if not cells:
+        return Coded(values, slice(None))
+    shift = 0.0 if unlisted_zeros else float(values.mean())
+    scale = float(np.sqrt(np.mean((values - shift) ** 2))) or 1.0
+    return Coded((values - shift) / scale, slice(None), shift=shift, scale=scale)
+
+
+def log_constant(values: Floats, scale: float) -> float:
+    return -len(values) * math.log(scale)
+
+
+def priors(centre: float) -> Priors:
+    """Of the logs of a and b."""
+    return (-1.0, 2.0), (-1.0, 2.0)
+
+
+def first_coordinate(exposure: float, total: float) -> float:
+    return -1.0
+
+
+@inlined
+def from_coordinates(first: Any, second: Any) -> tuple[Any, Any]:
+    return np.exp(first), np.exp(second)
+
+
+@inlined
+def to_coordinates(a: float, b: float) -> tuple[float, float]:
+    return math.log(a), math.log(b)
+
+
+@inlined
+def marginal(
+    a: float, b: float, exposure: Lanes, sums: Lanes, squares: Lanes, precisions: Lanes
+) -> Lanes:
+    """`precisions` is the exposure, unless cells differ in precision."""
+    shape, weight = 1.0 + 0.5 * exposure, a + precisions
+    rate = b + 0.5 * larger(squares - sums * sums / weight, 0.0)
+    normaliser = 0.5 * (log(weight) + LOG_TWO_PI * exposure)
+    return log_gamma_above(shape) - log(rising(shape)) - shape * log(rate) - normaliser
+
+
+@inlined
+def draw(
+    a: float,
+    b: float,
+    exposure: float,
+    sums: float,
+    squares: float,
+    precisions: float,
+    means: bool,
+    rng: np.random.Generator,
+) -> tuple[float, float, float, float]:
+    weight = a + precisions
+    rate = b + 0.5 * max(squares - sums**2 / weight, 0.0)
+    precision = gamma_in_parts(1.0 + 0.5 * exposure, means, rng)[0] / rate
+    noise = 0.0 if means else rng.standard_normal()
+    mean = sums / weight + noise / math.sqrt(weight * precision)
+    return 0.5 * math.log(precision), precision * mean, -0.5 * precision, -0.5 * precision * mean**2
+
+
+def student(term: Record, stats: Floats, variance: Any) -> tuple[Floats, Floats, Floats]:
+    """Degrees of freedom, location and scale in the user's units, of a cell with this multiple of
+    its block's variance. With none, that is the block's mean."""
+    exposure, sums, squares = stats[:PRECISION]
+    weight = term["a"] + (stats[PRECISION] if len(stats) > PRECISION else exposure)
+    freedom = 2 + exposure
+    rate = term["b"] + 0.5 * np.maximum(squares - sums**2 / weight, 0.0)
+    spread = np.sqrt(2 * rate * (variance + 1 / weight) / freedom)
+    return freedom, term["shift"] + term["scale"] * sums / weight, term["scale"] * spread
+
+
+def block_mean(term: Record, stats: Floats) -> Any:
+    from scipy.stats import t
+
+    return t(*student(term, stats, 0.0))
+
+
+def forecast(term: Record, stats: Floats, weight: Any, values: Floats | None) -> Forecast:
+    from scipy.special import stdtr
+    from scipy.stats import t
+
+    freedom, mean, spread = student(term, stats, 1.0)
+    log_density = None if values is None else t.logpdf(values, freedom, mean, spread)
+    return Forecast(stdtr(freedom, mean / spread), mean, log_density)

@@ -1,0 +1,1 @@
+"""What the draws say: classes, blocks, predictions and convergence."""

@@ -1,0 +1,1 @@
+"""The sampler for any relations and likelihoods."""

@@ -1,0 +1,204 @@
+"""A node's score for every class, given the table: in general, and faster for plain networks."""
+
+import numpy as np
+
+from irm.arrays import Floats
+from irm.blockmodel.model.arrays import (
+    NONE,
+    SEVERAL,
+    SUM,
+    Record,
+    State,
+    signed,
+    squares_its_values,
+)
+from irm.blockmodel.model.columns import list_cells, list_exposure, weight_of
+from irm.blockmodel.sampler.general.kernels.tables import LOG_SIZES, SCORES, Tables, add_rows
+from irm.compiled.jit import helper, inlined
+from irm.compiled.lanes import LANES, larger, load, spread, store
+from irm.compiled.special import log
+
+
+@helper
+def _list_rows(
+    state: State, tables: Tables, side: Record, view: Record, node: int, width: int, listed: int
+) -> int:
+    """Append the rows of the node's cells in any view."""
+    rows, coefficients = tables.rows[listed:], tables.coefficients[listed:]
+    count = list_cells(state, side, view, node, rows, coefficients)
+    first = side["table_row"] + view["statistic"] * side["columns"]
+    for entry in range(count):
+        rows[entry] = (first + rows[entry]) * width
+    if view["statistic"] == SUM and squares_its_values(state.terms[side["term"]]):
+        for entry in range(count):
+            rows[count + entry] = rows[entry] + side["columns"] * width
+            coefficients[count + entry] = coefficients[entry] ** 2
+        count *= 2
+    return listed + count
+
+
+@helper
+def _list_deep_rows(
+    state: State, tables: Tables, side: Record, layer: int, own: int, width: int, listed: int
+) -> int:
+    """A domain that stands three times or more: the background is not linear in class sizes."""
+    term, cells = state.terms[side["term"]], tables.coefficients[listed:]
+    _shift_layer(state, term, term["domain"][side["position"]], layer, own, -1.0)
+    columns = list_exposure(state, term, layer, side["position"], NONE, cells)
+    _shift_layer(state, term, term["domain"][side["position"]], layer, own, 1.0)
+    for column in range(columns):
+        tables.rows[listed + column] = (side["table_row"] + column) * width
+        cells[column] *= state.layers[layer]["copies"]
+    return listed + columns
+
+
+@inlined
+def _shift_layer(state: State, term: Record, d: int, layer: int, k: int, sign: float) -> None:
+    for position in range(term["arity"]):
+        if term["domain"][position] == d:
+            slot = state.sides[term["side"][position]]["slot"] + 1 + layer - term["first_layer"]
+            state.mass[slot, k, 0] += sign
+            state.mass[slot, k, 1] += sign
+
+
+@inlined
+def score(state: State, tables: Tables, domain: Record, node: int, own: int, width: int) -> None:
+    """Fill the row of scores, and each corrected side's row of log rates."""
+    table, rows, coefficients, count = (
+        tables.table,
+        tables.rows,
+        tables.coefficients,
+        domain["count"],
+    )
+    rows[0], coefficients[0], listed = LOG_SIZES * width, 1.0, 1
+    for s in range(domain["first_side"], domain["stop_side"]):
+        side = state.sides[s]
+        term, exposure_rows = state.terms[side["term"]], listed
+        for v in range(side["first_view"], side["stop_view"]):
+            view = state.views[v]
+            if term["arity"] == 2 and view["cells"] == NONE and not side["corrected"]:
+                first = state.starts[view["start"] + node]
+                cells = state.starts[view["start"] + node + 1] - first
+                base = (side["table_row"] + view["statistic"] * side["columns"]) * width
+                sign, source, target = view["sign"], view["others"] + first, listed
+                for entry in range(cells):
+                    k = state.classes[state.others[np.uint64(source + entry)]]
+                    rows[np.uint64(target + entry)] = base + signed(k) * width
+                    coefficients[np.uint64(target + entry)] = sign
+                listed += cells
+            else:
+                listed = _list_rows(state, tables, side, view, node, width, listed)
+            if view["statistic"] == SUM:  # a side's first view, if it has one
+                exposure_rows = listed
+        for layer in range(term["first_layer"], term["stop_layer"]):
+            if not state.present[state.layers[layer]["present"] + node]:
+                continue
+            if side["partner"] == SEVERAL:
+                listed = _list_deep_rows(state, tables, side, layer, own, width, listed)
+                continue
+            whole = side["layer_row"] + (layer - term["first_layer"]) * (count + 1)
+            rows[listed], coefficients[listed] = whole * width, 1.0
+            listed += 1
+            if side["partner"] != NONE:
+                partner = state.sides[term["side"][side["partner"]]]
+                rows[listed] = (whole + 1 + own) * width
+                coefficients[listed] = -weight_of(state.weights, partner, node)
+                listed += 1
+        if side["corrected"]:
+            # Integrate the weight out: the exposure rows give way to one row of log rates.
+            row = side["layer_row"] - 1
+            add_rows(tables, width, exposure_rows, listed, row)
+            for at in range(row * width, (row + 1) * width, LANES):
+                store(table, at, log(side["kappa"] + larger(0.0 - load(table, at), 0.0)))
+            shape = (
+                side["kappa"]
+                + term["inverse_temperature"] * state.weights[side["weights"] + node, 1]
+            )
+            rows[exposure_rows], coefficients[exposure_rows] = row * width, -shape
+            listed = exposure_rows + 1
+    add_rows(tables, width, 0, listed, SCORES)
+
+
+@helper
+def is_plain(state: State, domain: Record) -> bool:
+    """Whether all its terms are fully observed networks of unweighted links among all its nodes."""
+    for s in range(domain["first_side"], domain["stop_side"]):
+        side = state.sides[s]
+        term = state.terms[side["term"]]
+        if term["arity"] != 2 or side["partner"] == NONE or side["corrected"]:
+            return False
+        if (
+            side["stop_view"] != side["first_view"] + 1
+            or term["stop_layer"] != term["first_layer"] + 1
+        ):
+            return False
+        view, mask = state.views[side["first_view"]], state.layers[term["first_layer"]]["present"]
+        if view["cells"] != NONE or view["statistic"] != SUM:
+            return False
+        for node in range(domain["first_node"], domain["stop_node"]):
+            if not state.present[mask + node]:
+                return False
+    return True
+
+
+@inlined
+def _sum_links(
+    state: State,
+    table: Floats,
+    domain: Record,
+    node: int,
+    own: int,
+    width: int,
+    at: int,
+    vectors: int,
+) -> None:
+    """`vectors` is a constant where this is inlined, so the sums stay in registers."""
+    a0 = a1 = a2 = a3 = spread(0.0)
+    for s in range(domain["first_side"], domain["stop_side"]):
+        side = state.sides[np.uint64(s)]
+        view = state.views[np.uint64(side["first_view"])]
+        base = (side["table_row"] + SUM * side["columns"]) * width + at
+        start = np.uint64(view["start"] + node)
+        first, stop = state.starts[start], state.starts[start + np.uint64(1)]
+        for entry in range(view["others"] + first, view["others"] + stop):
+            row = base + signed(state.classes[state.others[np.uint64(entry)]]) * width
+            a0 = a0 + load(table, row)
+            if vectors > 1:
+                a1 = a1 + load(table, row + LANES)
+            if vectors > 2:
+                a2 = a2 + load(table, row + 2 * LANES)
+            if vectors > 3:
+                a3 = a3 + load(table, row + 3 * LANES)
+        whole = side["layer_row"] * width + at
+        itself = whole + (1 + own) * width
+        a0 = a0 + (load(table, whole) - load(table, itself))
+        if vectors > 1:
+            a1 = a1 + (load(table, whole + LANES) - load(table, itself + LANES))
+        if vectors > 2:
+            a2 = a2 + (load(table, whole + 2 * LANES) - load(table, itself + 2 * LANES))
+        if vectors > 3:
+            a3 = a3 + (load(table, whole + 3 * LANES) - load(table, itself + 3 * LANES))
+    sizes = LOG_SIZES * width + at
+    store(table, at, a0 + load(table, sizes))
+    if vectors > 1:
+        store(table, at + LANES, a1 + load(table, sizes + LANES))
+    if vectors > 2:
+        store(table, at + 2 * LANES, a2 + load(table, sizes + 2 * LANES))
+    if vectors > 3:
+        store(table, at + 3 * LANES, a3 + load(table, sizes + 3 * LANES))
+
+
+@inlined
+def score_plainly(
+    state: State, table: Floats, domain: Record, node: int, own: int, width: int
+) -> None:
+    """`score` where `is_plain` holds. It adds each link's row at once, without listing it."""
+    for at in range(0, width, 4 * LANES):
+        if width - at >= 4 * LANES:
+            _sum_links(state, table, domain, node, own, width, at, 4)
+        elif width - at == 3 * LANES:
+            _sum_links(state, table, domain, node, own, width, at, 3)
+        elif width - at == 2 * LANES:
+            _sum_links(state, table, domain, node, own, width, at, 2)
+        else:
+            _sum_links(state, table, domain, node, own, width, at, 1)

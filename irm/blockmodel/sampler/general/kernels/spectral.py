@@ -1,0 +1,81 @@
+"""The direction in which each class's links differ most, for the search to split along.
+
+In a sparse network a node shares few neighbours with anyone, so neither Gibbs sweeps nor
+sequential allocation can get a split going. Power iteration can.
+"""
+
+import math
+
+import numpy as np
+
+from irm.arrays import Floats, Singles
+from irm.blockmodel.model.arrays import SQUARES, SUM, Record, State
+from irm.compiled.jit import helper, kernel
+
+
+@helper
+def _centre(state: State, d: int, vector: Singles, scale: Singles, sums: Floats) -> None:
+    """Multiply by `scale`, after taking out what a node shares with its whole class."""
+    domain = state.domains[d]
+    sums[:] = 0.0
+    for node in range(domain["first_node"], domain["stop_node"]):
+        sums[state.classes[node], 0] += vector[node] * scale[node]
+        sums[state.classes[node], 1] += scale[node]
+    for node in range(domain["first_node"], domain["stop_node"]):
+        k = state.classes[node]
+        vector[node] = (vector[node] - sums[k, 0] / sums[k, 1]) * scale[node]
+
+
+@helper
+def _multiply(
+    state: State, side: Record, d: int, place: int, rows: Singles, columns: Singles, back: bool
+) -> None:
+    """Add the side's matrix times `columns` to `rows` or, going forth, its transpose's product."""
+    view, term = state.views[side["first_view"]], state.terms[side["term"]]
+    width, real = term["arity"] - 1, term["statistics"] > SQUARES
+    for node in range(state.domains[d]["first_node"], state.domains[d]["stop_node"]):
+        first, stop = state.starts[view["start"] + node], state.starts[view["start"] + node + 1]
+        own, total = rows[node], 0.0
+        for entry in range(first, stop):
+            other = state.others[np.uint64(view["others"] + entry * width + place)]
+            value = state.values[state.cell_of[view["cells"] + entry]] if real else 1.0
+            if back:
+                total += value * columns[other]
+            else:
+                columns[other] += value * own
+        rows[node] += total
+
+
+@kernel
+def power_step(
+    state: State, d: int, vector: Singles, scale: Singles, scratch: Singles, sums: Floats
+) -> None:
+    """Replace the domain's part of `vector` by its image, of unit length in each class.
+
+    `scale` is one over each node's degree plus the mean, which keeps hubs from taking over.
+    """
+    domain, image, columns = state.domains[d], scratch[0], scratch[1]
+    image[:] = 0.0
+    _centre(state, d, vector, scale, sums)
+    for s in range(domain["first_side"], domain["stop_side"]):
+        side = state.sides[s]
+        if side["first_view"] == side["stop_view"]:
+            continue
+        term, linked = (
+            state.terms[side["term"]],
+            state.views[side["first_view"]]["statistic"] == SUM,
+        )
+        for place in range(term["arity"] - 1 if linked else 0):
+            columns[:] = 0.0
+            _multiply(state, side, d, place, vector, columns, False)
+            _centre(
+                state, term["domain"][place + (place >= side["position"])], columns, scale, sums
+            )
+            _multiply(state, side, d, place, image, columns, True)
+    _centre(state, d, image, scale, sums)
+    sums[:] = 0.0
+    for node in range(domain["first_node"], domain["stop_node"]):
+        sums[state.classes[node], 0] += float(image[node]) ** 2
+    for node in range(domain["first_node"], domain["stop_node"]):
+        length = math.sqrt(sums[state.classes[node], 0])
+        vector[node] = image[node] / (scale[node] * length) if length > 0.0 else 0.0

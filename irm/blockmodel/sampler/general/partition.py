@@ -1,0 +1,296 @@
+"""One chain's state, with the moves as methods."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.arrays import Floats, Ints
+from irm.blockmodel.model.arrays import PRECISION, SEVERAL, State
+from irm.blockmodel.model.layout import Layout
+from irm.blockmodel.model.weights.latent import LatentCells
+from irm.blockmodel.sampler.general.kernels import degrees, split_merge
+from irm.blockmodel.sampler.general.kernels.counts import recount
+from irm.blockmodel.sampler.general.kernels.gibbs import gibbs_sweep
+from irm.blockmodel.sampler.general.kernels.guided import guided_moves
+from irm.blockmodel.sampler.general.kernels.hyperparameters import update_hyperparameters
+from irm.blockmodel.sampler.general.kernels.peel import peel
+from irm.blockmodel.sampler.general.kernels.single_node import open_close, relocate
+from irm.blockmodel.sampler.general.kernels.tables import DRAW, DRAW_THE_REST, MEANS, draw_tables
+from irm.blockmodel.sampler.general.memory import allocate
+from irm.chains import Draw
+
+#: Proposals, and how many were accepted.
+Score = tuple[int, int]
+
+_NOBODY = np.empty((0, 2), np.int64)
+#: Updates of the weights' cells that settle their spread and the nodes' strengths from a guess.
+_SETTLING = 15
+
+
+class Partition:
+    """Classes numbered from 0 in each domain, with the counts that follow from them."""
+
+    def __init__(self, layout: Layout, classes: NDArray[Any], draw: Draw | None = None) -> None:
+        """`draw` supplies the hyperparameters, weights, unseen counts and wild cells."""
+        revalued = layout.latent.any() or layout.weighted
+        #: By term of weights.
+        self.latent_cells = {own.term: LatentCells(own) for own in layout.weighted}
+        self.layout = layout
+        self.log_joint = math.nan
+        self.state = State(
+            views=layout.views,
+            layers=layout.layers,
+            starts=layout.starts,
+            others=layout.others,
+            cell_of=layout.cell_of,
+            present=layout.present,
+            domains=layout.domains.copy(),
+            terms=layout.terms.copy(),
+            sides=layout.sides.copy(),
+            values=layout.values.copy() if revalued else layout.values,
+            classes=np.zeros(layout.nodes, np.uint16),
+            weights=np.ones((layout.weights, 2)),
+            sizes=np.empty((0, 0), np.int64),
+            mass=np.empty((0, 0, 2)),
+            stats=np.empty((0, 3)),
+            tally=np.zeros((2, 2), np.int64),
+        )
+        self.assign(classes, draw)
+        if draw is None and self.latent_cells:
+            self._restart_cells(searching=False)
+
+    def assign(self, classes: NDArray[Any], draw: Draw | None = None) -> None:
+        state = self.state
+        state.classes[:] = classes
+        highest = np.maximum.reduceat(state.classes, state.domains["first_node"])
+        state.domains["count"] = highest.astype(np.int64) + 1
+        if draw is not None:
+            state.domains["alpha"] = draw["alpha"]
+            state.terms["a"], state.terms["b"] = draw["a"], draw["b"]
+            if len(state.weights):
+                state.sides["kappa"] = draw["kappa"]
+                state.weights[:, 0] = draw["weights"]
+                state.values[self.layout.latent] = draw["counts"]
+            for cells in self.latent_cells.values():
+                cells.restore(state, draw)
+        if (state.domains["count"] + split_merge.SPARE_CLASSES > state.domains["capacity"]).any():
+            self._allocate()
+        recount(self.state, self.work)
+
+    def to_draw(self, compact: bool) -> Draw:
+        state, counts = self.state, self.counts
+        draw = {
+            "log_joint": self.log_joint,
+            "classes": sum(counts),
+            "partition": state.classes.astype(np.uint8 if max(counts) <= 256 else np.uint16),
+            "alpha": state.domains["alpha"].copy(),
+            "a": state.terms["a"].copy(),
+            "b": state.terms["b"].copy(),
+        }
+        if len(state.weights):
+            unseen = state.values[self.layout.latent]
+            draw["kappa"] = state.sides["kappa"].copy()
+            draw["weights"] = state.weights[:, 0].astype(np.float32 if compact else np.float64)
+            draw["counts"] = unseen.astype(np.min_scalar_type(int(unseen.max(initial=0))))
+        for cells in self.latent_cells.values():
+            draw |= cells.to_draw(state, compact)
+        return draw
+
+    @property
+    def counts(self) -> list[int]:
+        """The number of classes in each domain."""
+        return self.state.domains["count"].tolist()
+
+    @property
+    def blocks(self) -> int:
+        counts = self.state.domains["count"]
+        return sum(
+            math.ceil(counts[term["domain"][: term["arity"]]].prod() / (1 + term["symmetric"]))
+            for term in self.state.terms
+        )
+
+    def nodes_of(self, d: int) -> slice:
+        domain = self.state.domains[d]
+        return slice(int(domain["first_node"]), int(domain["stop_node"]))
+
+    def block_stats(self, t: int, spare: int = 0) -> Floats:
+        """A view with one axis per position, then the statistic; with `spare` empty classes."""
+        term = self.state.terms[t]
+        domains = self.state.domains[term["domain"][: term["arity"]]]
+        room = self.state.stats[term["first_block"] :][: domains["capacity"].prod()]
+        used = map(slice, (*domains["count"] + spare, max(PRECISION, term["statistics"])))
+        return room.reshape(*domains["capacity"], -1)[tuple(used)]
+
+    def weights_at(self, t: int, position: int) -> Floats:
+        """Under degree correction, the weight of each node of that position's domain."""
+        term = self.state.terms[t]
+        first, nodes = (
+            self.state.sides["weights"][term["side"][position]],
+            self.nodes_of(term["domain"][position]),
+        )
+        return self.state.weights[first + nodes.start : first + nodes.stop, 0]
+
+    def gibbs_everywhere(
+        self, rng: np.random.Generator, pause: Callable[[], None], redraw_counts: bool = True
+    ) -> list[int]:
+        """Each domain in turn, on one draw of the parameters. Returns how many nodes moved."""
+        moved = []
+        for d in range(len(self.state.domains)):
+            moved.append(self.gibbs(d, rng, redraw_counts, DRAW_THE_REST))
+            pause()
+        return moved
+
+    def gibbs(
+        self, d: int, rng: np.random.Generator, redraw_counts: bool = True, parameters: int = DRAW
+    ) -> int:
+        """Returns how many nodes moved."""
+        state, tables = self.state, self.tables
+        draw_tables(state, self.work, tables, d, parameters, rng)
+        sizes, mass = state.sizes.copy(), state.mass.copy() if self._deep else None
+        moved = gibbs_sweep(state, tables, d, rng)
+        if redraw_counts and len(state.weights):
+            degrees.redraw_counts(state, tables.parameters, d, rng)
+        if len(state.weights) or moved > self._few_moves:
+            recount(state, self.work)
+        elif moved:
+            # Take the moves back and make them again, this time with their counts.
+            moves = tables.moves[:moved]
+            nodes = moves[:, 0]
+            state.classes[nodes], moves[:, 1] = moves[:, 1], state.classes[nodes]
+            state.sizes[:] = sizes
+            if mass is not None:
+                state.mass[:] = mass
+            relocate(state, self.work, d, moves)
+        return moved
+
+    def guided(self, d: int, share: float, rng: np.random.Generator) -> Score:
+        """Proposals for a random share of the nodes."""
+        domain = self.state.domains[d]
+        first, pool = int(domain["first_free"]), int(domain["count"])
+        if pool == domain["capacity"]:
+            self._allocate()
+            recount(self.state, self.work)
+        state = self.state
+        nodes = first + np.flatnonzero(rng.random(domain["stop_node"] - first) < share)
+        arrays: tuple[NDArray[Any], ...] = state.classes, state.sizes, state.mass, state.stats
+        kept = [array.copy() for array in arrays]
+        # While the table is made they wait in a class of their own, which then stays empty.
+        state.classes[nodes], domain["count"] = pool, pool + 1
+        recount(state, self.work)
+        state.sizes[d, pool] = 0
+        draw_tables(state, self.work, self.tables, d, MEANS, rng)
+        for array, before in zip(arrays, kept, strict=True):
+            array[:] = before
+        guided_moves(state, self.work, self.tables, d, nodes, rng)
+        domain["count"] = pool
+        return self._scores()[0]
+
+    def open_close(
+        self, d: int, proposals: int, thorough: float, rng: np.random.Generator
+    ) -> list[Score]:
+        self._with_room(
+            proposals,
+            lambda done: open_close(self.state, self.work, d, proposals - done, thorough, rng),
+        )
+        return self._scores()
+
+    def split_merge(
+        self, d: int, proposals: int, split_share: float, rng: np.random.Generator
+    ) -> list[Score]:
+        self._propose(d, split_merge.SAMPLE, _NOBODY, proposals, split_share, rng)
+        return self._scores()
+
+    def peel(self, d: int, tries: int, rng: np.random.Generator) -> Score:
+        domains = self.state.domains
+        if (domains["first_free"] == domains["first_node"]).all():  # it would move pinned nodes
+            self._with_room(tries, lambda done: peel(self.state, self.work, d, tries - done, rng))
+        return self._scores()[0]
+
+    def force(self, d: int, mode: int, pairs: Ints, rng: np.random.Generator) -> Floats:
+        """The search's splits and merges, on the classes of these pairs of nodes."""
+        gains = self._propose(d, mode, np.ascontiguousarray(pairs), len(pairs), 0.5, rng)
+        self.state.tally[:] = 0
+        return gains
+
+    def rescale(self, d: int, rng: np.random.Generator) -> Score:
+        if len(self.state.weights):
+            degrees.rescale_classes(self.state, self.work, d, rng)
+        return self._scores()[0]
+
+    def update_hyperparameters(self, rng: np.random.Generator) -> None:
+        """And all that is unseen about the cells of weights."""
+        outside_blocks = self.layout.constant + self._redraw_cells(rng)
+        self.log_joint = update_hyperparameters(self.state, self.work, rng) + outside_blocks
+        if len(self.state.weights):
+            self.log_joint += degrees.log_degree_term(self.state)
+
+    @contextmanager
+    def tamed(self, rng: np.random.Generator) -> Iterator[None]:
+        """For a search: extreme weights are drawn in, and none is wild.
+
+        Otherwise a small class of extreme weights would be set aside before it was found.
+        """
+        self._settle_cells(True, rng)
+        yield
+        self._settle_cells(False, rng)
+
+    def _settle_cells(self, searching: bool, rng: np.random.Generator) -> None:
+        if self.latent_cells:
+            self._restart_cells(searching)
+            for _ in range(_SETTLING):
+                self._redraw_cells(rng)
+
+    def _restart_cells(self, searching: bool) -> None:
+        for cells in self.latent_cells.values():
+            cells.restart(self.state, searching)
+        recount(self.state, self.work)
+
+    def _redraw_cells(self, rng: np.random.Generator) -> float:
+        if not self.latent_cells:
+            return 0.0
+        given = self.state, self.work, self.tables.parameters, rng
+        outside_blocks = sum(cells.redraw(*given) for cells in self.latent_cells.values())
+        recount(self.state, self.work)
+        return outside_blocks
+
+    def _propose(
+        self,
+        d: int,
+        mode: int,
+        pairs: Ints,
+        proposals: int,
+        split_share: float,
+        rng: np.random.Generator,
+    ) -> Floats:
+        gains = np.zeros(proposals)
+        self._with_room(
+            proposals,
+            lambda done: split_merge.split_merge(
+                self.state, self.work, d, mode, pairs[done:], gains[done:], split_share, rng
+            ),
+        )
+        return gains
+
+    def _scores(self) -> list[Score]:
+        scores = self.state.tally.tolist()
+        self.state.tally.fill(0)
+        return scores
+
+    def _with_room(self, proposals: int, go_on: Callable[[int], int]) -> None:
+        done = go_on(0)
+        while done < proposals:
+            self._allocate()
+            recount(self.state, self.work)
+            done += go_on(done)
+
+    def _allocate(self) -> None:
+        layout = self.layout
+        self.state, self.work, self.tables = allocate(layout, self.state)
+        self._deep = bool((layout.sides["partner"] == SEVERAL).any())
+        # A move costs its node's cells and columns; a recount costs all cells.
+        each = 2 * layout.cells // layout.nodes + 4 * len(self.work.profile) + 50
+        self._few_moves = layout.cells // each

@@ -1,0 +1,93 @@
+"""A fit's data, settings and chains, and the one file that stores them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.blockmodel.model.layout import Layout, lay_out
+from irm.blockmodel.model.terms import Model
+from irm.blockmodel.sampler.general.partition import Partition
+from irm.chains import Chain
+from irm.chains.archive import Archive, open_archive
+from irm.chains.plan import Plan
+from irm.relations.data import RelationalData
+from irm.relations.packing import pack_data, unpack_data
+
+FORMAT_VERSION = 2
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """How the data decided on degree correction."""
+
+    degree_corrected: bool
+    statement: str
+    #: If both were tried: each model's log loss on hidden cells, and the error of the difference.
+    plain: float | None = None
+    corrected: float | None = None
+    error: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    data: RelationalData
+    model: Model
+    plan: Plan
+    #: None if the user named the model.
+    choice: ModelChoice | None = None
+
+    @cached_property
+    def layout(self) -> Layout:
+        return lay_out(self.data, self.model)
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    job: Job
+    chains: Sequence[Chain]
+    #: What a finished fit adds: plain facts, and arrays.
+    facts: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+    def to_archive(self) -> Archive:
+        job = self.job
+        header = {"format": FORMAT_VERSION, "model": asdict(job.model), "plan": asdict(job.plan)}
+        header["choice"] = job.choice and asdict(job.choice)
+        results = {f"result/{name}": array for name, array in self.arrays.items()}
+        return Archive({**header, "facts": self.facts}, results | pack_data(job.data), self.chains)
+
+
+def read_stored(path: Path) -> Stored:
+    with open_archive(path, FORMAT_VERSION, "a saved fit") as archive:
+        header, arrays = archive.header, archive.arrays
+        choice = ModelChoice(**header["choice"]) if header.get("choice") else None
+        model = Model(**{"robust": False, **header["model"]})  # format 1 had no other
+        job = Job(unpack_data(arrays), model, Plan(**header["plan"]), choice)
+        results = {key[7:]: arrays[key] for key in arrays if key.startswith("result/")}
+        chains = archive.chains if header["format"] > 1 else _from_format_1(job, archive.chains)
+        return Stored(job, chains, header["facts"], results)
+
+
+def _from_format_1(job: Job, chains: Sequence[Chain]) -> Sequence[Chain]:
+    """Its snapshots held each move's effort, by position. The loads are read off them."""
+    for snapshot in (chain.snapshot for chain in chains if chain.snapshot):
+        layout, effort = job.layout, snapshot.pop("effort")
+        partition = Partition(layout, snapshot["partition"])
+        unsure = np.ceil((effort[:, 4] + effort[:, 1] / 5) * layout.sizes / 100).astype(int)
+        domains = zip(layout.sizes, partition.counts, unsure, strict=True)
+        snapshot["loads"] = np.array(
+            [(n, layout.cells, k, partition.blocks, u) for n, k, u in domains]
+        )
+    return chains
+
+
+def is_same_data(first: RelationalData, second: RelationalData) -> bool:
+    packed = [pack_data(RelationalData(data.domains, data.relations)) for data in (first, second)]
+    return packed[0].keys() == packed[1].keys() and all(
+        np.array_equal(array, packed[1][key]) for key, array in packed[0].items()
+    )

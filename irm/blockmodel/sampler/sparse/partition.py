@@ -1,0 +1,106 @@
+"""One chain's state, with the steps of a sweep as methods."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irm.blockmodel.model.layout import Layout
+from irm.blockmodel.sampler.general.partition import Score
+from irm.blockmodel.sampler.sparse import (
+    hyperparameters,
+    latent_counts,
+    nodes,
+    rescale,
+    split_merge,
+)
+from irm.blockmodel.sampler.sparse.arrays import FREE
+from irm.blockmodel.sampler.sparse.counts import recount
+from irm.blockmodel.sampler.sparse.links import Links
+from irm.blockmodel.sampler.sparse.memory import new_network, new_work, widened
+from irm.chains import Draw
+
+
+class SparsePartition:
+    """Between sweeps it holds what a `Partition` does, and its draws are the same."""
+
+    def __init__(
+        self, layout: Layout, links: Links, classes: NDArray[Any], draw: Draw | None = None
+    ) -> None:
+        self.layout = layout
+        net = self.net = new_network(layout, links, int(classes.max()) + 1)
+        self.work = new_work(net)
+        net.classes[:] = classes
+        if draw is not None:
+            net.domains["alpha"], net.terms["a"], net.terms["b"] = (
+                draw[name] for name in ("alpha", "a", "b")
+            )
+            net.kappa[:] = draw["kappa"][: len(net.kappa)]
+            net.weights[:] = draw["weights"].reshape(net.weights.shape)
+            net.amounts[net.entries] = draw["counts"][:, None]
+        self._count_observed()
+
+    @property
+    def count(self) -> int:
+        return len(self.net.sizes) - int(self.net.marks[FREE])
+
+    def to_draw(self, compact: bool) -> Draw:
+        net = self.net
+        counts = net.amounts[net.entries[:, 0]]
+        return {
+            "log_joint": hyperparameters.log_joint(net, self.work),
+            "classes": self.count,
+            "partition": net.classes.astype(np.uint8 if self.count <= 256 else np.uint16),
+            "alpha": net.domains["alpha"].copy(),
+            "a": net.terms["a"].copy(),
+            "b": net.terms["b"].copy(),
+            "kappa": np.append(net.kappa, np.ones(len(net.terms) - 1)),
+            "weights": net.weights.ravel().astype(np.float32 if compact else np.float64),
+            "counts": counts.astype(np.min_scalar_type(int(counts.max()))),
+        }
+
+    @contextmanager
+    def collapsed(self, rng: np.random.Generator) -> Iterator[None]:
+        """The moves are made within it, where every cell has a count and no node a weight."""
+        latent_counts.draw_counts(self.net, rng)
+        yield
+        latent_counts.draw_weights(self.net, self.work, rng)
+        self._count_observed()
+
+    def gibbs(self, crowd: int, rng: np.random.Generator) -> Score:
+        node = 0
+        while (node := nodes.move_nodes(self.net, self.work, node, crowd, rng)) < self.layout.nodes:
+            self._widen()
+        return self._scores()[0]
+
+    def split_merge(
+        self, proposals: int, rng: np.random.Generator, favour: float = 0.0
+    ) -> list[Score]:
+        while left := proposals - split_merge.split_merge(
+            self.net, self.work, proposals, favour, rng
+        ):
+            proposals = left
+            self._widen()
+        return self._scores()
+
+    def rescale(self, rng: np.random.Generator) -> Score:
+        rescale.rescale(self.net, self.work, rng)
+        return self._scores()[0]
+
+    def update_hyperparameters(self, rng: np.random.Generator) -> None:
+        hyperparameters.update_hyperparameters(self.net, self.work, rng)
+
+    def _count_observed(self) -> None:
+        recount(self.net, self.work)
+        latent_counts.expose(self.net)
+
+    def _scores(self) -> list[Score]:
+        scores = self.net.tally.tolist()
+        self.net.tally.fill(0)
+        return scores
+
+    def _widen(self) -> None:
+        self.net = widened(self.net, self.count)
+        self.work = new_work(self.net)

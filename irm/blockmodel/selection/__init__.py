@@ -1,0 +1,1 @@
+"""Comparing models: degree correction, held-out scores and evidence."""

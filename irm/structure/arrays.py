@@ -1,0 +1,103 @@
+"""The arrays that the kernels work on, and the little arithmetic that they share."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import intrinsic, overload
+
+from irm.arrays import Bools, Bytes, Floats, Ints
+from irm.compiled.bundle import Bundle
+from irm.compiled.jit import inlined
+
+#: The log of zero. Being finite, it can be subtracted, and a broken start can climb out.
+IMPOSSIBLE = -1e9
+FREE, FORBIDDEN, REQUIRED = 0, 1, 2
+_MEMO = 1 << 14
+
+
+@dataclass(frozen=True, eq=False)
+class Graph(Bundle):
+    """An acyclic graph. Matrices are indexed by source and then target."""
+
+    edge: Bools
+    #: Row j holds j's parents in its first `degree[j]` places.
+    parents: Ints
+    degree: Ints
+    #: FREE, FORBIDDEN or REQUIRED.
+    rule: Bytes
+    #: Row j lists the other variables, those most associated with j first.
+    nearest: Ints
+    #: `nearest[j, rank[j, i]]` is i.
+    rank: Ints
+    #: Scratch for walks up the graph.
+    seen: Bools
+    queue: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Families(Bundle):
+    """One chain's view of the data. Each likelihood adds the arrays that its score needs."""
+
+    #: Scratch: the parents to score.
+    family: Ints
+    #: The hyperparameters.
+    shapes: Floats
+    #: By node, the class that the score sees. It is empty unless the score depends on classes.
+    roles: Ints = field(default_factory=lambda: np.zeros(0, np.int64), kw_only=True)
+
+
+class Classes(NamedTuple):
+    """The prior as one graph's moves see it. The first `len(size_prior)` classes are a schema's."""
+
+    of: Ints
+    size: Ints
+    #: The log probability of a link, and of none, in each block.
+    link: Floats
+    gap: Floats
+    #: alpha, the two Beta shapes, and the log probability of what the prior rules out.
+    settings: Floats
+    #: By schema class and size.
+    size_prior: Floats
+    #: By variable and schema class; the last column stands for any new class.
+    affinity: Floats
+    #: What a schema adds to the two Beta shapes of its blocks.
+    extra: Floats
+    #: Scratch: a number for each class, and two rows of variables.
+    weights: Floats
+    members: Ints
+
+
+def count_bits(word: int) -> int:
+    return (int(word) & 0xFFFF_FFFF_FFFF_FFFF).bit_count()
+
+
+@intrinsic
+def _population(_: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+@overload(count_bits)
+def _compiled_count_bits(word):  # type: ignore[no-untyped-def]
+    return lambda word: _population(word)
+
+
+def new_memo() -> Floats:
+    """Room for `log_gamma` to remember in: pairs of an argument and its value."""
+    return np.zeros(2 * _MEMO)
+
+
+@inlined
+def log_gamma(memo: Floats, value: float) -> float:
+    """For positive values. Shapes plus counts recur, and mostly differ by an eighth or more."""
+    slot = np.uint64(2 * (int(value * 8.0) & (_MEMO - 1)))
+    if memo[slot] != value:
+        memo[slot], memo[slot + np.uint64(1)] = value, math.lgamma(value)
+    return memo[slot + np.uint64(1)]
+
+
+@inlined
+def log_rising(memo: Floats, start: float, steps: int) -> float:
+    """log of start (start + 1) ... (start + steps - 1)."""
+    return log_gamma(memo, start + steps) - log_gamma(memo, start) if steps else 0.0

@@ -1,0 +1,1 @@
+"""From a table to coded states and continuous measures."""

@@ -1,0 +1,1 @@
+"""The same posterior by enumeration."""

@@ -1,0 +1,1 @@
+"""What the draws say: edges, equivalence, the updated schema, and the stored file."""

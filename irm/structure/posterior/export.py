@@ -1,0 +1,49 @@
+"""The summary graph with fitted parameters, and as DOT."""
+
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+
+from irm.arrays import Floats
+from irm.structure.data.observations import Observations
+
+_EM_STEPS = 200
+
+
+def fit_noisy_or(observations: Observations, child: int, parents: Sequence[int]) -> Floats:
+    """The background and then each parent's power: the mode under Beta(2, 2) priors, by EM."""
+    rows = observations.family_rows(child, parents)
+    patterns, repeats = np.unique(rows, axis=0, return_counts=True)
+    causes = np.column_stack([np.ones(len(patterns)), patterns[:, :-1]])
+    present, absent = repeats * patterns[:, -1], repeats * (1 - patterns[:, -1])
+    prevents = np.linalg.lstsq((causes.T * repeats) @ causes, present @ causes)[0] < 0
+    prevents[0] = False
+    powers = np.full(len(parents) + 1, 0.5)
+    for _ in range(_EM_STEPS):
+        failures = np.log1p(-powers)
+        produced = -np.expm1(causes @ (failures * ~prevents))
+        unblocked = np.exp(causes @ (failures * prevents))
+        missed = absent / (1 - produced * unblocked)
+        worked = np.where(
+            prevents, missed @ causes, (present / produced + missed * (1 - unblocked)) @ causes
+        )
+        powers = (powers * worked + 1) / (repeats @ causes + 2)
+    return np.where(prevents, -powers, powers)
+
+
+def to_dot(graph: nx.DiGraph) -> str:
+    """One cluster for each class. An edge's label is its probability."""
+    lines, members = ["digraph network {"], {}  # type: ignore[var-annotated]
+    for node, label in graph.nodes(data="class"):
+        members.setdefault(label, []).append(node)
+    for number, (label, nodes) in enumerate(members.items()):
+        lines += [f"  subgraph cluster_{number} {{", f"    label = {_quoted(f'class {label}')};"]
+        lines += [*(f"    {_quoted(node)};" for node in nodes), "  }"]
+    for source, target, probability in graph.edges(data="probability"):
+        lines.append(f'  {_quoted(source)} -> {_quoted(target)} [label = "{probability:.2f}"];')
+    return "\n".join([*lines, "}"]) + "\n"
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

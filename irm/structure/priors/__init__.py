@@ -1,0 +1,1 @@
+"""Priors on graphs: classes, schemas, attributes, rules and tiers."""

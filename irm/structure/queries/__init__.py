@@ -1,0 +1,1 @@
+"""Questions put to a posterior or a network: effects, next tests and hidden nodes."""

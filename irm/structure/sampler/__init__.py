@@ -1,0 +1,1 @@
+"""Chains over graphs, classes and parameters."""

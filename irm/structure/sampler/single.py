@@ -1,0 +1,77 @@
+"""The sampler over acyclic graphs, classes and parameters, as the chain driver wants it."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from irm.arrays import Ints
+from irm.chains import Draw, Run, Schedule
+from irm.structure.problem import Problem
+from irm.structure.sampler.initialisation import find_starts
+from irm.structure.sampler.monte_carlo_error import EdgeEstimates
+from irm.structure.sampler.moves import Moves, Pause
+from irm.structure.sampler.state import GraphState, snapshot_of, state_of
+
+WARMUP, SEGMENT = 10, 25
+
+
+class StructureSampler:
+    """A round applies every move once. A sweep is a few rounds, whose graphs are all kept."""
+
+    # Only the edges that point to a later column notice a chain that cannot turn an edge round.
+    monitored: tuple[str, ...] = ("log_joint", "edges", "forward_edges", "classes")
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.moves = Moves(problem)
+        self.rounds = min(12, max(2, 60 // problem.nodes))
+
+    @property
+    def most_sweeps(self) -> int:
+        return 800 if self.problem.nodes <= 16 else 600 if self.problem.nodes <= 100 else 200
+
+    def default_cap(self, run: Run) -> int:
+        return 0 if EdgeEstimates.of(run).settled else self.most_sweeps
+
+    def schedule(self, draws: int | None = None, max_sweeps: int | None = None) -> Schedule:
+        return Schedule(
+            WARMUP, self.default_cap if max_sweeps is None else max_sweeps, SEGMENT, draws
+        )
+
+    @cached_property
+    def cache(self) -> Ints:
+        """Local scores, shared by the chains of one process. It never changes a result."""
+        return self.problem.likelihood.new_cache()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "cache"}
+
+    def start(self, rng: np.random.Generator, pause: Pause) -> GraphState:
+        return self.restore(find_starts([self.problem], [self.cache], rng, pause)[0])
+
+    def sweep(self, state: GraphState, rng: np.random.Generator, pause: Pause) -> None:
+        graph = state.graph
+        places = np.arange(graph.parents.shape[1])
+        state.parameters = []
+        for kept in state.graphs:
+            self.moves.round(state, rng, pause)
+            kept[:] = np.where(places < graph.degree[:, None], graph.parents, -1)
+            state.parameters.append(self.problem.likelihood.parameters(graph, state.data))
+
+    def record(self, state: GraphState) -> Draw:
+        return {
+            "log_joint": state.log_likelihood + state.model.log_prior,
+            "edges": int(state.graph.degree.sum()),
+            "forward_edges": np.count_nonzero(np.triu(state.graph.edge)),
+            "graphs": state.graphs.copy(),
+            "parameters": np.array(state.parameters, np.float32),
+            **state.model.record(),
+            **self.problem.likelihood.record(state.graph, state.data),
+        }
+
+    def snapshot(self, state: GraphState) -> Draw:
+        return snapshot_of(self.problem, state)
+
+    def restore(self, snapshot: Draw) -> GraphState:
+        return state_of(self.problem, snapshot, self.cache, self.rounds)

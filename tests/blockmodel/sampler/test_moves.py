@@ -1,0 +1,131 @@
+"""Every move against the enumerated posterior."""
+
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.stats import chi2
+
+from irm.blockmodel.model.layout import lay_out
+from irm.blockmodel.model.terms import Model
+from irm.blockmodel.sampler.general.kernels import guided, split_merge, tables
+from irm.blockmodel.sampler.general.partition import Partition
+from tests.blockmodel import plain
+from tests.blockmodel.cases import CORRECTED, PLAIN
+
+ALPHA, BETA = 1.7, (0.6, 1.3)
+
+MOVES = {
+    "gibbs": lambda p, d, rng: p.gibbs_everywhere(rng, lambda: None),
+    "open and close": lambda p, d, rng: p.open_close(d, 5, 0.0, rng),
+    "collapsed gibbs": lambda p, d, rng: p.open_close(d, 5, 1.0, rng),
+    "guided": lambda p, d, rng: p.guided(d, 0.4, rng),
+    "split and merge": lambda p, d, rng: p.split_merge(d, 6, 0.3, rng),
+}
+#: Peeling needs stored links between two positions.
+PEELED = ["directed", "undirected", "complete", "several networks", "several undirected", "counts"]
+PEELED += ["two modes, a network and an attribute"]
+
+
+@cache
+def target(name, corrected=False):
+    return plain.posterior((CORRECTED if corrected else PLAIN)[name], ALPHA, BETA, corrected)
+
+
+def partition_of(data, corrected=False):
+    layout = lay_out(data, Model(corrected, ALPHA, BETA, robust=False))
+    layout.terms["a"], layout.terms["b"], layout.terms["infer"] = *BETA, False
+    return Partition(layout, np.zeros(layout.nodes, int))
+
+
+def read(partition):
+    classes = partition.state.classes.tolist()
+    spans = map(partition.nodes_of, range(len(partition.counts)))
+    return tuple(plain.canonical(classes[span]) for span in spans)
+
+
+def p_value(seen, exact):
+    """Chi-square for independent draws; partitions expected under ten times are pooled."""
+    expected = np.array(list(exact.values())) * seen.total()
+    observed = np.array([seen[z] for z in exact])
+    rare = expected < max(10, np.sort(expected)[np.searchsorted(np.sort(expected).cumsum(), 10)])
+    expected = np.append(expected[~rare], expected[rare].sum() + 1e-9)
+    observed = np.append(observed[~rare], observed[rare].sum())
+    return chi2.sf(((observed - expected) ** 2 / expected).sum(), len(expected) - 1)
+
+
+def after_move(name, move, trials):
+    """Start from exact draws: a right move keeps them exact, and they are independent."""
+    rng, exact, partition = np.random.default_rng(0), target(name), partition_of(PLAIN[name])
+    every, seen, changed = list(exact), Counter(), 0
+    for index in rng.choice(len(every), trials, p=list(exact.values())):
+        partition.assign(np.concatenate(every[index]))
+        for _ in range(3):
+            for d in range(len(partition.counts)):
+                move(partition, d, rng)
+        seen[read(partition)] += 1
+        changed += read(partition) != every[index]
+    return p_value(seen, exact), changed / trials
+
+
+@pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize("name", PLAIN)
+def test_move_keeps_the_posterior(name, move):
+    p, changed = after_move(name, MOVES[move], 5000)
+    assert p > 1e-4
+    assert changed > 0.02
+
+
+@pytest.mark.parametrize("name", PEELED)
+def test_peeling_keeps_the_posterior(name):
+    p, changed = after_move(name, lambda p, d, rng: p.peel(d, 20, rng), 5000)
+    assert p > 1e-4
+    assert changed > 0.02
+
+
+def test_a_wrong_acceptance_ratio_fails(monkeypatch):
+    uncompiled = getattr(split_merge.split_merge, "py_func", split_merge.split_merge)
+    monkeypatch.setattr(split_merge, "split_merge", uncompiled)
+
+    def move(partition, d, rng):
+        partition.split_merge(d, 1, 0.3, rng)
+
+    assert after_move("directed", move, 400)[0] > 1e-4
+    monkeypatch.setattr(split_merge, "log_choice_ratio", lambda *_: 0.0)
+    assert after_move("directed", move, 400)[0] < 1e-4
+
+
+def test_a_guide_that_has_seen_the_moving_nodes_fails(monkeypatch):
+    def leaky(state, work, guide, d, nodes, rng):
+        tables.draw_tables(state, work, guide, d, tables.MEANS, rng)
+        for k in range(state.domains["count"][d]):
+            if state.sizes[d, k] == (state.classes[nodes] == k).sum():
+                guide.table[tables.row_width(state.domains["count"][d]) + k] = -1e300
+        guided.guided_moves(state, work, guide, d, nodes, rng)
+
+    monkeypatch.setattr("irm.blockmodel.sampler.general.partition.guided_moves", leaky)
+    assert after_move("directed", MOVES["guided"], 5000)[0] < 1e-4
+
+
+@pytest.mark.parametrize("move", ["open and close", "collapsed gibbs", "split and merge", "guided"])
+@pytest.mark.parametrize("name", CORRECTED)
+def test_degree_corrected_chain_finds_the_posterior(name, move):
+    """Weights and unseen counts cannot be drawn exactly, so this runs a chain, in batches."""
+    rng, exact = np.random.default_rng(0), target(name, corrected=True)
+    partition, every = partition_of(CORRECTED[name], corrected=True), list(exact)
+    batches = np.zeros((30, len(every)))
+    for batch in batches:
+        for _ in range(300):
+            partition.gibbs_everywhere(rng, lambda: None)
+            for d in range(len(partition.counts)):
+                MOVES[move](partition, d, rng)
+                if move == "guided":  # like Gibbs, it keeps the number of classes
+                    partition.open_close(d, 2, 0.0, rng)
+                partition.rescale(d, rng)
+            partition.update_hyperparameters(rng)
+            batch[every.index(read(partition))] += 1 / 300
+    expected = np.array(list(exact.values()))
+    # The reference is itself a Monte Carlo estimate, good to about 2%.
+    variance = np.maximum(batches.var(0) / 30, expected / 9000) + (0.02 * expected) ** 2
+    assert chi2.sf(((batches.mean(0) - expected) ** 2 / variance).sum(), len(every)) > 1e-4
