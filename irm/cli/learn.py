@@ -72,6 +72,7 @@ def _edges(name: str) -> options.Decorator:
 @click.option("--states", multiple=True, metavar="NAME=A,B,C", help="Declare a variable's states.")
 @click.option("--continuous", multiple=True, metavar="COLUMN", help="Take it as a measure.")
 @click.option("--discrete", multiple=True, metavar="COLUMN", help="Take its values as states.")
+@click.option("--ordinal", multiple=True, metavar="COLUMN", help="Take them as ordered states.")
 @click.option("--tiers", metavar="FILE", help="Variables and their tiers, or Tetrad's knowledge.")
 @_edges("require")
 @_edges("forbid")

@@ -70,6 +70,7 @@ def learn_structure(  # type: ignore[misc]
     encoding: str | None = None,
     continuous: Sequence[str] = (),
     discrete: Sequence[str] = (),
+    ordinal: Sequence[str] = (),
     exact: bool = False,
     alpha: float | None = None,
     beta: tuple[float, float] | None = None,
@@ -131,6 +132,7 @@ def learn_structure(  # type: ignore[misc]
             "header_rows": header_rows,
             "continuous": continuous,
             "discrete": discrete,
+            "ordinal": ordinal,
             "measures": likelihood is None,
         }
         if is_several(observations, system):

@@ -108,7 +108,7 @@ def check_uncounted(table: Table, names: Sequence[str], ignored: Collection[str]
             continue
         distinct = len(pd.DataFrame(np.delete(codes, place, axis=1)).drop_duplicates())
         if distinct >= (0.9 if named else 1) * len(codes):
-            kind = "continuous" if len(texts) > MOST_LEVELS else "discrete"
+            kind = "continuous" if len(texts) > MOST_LEVELS else "ordinal"
             raise Question(
                 f"{table.name}: {name!r} may say how often each row was seen.",
                 ("it counts the cases", {"counts": name}),

@@ -66,6 +66,7 @@ def with_lags(data: Observations, lags: int, series: Ints) -> Observations:
         data,
         names=tuple(node_name(name, lag) for lag in range(lags + 1) for name in data.names),
         states=data.states * (lags + 1),
+        ordinal=np.tile(data.ordinal, lags + 1),
         codes=data.codes[rows].reshape(-1, nodes),
         intervened=data.intervened[rows].reshape(-1, nodes),
         numbers=None if data.numbers is None else data.numbers[rows].reshape(-1, nodes),

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from irm.errors import InputError
 from irm.structure.data import conventions
 from irm.structure.data.conventions import BINARY, UNOBSERVED, Marks, column_of
 from irm.structure.data.measures import read_measure
+from irm.structure.data.ordinal import in_order
 from irm.tables import Table, read_table
 from irm.tables.table import TableSource, header_key
 
@@ -44,6 +45,12 @@ class Observations:
     targets: str | None = None
     #: By row and variable, in the user's units: NaN where missing or discrete. None if all are.
     numbers: Floats | None = None
+    #: By variable, whether it has three or more states whose codes count up in their order.
+    ordinal: Bools = field(default_factory=lambda: np.zeros(0, bool))
+
+    def __post_init__(self) -> None:
+        if not len(self.ordinal):
+            object.__setattr__(self, "ordinal", np.zeros(len(self.names), bool))
 
     @cached_property
     def continuous(self) -> Bools:
@@ -124,6 +131,7 @@ def read_observations(
     ignore: Sequence[str] = (),
     continuous: Sequence[str] = (),
     discrete: Sequence[str] = (),
+    ordinal: Sequence[str] = (),
     measures: bool = True,
     missing: Any = None,
     ticks: Sequence[str] = (),
@@ -134,16 +142,17 @@ def read_observations(
 
     Numbers with many values are continuous, unless `measures` is off or `discrete` names them.
     """
-    declared: dict[str, Sequence[Any]] = {}
+    kinds: dict[str, pd.CategoricalDtype] = {}
     if isinstance(source, np.ndarray):
         source = pd.DataFrame(source)
     if isinstance(source, pd.DataFrame):
         source = source.reset_index(drop=True)
-        declared = {
-            str(name).strip(): list(kind.categories)
+        kinds = {
+            str(name).strip(): kind
             for name, kind in source.dtypes.items()
             if isinstance(kind, pd.CategoricalDtype)
         }
+    declared: dict[str, Sequence[Any]] = {n: list(kind.categories) for n, kind in kinds.items()}
     table = read_table(source, header_rows=header_rows or 1)
     if header_rows is None:
         conventions.check_one_header_row(table)
@@ -152,6 +161,10 @@ def read_observations(
     if meaning and not binary:
         raise InputError("Which state is present matters only with the likelihood noisy-or.")
     ignored, measured, leveled = (_named(table, given) for given in (ignore, continuous, discrete))
+    ranked = _named(table, ordinal) | {n for n in kinds if kinds[n].ordered and n not in leveled}
+    for name in ranked & leveled:
+        raise InputError(f"{name!r} is declared both ordinal and discrete, which has no order.")
+    unranked, leveled = (leveled | set(kinds)) - ranked, leveled | _named(table, ordinal)
     if measured and (binary or not measures):
         raise InputError("That likelihood has no continuous variables. Leave out --likelihood.")
     for name in measured & (leveled | {table.require(str(name)) for name in states or ()}):
@@ -177,7 +190,7 @@ def read_observations(
         rows = len(table.body)
 
     codes, found = np.empty((rows, len(names)), np.int8), []
-    numbers = None
+    numbers, ordered = None, np.zeros(len(names), bool)
     for number, name in enumerate(names):
         values, free = None, measures and not (binary or name in leveled or name in declared)
         if free or name in measured:
@@ -193,9 +206,38 @@ def read_observations(
         if binary:
             labels, order = _as_binary(table, name, labels, meaning.get(name, on.get(name)))
             codes[:, number] = np.array([*order, MISSING])[codes[:, number]]
+        elif len(labels) > 2 and name not in unranked:
+            order = _order(table, name, labels, name in declared, name in ranked)
+            if order:
+                ordered[number], labels = True, tuple(labels[place] for place in order)
+                codes[:, number] = np.array([*np.argsort(order), MISSING])[codes[:, number]]
         found.append(labels)
     intervened = _intervened(table, targets, names, ignored)
-    return Observations(table.name, names, tuple(found), codes, intervened, targets, numbers)
+    return Observations(
+        table.name, names, tuple(found), codes, intervened, targets, numbers, ordered
+    )
+
+
+def _order(
+    table: Table, name: str, labels: tuple[str, ...], declared: bool, ranked: bool
+) -> list[int]:
+    """The labels' places from lowest to highest, or none if they have no order.
+
+    States that were declared stay in the order given.
+    """
+    padded = any(re.match(r"0\d", label) for label in labels)
+    if all(map(_NUMBER.fullmatch, labels)) and (ranked or not padded):
+        known: list[str] | None = sorted(labels, key=lambda label: float(label.replace(",", ".")))
+    else:
+        known = in_order(labels) if ranked or declared else None
+    if declared:
+        return list(range(len(labels))) if ranked or known == list(labels) else []
+    if ranked and known is None:
+        raise InputError(
+            f"{table.name}: the order of the states of {name!r} is not plain. Give them from "
+            f"lowest to highest, as in --states '{name}={','.join(labels)}'."
+        )
+    return list(map(labels.index, known or ()))
 
 
 def _named(table: Table, columns: Sequence[str]) -> set[str]:

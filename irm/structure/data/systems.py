@@ -22,7 +22,7 @@ from irm.tables.files import split_part
 MAX_SYSTEMS = 500
 #: The options of `read_observations` that name columns. Each holds where its column is.
 _BY_COLUMN = (
-    *("states", "present", "ignore", "continuous", "discrete"),
+    *("states", "present", "ignore", "continuous", "discrete", "ordinal"),
     *("interventions", "counts", "ticks"),
 )
 _RESERVED = re.compile(

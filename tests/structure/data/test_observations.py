@@ -102,3 +102,38 @@ def test_a_file_without_names_is_not_read_as_if_it_had_them(tmp_path):
 def test_cells_that_are_no_observations_are_named(tmp_path, text, message):
     with pytest.raises(irm.InputError, match=message):
         read(tmp_path, text)
+
+
+def test_ordered_states_are_ordinal():
+    frame = pd.DataFrame({"dose": [10, 2, 1], "two": [0, 1, 1], "word": ["b", "c", "a"]})
+    frame = frame.assign(
+        ordered=pd.Categorical(frame["word"], [*"cab"], ordered=True),
+        unordered=pd.Categorical(frame["dose"]),
+        code=["01", "02", "03"],
+    )
+    assert read_observations(frame).ordinal.tolist() == [1, 0, 0, 1, 0, 0]
+    found = read_observations(frame, discrete="dose", ordinal="word", states={"word": [*"cba"]})
+    assert found.ordinal.tolist() == [0, 0, 1, 1, 0, 0]
+    assert found.codes[:, 2:4].tolist() == [[1, 2], [0, 0], [2, 1]]
+    with pytest.raises(irm.InputError, match="order of the states of 'word'.*--states"):
+        read_observations(frame, ordinal="word")
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        "Strongly disagree|Disagree|Neither agree nor disagree|Somewhat agree|Agree strongly",
+        "never|Rarely|sometimes|often|always",
+        "very_low|low|medium|high",
+        "none|mild|moderate|severe",
+        "Poor|Fair|Good|Very good|Excellent",
+        "<18|18-24|25-100|>100",
+        "(-1.5, 2.0]|(2.0, 10.0]|(10.0, 11.0]",
+    ],
+)
+def test_rating_scales_are_put_in_order(scale):
+    states = scale.split("|")
+    frame = pd.DataFrame({"x": [*states[::-1] * 3, None]})
+    found = read_observations(frame, ordinal="x")
+    assert found.states == (tuple(states),) and found.ordinal.all()
+    assert found.codes[-3:, 0].tolist() == [1, 0, -1]
