@@ -18,7 +18,7 @@ from irm.relations.data import RelationalData
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """The fields are those of `kernels.state.State`; the records are every chain's template."""
+    """The fields are those of `arrays.State`; the records are every chain's template."""
 
     #: What each term stands for, without its cells.
     origins: tuple[Term, ...]
@@ -32,7 +32,7 @@ class Layout:
     cell_of: NDArray[np.uint32]
     present: NDArray[np.uint8]
     values: Floats
-    #: Which of `values` are unseen counts.
+    #: Which of `values` are latent counts.
     latent: Bools
     weights: int
     slots: int

@@ -69,7 +69,7 @@ class Term:
     symmetric: bool
     kind: int
     corrected: bool
-    #: The Poisson counts are unseen; only whether each is above zero is observed.
+    #: The Poisson counts are latent; only whether each is above zero is observed.
     latent: bool
     cells: CellRows
     #: None when all are 1. Normal values are stored as (value - shift) / scale.

@@ -34,7 +34,7 @@ def forecast_weights(
     origin, term = partition.layout.origins[t], partition.state.terms[t]
     shares, chance = partition.latent_cells[t].shares, 1.0 if linked is None else linked
     above = chance * _above_zero(origin, term, shares[:WILD] / shares[:WILD].sum(), stats, weight)
-    mean = chance * tame_mean(partition, t, classes, stats, weight)
+    mean = chance * inlier_mean(partition, t, classes, stats, weight)
     if values is None:
         return Forecast(above, mean, None)
     values = np.broadcast_to(values, weight.shape)
@@ -47,7 +47,9 @@ def forecast_weights(
     return Forecast(above, mean, log_density)
 
 
-def tame_mean(partition: Partition, t: int, classes: Classes, stats: Floats, weight: Any) -> Floats:
+def inlier_mean(
+    partition: Partition, t: int, classes: Classes, stats: Floats, weight: Any
+) -> Floats:
     """Of a cell that is neither wild nor one of the zeros that a term of links explains.
 
     Where it hangs on tails that the model hardly pins down, the block's own values decide.
@@ -82,11 +84,11 @@ def unlogged(partition: Partition, t: int) -> Floats:
 
 
 def block_sums(partition: Partition, t: int, classes: Classes, amounts: Floats) -> Floats:
-    """Over the tame cells of these classes' blocks."""
+    """Over the inlier cells of these classes' blocks."""
     latent, strides = partition.latent_cells[t], partition.state.terms[t]["stride"]
     asked: Any = sum(stride * own for stride, own in zip(strides, classes, strict=False))
-    tame = amounts * (latent.cells.grades != WILD)
-    return np.bincount(latent.blocks(partition.state), tame, asked.max() + 1)[asked]
+    inlier = amounts * (latent.cells.grades != WILD)
+    return np.bincount(latent.blocks(partition.state), inlier, asked.max() + 1)[asked]
 
 
 def _above_zero(origin: Term, term: Record, shares: Floats, stats: Floats, weight: Floats) -> Any:

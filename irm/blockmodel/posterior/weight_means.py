@@ -13,8 +13,8 @@ from irm.blockmodel.model.likelihoods.table import SCALED_NORMAL
 from irm.blockmodel.posterior.weight_forecast import (
     block_sums,
     grade_factor,
+    inlier_mean,
     midpoints,
-    tame_mean,
     unlogged,
 )
 from irm.blockmodel.sampler.general.partition import Partition
@@ -63,7 +63,7 @@ def _given_state(
     stats = np.moveaxis(partition.block_stats(t), -1, 0)
     classes: Any = tuple(np.indices(stats.shape[1:]))
     size = draws, *stats.shape[1:]
-    mean = tame_mean(partition, t, classes, stats, 1.0)
+    mean = inlier_mean(partition, t, classes, stats, 1.0)
     if origins[t].kind != SCALED_NORMAL:
         factor = grade_factor(partition, t, classes, negative_binomial.excess_mean(terms[t], stats))
         # The factor is a ratio of two sums, whose error a few large counts can dominate.

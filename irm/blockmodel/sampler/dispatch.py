@@ -1,7 +1,8 @@
 """One degree-corrected network: each chain takes the sampler that suits what its search found.
 
 The sparse sampler holds a class's mass fixed while nodes move, so they hardly can if the class's
-degrees are alike. Nor can it split two classes that pay for it only together. Both show as nodes
+degrees are alike. It cannot split two classes at once, which some networks need. Both show
+as nodes
 that stay put, and there the general sampler is fast.
 """
 

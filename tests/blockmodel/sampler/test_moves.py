@@ -111,7 +111,7 @@ def test_a_guide_that_has_seen_the_moving_nodes_fails(monkeypatch):
 @pytest.mark.parametrize("move", ["open and close", "collapsed gibbs", "split and merge", "guided"])
 @pytest.mark.parametrize("name", CORRECTED)
 def test_degree_corrected_chain_finds_the_posterior(name, move):
-    """Weights and unseen counts cannot be drawn exactly, so this runs a chain, in batches."""
+    """Weights and latent counts cannot be drawn exactly, so this runs a chain, in batches."""
     rng, exact = np.random.default_rng(0), target(name, corrected=True)
     partition, every = partition_of(CORRECTED[name], corrected=True), list(exact)
     batches = np.zeros((30, len(every)))

@@ -67,7 +67,7 @@ def draw_parameters(
     means: bool,
     rng: np.random.Generator,
 ) -> None:
-    """From the posterior, as what a unit of each statistic adds to the heated log likelihood.
+    """From the posterior, as what a unit of each statistic adds to the tempered log likelihood.
 
     With `means`, posterior means stand in for the draws.
     """

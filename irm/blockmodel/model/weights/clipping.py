@@ -1,4 +1,4 @@
-"""Copies of weights with their extremes drawn in, for a search or a tree to work on."""
+"""Copies of weights with their extremes clipped, for the initialisation and the tree."""
 
 from dataclasses import replace
 
@@ -10,9 +10,9 @@ from irm.blockmodel.model.terms import Model
 from irm.relations.data import ObservedNetwork, RelationalData
 
 
-def tamed_data(data: RelationalData, model: Model) -> RelationalData:
+def clipped_data(data: RelationalData, model: Model) -> RelationalData:
     relations = (
-        replace(own, networks=tuple(_tamed_network(n, own.likelihood) for n in own.networks))
+        replace(own, networks=tuple(_clipped_network(n, own.likelihood) for n in own.networks))
         if model.is_robust(own.likelihood)
         else own
         for own in data.relations
@@ -20,27 +20,27 @@ def tamed_data(data: RelationalData, model: Model) -> RelationalData:
     return replace(data, relations=tuple(relations))
 
 
-def _tamed_network(network: ObservedNetwork, likelihood: str) -> ObservedNetwork:
+def _clipped_network(network: ObservedNetwork, likelihood: str) -> ObservedNetwork:
     if network.values is None or not network.values.any():
         return network
     values, given = network.values.astype(np.float64), network.values != 0
     if likelihood == "poisson":
-        values[given] = tamed_counts(values[given], np.ones(1))
+        values[given] = clipped_counts(values[given], np.ones(1))
     else:
         coded = scaled_normal.code(values[given], int(given.sum()), False)
         assert coded.values is not None
-        own = coded.shift + coded.scale * tamed_reals(coded.values)
+        own = coded.shift + coded.scale * clipped_reals(coded.values)
         values[given] = np.exp(own) if coded.logged else own
     return replace(network, values=values)
 
 
-def tamed_reals(values: Floats) -> Floats:
+def clipped_reals(values: Floats) -> Floats:
     """In the same order, but with tails no heavier than a normal distribution's."""
     limits = np.sqrt(_halvings(np.abs(values)))
     return np.clip(values, -limits, limits)
 
 
-def tamed_counts(counts: Floats, weights: Floats) -> Floats:
+def clipped_counts(counts: Floats, weights: Floats) -> Floats:
     """With a tail no heavier than a geometric distribution's, once the weights are divided out."""
     ratios = counts / weights
     typical = np.median(ratios) + 1 if len(ratios) else 1.0

@@ -28,15 +28,15 @@ FEWEST_ALIKE = 3
 _GRADES = np.arange(GRADES)
 #: By grade: how often a cell went up, and whether it then stopped short of the top.
 _RISES, _STOPS = _GRADES * (_GRADES < WILD), _GRADES < WILD - 1
-_TAME = (_GRADES < WILD).astype(np.float64)
-_INVERSE = _TAME / FACTORS
+_INLIER = (_GRADES < WILD).astype(np.float64)
+_INVERSE = _INLIER / FACTORS
 
 
 class LatentCells:
     def __init__(self, observed: Observed) -> None:
         self.observed, self.prefix = observed, f"cells{observed.term}/"
         self.share, self.tail = (a / (a + b) for a, b in (SHARE_PRIOR, TAIL_PRIOR))
-        #: In a search, values are tamed and all have grade 0.
+        #: In a search, values are clipped and all have grade 0.
         self.searching = False
         size, padded = len(observed), len(observed) + -len(observed) % GRADES
         self.cells = WeightCells(
@@ -46,10 +46,10 @@ class LatentCells:
             padding=np.zeros(size),
             strengths=observed.strengths.copy(),
             spread=np.full(1, math.exp(SPREAD_PRIOR[0])),
-            tame=np.zeros(padded),
+            inlier=np.zeros(padded),
             counts=np.zeros(padded),
             odds=np.zeros(padded),
-            lift=np.zeros(size),
+            log_strength=np.zeros(size),
             blocks=np.zeros(size, np.uint32),
             scratch=np.zeros(GRADES),
             tallies=np.zeros((len(observed.true["levels"]), 2)),
@@ -74,7 +74,7 @@ class LatentCells:
 
         A chain is slow to notice that all the wild cells of one block are alike.
         """
-        shared = self.observed.tamed if searching else self.observed.true
+        shared = self.observed.clipped if searching else self.observed.true
         self.cells = replace(self.cells, **shared, tallies=np.zeros((len(shared["levels"]), 2)))
         self.searching, blocks, suspects = searching, self.blocks(state), self.observed.suspects
         alike, cells = np.bincount(blocks, suspects)[blocks], np.bincount(blocks)[blocks]
@@ -107,7 +107,7 @@ class LatentCells:
             rest += (SHARE_PRIOR[1] - 1) * math.log1p(-self.share)
             rest += (TAIL_PRIOR[1] - 1) * math.log1p(-self.tail)
             seen: Any = np.bincount(cells.grades, minlength=GRADES)
-            self.share = rng.beta(SHARE_PRIOR[0] + seen[WILD], SHARE_PRIOR[1] + seen @ _TAME)
+            self.share = rng.beta(SHARE_PRIOR[0] + seen[WILD], SHARE_PRIOR[1] + seen @ _INLIER)
             self.tail = rng.beta(TAIL_PRIOR[0] + seen @ _RISES, TAIL_PRIOR[1] + seen @ _STOPS)
         self.write(state)
         return rest
@@ -116,7 +116,7 @@ class LatentCells:
         term, cells, first = state.terms[self.observed.term], self.cells, self.observed.first_value
         shape = term["statistics"], len(self.observed)
         rows = state.values[first : first + math.prod(shape)].reshape(shape)
-        rows[EXPOSURE], inverse = _TAME.take(cells.grades), _INVERSE.take(cells.grades)
+        rows[EXPOSURE], inverse = _INLIER.take(cells.grades), _INVERSE.take(cells.grades)
         rows[SUM] = inverse * cells.values
         if term["kind"] == SCALED_NORMAL:
             rows[PRECISION] = inverse

@@ -10,7 +10,7 @@ from irm.arrays import Bools, Floats, Indices, Ints
 from irm.blockmodel.model.likelihoods.table import SCALED_NORMAL
 from irm.blockmodel.model.terms import Term
 from irm.blockmodel.model.weights import backgrounds
-from irm.blockmodel.model.weights.clipping import tamed_counts, tamed_reals
+from irm.blockmodel.model.weights.clipping import clipped_counts, clipped_reals
 from irm.blockmodel.model.weights.kernels.cells import FACTORS
 
 _FITTING_ROUNDS = 10
@@ -24,10 +24,10 @@ class Observed:
     #: Where `State.values` has its rows, one for each statistic.
     first_value: int
     blur: float
-    #: The shared fields of `Cells`, and the same for a search, whose values are tamed.
+    #: The shared fields of `Cells`, and the same for a search, whose values are clipped.
     true: dict[str, NDArray[Any]]
-    tamed: dict[str, NDArray[Any]]
-    #: The cells that taming changed most.
+    clipped: dict[str, NDArray[Any]]
+    #: The cells that clipping changed most.
     suspects: Bools
     #: A guess that is blind to classes. Empty without degree correction.
     strengths: Floats
@@ -43,11 +43,11 @@ def observe(term: Term, t: int, first_value: int, domains: NDArray[Any]) -> Obse
     first, count = _place_strengths(term, own)
     places = nodes[:, : len(first)] + first
     if term.kind == SCALED_NORMAL:
-        strengths, tamed = np.zeros(0), tamed_reals(values)
+        strengths, clipped = np.zeros(0), clipped_reals(values)
         background = backgrounds.of_reals(values)
     else:
         strengths = _guess_strengths(values, places, count)
-        tamed = tamed_counts(values, np.exp(strengths[places].sum(axis=1)))
+        clipped = clipped_counts(values, np.exp(strengths[places].sum(axis=1)))
         background = backgrounds.of_counts(values, term.centre)
     shared = {
         "nodes": np.ascontiguousarray(nodes),
@@ -56,9 +56,9 @@ def observe(term: Term, t: int, first_value: int, domains: NDArray[Any]) -> Obse
         "starts": np.append(0, np.bincount(places.ravel(), minlength=count).cumsum()),
         "members": (np.argsort(places, None, "stable") // max(1, len(first))).astype(np.uint32),
     }
-    true, mild = (shared | _listed(own, term.kind != SCALED_NORMAL) for own in (values, tamed))
+    true, mild = (shared | _listed(own, term.kind != SCALED_NORMAL) for own in (values, clipped))
     return Observed(
-        t, first_value, term.blur, true, mild, np.abs(values) > 2 * np.abs(tamed), strengths
+        t, first_value, term.blur, true, mild, np.abs(values) > 2 * np.abs(clipped), strengths
     )
 
 
@@ -73,11 +73,11 @@ def _place_strengths(term: Term, domains: NDArray[Any]) -> tuple[Ints, int]:
 
 
 def _guess_strengths(counts: Floats, places: Ints, count: int) -> Floats:
-    """An additive fit to the logs of the tamed counts."""
+    """An additive fit to the logs of the clipped counts."""
     strengths = np.zeros(count)
     if not places.size:
         return strengths
-    logs, arity = np.log(tamed_counts(counts, np.ones(1)) + 0.5), places.shape[1]
+    logs, arity = np.log(clipped_counts(counts, np.ones(1)) + 0.5), places.shape[1]
     cells = np.bincount(places.ravel(), minlength=count)
     for _ in range(_FITTING_ROUNDS * arity):
         residuals = logs - strengths[places].sum(axis=1)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irm.arrays import Floats, Ints
-from irm.blockmodel.model.weights.clipping import tamed_data
+from irm.blockmodel.model.weights.clipping import clipped_data
 from irm.blockmodel.posterior.agreement import Labels
 from irm.blockmodel.posterior.consensus import spaced
 from irm.blockmodel.posterior.draws import BlockPosterior, draws_by_domain
@@ -41,7 +41,7 @@ def grow_trees(fit: BlockPosterior) -> dict[str, ClassTree]:
     """Two classes are near when the draws' trees join their members early."""
     draws = _pooled_draws(fit, _affordable_draws(fit))
     merged: list[dict[str, tuple[Joins, Floats]]] = []
-    last, data = None, tamed_data(fit.data, fit.job.model)
+    last, data = None, clipped_data(fit.data, fit.job.model)
     for classes in zip(*draws.values(), strict=True):
         repeats = last is not None and all(map(np.array_equal, classes, last))
         groups, last = dict(zip(draws, classes, strict=True)), classes

@@ -1,6 +1,7 @@
 """A way to split a sparse network: hubs apart, and the other nodes by the hub that they follow.
 
-A hub and its followers pay as classes only together, and only once the block prior expects most
+Classes for a hub and for its followers raise the posterior only together, and only once
+the block prior expects most
 blocks to be empty. Splits in two therefore miss them.
 """
 

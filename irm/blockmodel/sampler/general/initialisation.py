@@ -34,7 +34,7 @@ DESCENT_ROUNDS = 10
 def find_start(layout: Layout, rng: np.random.Generator, pause: Callable[[], None]) -> Partition:
     """Split every class, sweep, and merge greedily, until neither way of splitting helps."""
     partition = Partition(layout, np.zeros(layout.nodes))
-    with partition.tamed(rng):
+    with partition.clipped(rng):
         _grow(partition, rng, pause)
     return partition
 
@@ -130,7 +130,8 @@ class _Search:
 
     def sweep(self, times: int) -> None:
         for _ in range(times):
-            # Unseen counts would adapt to a forced split, and then vouch for it.
+            # Keep the latent counts fixed: redrawn, they would fit the forced split and bias
+            # its score.
             moved = self.partition.gibbs_everywhere(self.rng, self.pause, redraw_counts=False)
             self.restless = sum(moved) / self.partition.layout.nodes
 

@@ -35,7 +35,7 @@ class Partition:
     """Classes numbered from 0 in each domain, with the counts that follow from them."""
 
     def __init__(self, layout: Layout, classes: NDArray[Any], draw: Draw | None = None) -> None:
-        """`draw` supplies the hyperparameters, weights, unseen counts and wild cells."""
+        """`draw` supplies the hyperparameters, weights, latent counts and wild cells."""
         revalued = layout.latent.any() or layout.weighted
         #: By term of weights.
         self.latent_cells = {own.term: LatentCells(own) for own in layout.weighted}
@@ -92,10 +92,10 @@ class Partition:
             "b": state.terms["b"].copy(),
         }
         if len(state.weights):
-            unseen = state.values[self.layout.latent]
+            latent = state.values[self.layout.latent]
             draw["kappa"] = state.sides["kappa"].copy()
             draw["weights"] = state.weights[:, 0].astype(np.float32 if compact else np.float64)
-            draw["counts"] = unseen.astype(np.min_scalar_type(int(unseen.max(initial=0))))
+            draw["counts"] = latent.astype(np.min_scalar_type(int(latent.max(initial=0))))
         for cells in self.latent_cells.values():
             draw |= cells.to_draw(state, compact)
         return draw
@@ -206,7 +206,7 @@ class Partition:
 
     def peel(self, d: int, tries: int, rng: np.random.Generator) -> Score:
         domains = self.state.domains
-        if (domains["first_free"] == domains["first_node"]).all():  # it would move pinned nodes
+        if (domains["first_free"] == domains["first_node"]).all():  # it would move fixed nodes
             self._with_room(tries, lambda done: peel(self.state, self.work, d, tries - done, rng))
         return self._scores()[0]
 
@@ -222,15 +222,15 @@ class Partition:
         return self._scores()[0]
 
     def update_hyperparameters(self, rng: np.random.Generator) -> None:
-        """And all that is unseen about the cells of weights."""
+        """And the latent variables of weighted cells."""
         outside_blocks = self.layout.constant + self._redraw_cells(rng)
         self.log_joint = update_hyperparameters(self.state, self.work, rng) + outside_blocks
         if len(self.state.weights):
             self.log_joint += degrees.log_degree_term(self.state)
 
     @contextmanager
-    def tamed(self, rng: np.random.Generator) -> Iterator[None]:
-        """For a search: extreme weights are drawn in, and none is wild.
+    def clipped(self, rng: np.random.Generator) -> Iterator[None]:
+        """For the initialisation: extreme weights are clipped, and none is wild.
 
         Otherwise a small class of extreme weights would be set aside before it was found.
         """

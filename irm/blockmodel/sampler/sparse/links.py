@@ -15,7 +15,7 @@ MOST_MISSING = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Links:
-    """The fields are the shared ones of `arrays.Network`."""
+    """The fields are the shared ones of `arrays.SparseState`."""
 
     starts: Ints
     others: Indices

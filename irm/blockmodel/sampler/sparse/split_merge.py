@@ -173,12 +173,12 @@ def _deal(
     work: SparseScratch,
     count: int,
     replay: bool,
-    hopeless: float,
+    threshold: float,
     rng: np.random.Generator,
 ) -> float:
     """Deal the members into the two rows, and return the log probability of doing so.
 
-    With `replay` they go where they are, and it stops once that is below `hopeless`. They get
+    With `replay` they go where they are, and it stops once that is below `threshold`. They get
     their labels back.
     """
     members, log_probability = work.members, 0.0
@@ -191,7 +191,7 @@ def _deal(
             if not replay:
                 row = signed(rng.random() * (1.0 + odds) >= odds)
             log_probability += math.log((1.0 if row else odds) / (1.0 + odds))
-            if log_probability < hopeless:
+            if log_probability < threshold:
                 break
         _join(net, work, node, row)
         members[at, _ROW] = row
@@ -260,11 +260,11 @@ def _merge(
     for row in range(3):
         pairs.aim(net, work, row)
     pairs.propose_mass(net, work, UNION, rng)
-    hopeless = needed + pairs.gain_of_parting(net, work)
-    if hopeless < 0.0:
+    threshold = needed + pairs.gain_of_parting(net, work)
+    if threshold < 0.0:
         pairs.clear_rows(net, work)
         count = _list_members(net, work, one, two, rng)
-        if _deal(net, work, count, True, hopeless, rng) >= hopeless:
+        if _deal(net, work, count, True, threshold, rng) >= threshold:
             _carry_out(net, work, count, k, k)
             pairs.set_mass(net, work, k, UNION)
             close_slot(net, other)

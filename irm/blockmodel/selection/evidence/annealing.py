@@ -37,17 +37,17 @@ class Annealer:
 
     def __call__(self, forward: bool, rng: np.random.Generator, pause: Callable[[], None]) -> float:
         """One run's estimate of the log marginal likelihood."""
-        heats = self._heats()
+        powers = self._inverse_temperatures()
         if forward:
             partition = _from_prior(self.layout, rng)
         else:
             sampler = BlockSampler(self.layout)
-            walker, heats = sampler.start(rng, pause), heats[::-1]
+            walker, powers = sampler.start(rng, pause), powers[::-1]
             for _ in range(self.steps // 5):
                 sampler.sweep(walker, rng, pause)
             partition = walker.partition
         log_weight = 0.0
-        for before, after in zip(heats[:-1], heats[1:], strict=True):
+        for before, after in zip(powers[:-1], powers[1:], strict=True):
             log_weight -= log_likelihood(partition.state, partition.work, before)
             log_weight += log_likelihood(partition.state, partition.work, after)
             partition.gibbs_everywhere(rng, pause)
@@ -58,13 +58,13 @@ class Annealer:
             partition.update_hyperparameters(rng)
         return (log_weight if forward else -log_weight) + self.layout.constant
 
-    def _heats(self) -> list[float]:
-        """Geometric while the hyperparameters settle, and even while the classes form."""
+    def _inverse_temperatures(self) -> list[float]:
+        """Geometric while the hyperparameters settle, and evenly spaced while the classes form."""
         rise = np.linspace(0.0, 1.0, self.steps + 1)
         span = math.log(100.0 * (self.layout.cells + self.layout.nodes) * self.layout.nodes)
-        heats = np.append(0.0, np.exp(np.linspace(-span, 0.0, 4000)))
-        progress = 0.15 * np.linspace(0.0, 1.0, len(heats)) + 0.85 * np.sqrt(heats)
-        return np.interp(rise, progress, heats).tolist()
+        powers = np.append(0.0, np.exp(np.linspace(-span, 0.0, 4000)))
+        progress = 0.15 * np.linspace(0.0, 1.0, len(powers)) + 0.85 * np.sqrt(powers)
+        return np.interp(rise, progress, powers).tolist()
 
 
 def _from_prior(layout: Layout, rng: np.random.Generator) -> Partition:

@@ -69,8 +69,8 @@ def bayes_factor(
                 f"The exact sum takes up to {exact.MOST_PARTITIONS:,} partitions: 9 nodes."
             )
         found = run(_enumerate, [layout])[0], 0.0
-    elif method != "annealing" and (pinned := _pin(layout, effort, method == "pinning", run)):
-        found, method = pinned, "pinning"
+    elif method != "annealing" and (by_chib := _by_chib(layout, effort, method == "pinning", run)):
+        found, method = by_chib, "pinning"
     else:
         steps = max(5, round(annealing.default_steps(layout) * effort))
         runs = run(annealing.Annealer(layout, steps), [True, False] * annealing.RUNS)
@@ -79,13 +79,15 @@ def bayes_factor(
     return Evidence(log_marginal, log_null, log_marginal - log_null, error, method, seed)
 
 
-def _pin(layout: Layout, effort: float, insist: bool, run: Mapper) -> tuple[float, float] | None:
+def _by_chib(
+    layout: Layout, effort: float, insist: bool, run: Mapper
+) -> tuple[float, float] | None:
     """None if it takes too long. Using only the runs that finished would favour tidy modes."""
     stages = run(chib.plan_stages, [layout])[0]
     if not (stages.affordable or insist):
         return None
-    pinner = chib.Pinner(layout, math.inf if insist else 3 * stages.expected + 10)
-    runs = run(pinner, [max(20, round(stages.sweeps * effort))] * chib.RUNS)
+    estimator = chib.ChibEstimator(layout, math.inf if insist else 3 * stages.expected + 10)
+    runs = run(estimator, [max(20, round(stages.sweeps * effort))] * chib.RUNS)
     return None if None in runs else chib.join_runs(runs)
 
 

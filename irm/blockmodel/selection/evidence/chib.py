@@ -2,7 +2,7 @@
 
 P(data) = P(data, z) / P(z | data). The first factor is computed. The second is a product
 over stages, as in sequential Monte Carlo by multilevel splitting: a chain measures how often
-the next nodes fall as z has them, then those nodes are pinned and the chain goes on. Unlike
+the next nodes fall as z has them, then those nodes are fixed and the chain goes on. Unlike
 annealing, it never has to cross the sudden onset of the classes.
 """
 
@@ -21,7 +21,7 @@ from irm.blockmodel.sampler.general.sampler import BlockSampler, Walker
 from irm.blockmodel.selection.evidence.exact import log_joint
 
 RUNS = 8
-#: A stage pins as many nodes as this share of its trial sweeps agree on.
+#: A stage fixes as many nodes as this share of its trial sweeps agree on.
 _SHARE = 0.3
 _FEWEST_HITS = 10
 _BATCHES = 10
@@ -62,7 +62,7 @@ def _draw(
 
 
 @dataclass(frozen=True)
-class Pinner:
+class ChibEstimator:
     layout: Layout
     #: Give up after about so many stages' worth of sweeps.
     most_stages: float
@@ -73,16 +73,16 @@ class Pinner:
         """One run's estimate of the log marginal likelihood, and its Monte Carlo variance."""
         sampler = BlockSampler(self.layout)
         walker = sampler.start(rng, pause)
-        domains, pinned, log_share, variance = walker.partition.state.domains, 0, 0.0, 0.0
+        domains, fixed, log_share, variance = walker.partition.state.domains, 0, 0.0, 0.0
         for _ in range(max(100, sweeps // 2)):
             sampler.sweep(walker, rng, pause)
         left = self.most_stages * sweeps
-        while pinned < self.layout.nodes:
+        while fixed < self.layout.nodes:
             if left < 0:
                 return None
             # The goal is chosen from other sweeps than those that measure it.
             trial = [_draw(sampler, walker, rng, pause) for _ in range(sweeps // 2)]
-            goal = _likely_beginning(np.array(trial), pinned)
+            goal = _likely_beginning(np.array(trial), fixed)
             hits: list[bool] = []
             while len(hits) < 3 * sweeps + 100:
                 left -= 1
@@ -96,17 +96,17 @@ class Pinner:
             relative = float(np.var(batches, ddof=1)) / _BATCHES / share**2
             log_share += math.log(share) + relative / 2  # the logarithm's bias
             variance += relative
-            pinned = len(goal)
-            domains["first_free"] = np.clip(pinned, domains["first_node"], domains["stop_node"])
+            fixed = len(goal)
+            domains["first_free"] = np.clip(fixed, domains["first_node"], domains["stop_node"])
         return log_joint(walker.partition) - log_share, variance
 
 
-def _likely_beginning(draws: NDArray[np.int32], pinned: int) -> NDArray[np.int32]:
+def _likely_beginning(draws: NDArray[np.int32], fixed: int) -> NDArray[np.int32]:
     """Follow the majority, node by node, while enough draws still agree."""
     needed = _SHARE * len(draws)
     for node in np.flatnonzero((draws != draws[0]).any(axis=0)):
         agreeing = draws[draws[:, node] == np.bincount(draws[:, node]).argmax()]
-        if len(agreeing) < needed and node > pinned:
+        if len(agreeing) < needed and node > fixed:
             return draws[0, :node]
         draws = agreeing
     return draws[0]

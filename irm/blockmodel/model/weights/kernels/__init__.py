@@ -1,1 +1,1 @@
-"""Redrawing what is unseen about each cell. Only fits of counts or real values compile these."""
+"""Redrawing the latent variables of each cell. Only fits of counts or real values compile these."""

@@ -1,6 +1,6 @@
 """The cells of one term of weights, as flat arrays, and the steps that all such terms share.
 
-Each cell has an unseen *grade*. Grade 0 is its block's own distribution, each higher one is
+Each cell has a latent *grade*. Grade 0 is its block's own distribution, each higher one is
 `STEP` times wider, and the last is wild: it has nothing to do with the block.
 """
 
@@ -46,22 +46,22 @@ class WeightCells(Bundle):
     grades: NDArray[np.uint8]
     #: The log of each grade's prior probability.
     log_shares: Floats
-    #: Unseen events that are added to a count or, if negative, to its shape.
+    #: Latent events that are added to a count or, if negative, to its shape.
     padding: Floats
     #: Logs, and in an array of one their standard deviation.
     strengths: Floats
     spread: Floats
     # Scratch. Vector loops need the first three padded with zeros to whole lanes.
     #: 1, or 0 for a wild cell; and the count that the block sees.
-    tame: Floats
+    inlier: Floats
     counts: Floats
     #: A count's mean divided by r, and the part of its log that is due to strengths.
     odds: Floats
-    lift: Floats
+    log_strength: Floats
     blocks: Indices
     #: By grade.
     scratch: Floats
-    #: By level, how many tame cells hold it, and the log of its binomial coefficient.
+    #: By level, how many inlier cells hold it, and the log of its binomial coefficient.
     tallies: Floats
 
 

@@ -57,7 +57,7 @@ def _shape_density(
         density += cells.tallies[level, 0] * (cells.tallies[level, 1] + count * step)
     sums, factor = spread(0.0), math.exp(step)
     for at in range(0, len(cells.odds), LANES):
-        trials = load(cells.tame, at) * (load(cells.counts, at) + shape)
+        trials = load(cells.inlier, at) * (load(cells.counts, at) + shape)
         sums = sums + trials * log(1.0 + factor * load(cells.odds, at))
     prior = beta_prior(term["a"], term["b"], shape)
     log_beta = math.lgamma(prior[0]) + math.lgamma(prior[1]) - math.lgamma(prior[0] + prior[1])
@@ -96,8 +96,8 @@ def _apply_grades(cells: WeightCells) -> None:
         cells.tallies[level, 0] = 0.0
     for cell in range(len(cells.nodes)):
         level = cells.level[cell, cells.grades[cell]]
-        cells.tame[cell], cells.counts[cell] = cells.grades[cell] != WILD, cells.levels[level]
-        cells.tallies[level, 0] += cells.tame[cell]
+        cells.inlier[cell], cells.counts[cell] = cells.grades[cell] != WILD, cells.levels[level]
+        cells.tallies[level, 0] += cells.inlier[cell]
 
 
 @kernel
@@ -131,9 +131,13 @@ def redraw_counts(
     shape, logs = term["shape"], cells.scratch
     rest = log_normal_prior(math.log(shape), SHAPE_PRIOR)
     for cell in range(len(cells.nodes)):
-        drawn, lift, level = parameters[cells.blocks[cell]], cells.lift[cell], cells.level[cell]
-        log_miss = drawn[LOG_MISS] if lift == 0.0 else -math.log(1.0 + cells.odds[cell])
-        log_hit = drawn[LOG_ODDS] + lift + log_miss
+        drawn, log_strength, level = (
+            parameters[cells.blocks[cell]],
+            cells.log_strength[cell],
+            cells.level[cell],
+        )
+        log_miss = drawn[LOG_MISS] if log_strength == 0.0 else -math.log(1.0 + cells.odds[cell])
+        log_hit = drawn[LOG_ODDS] + log_strength + log_miss
         for grade in range(WILD):
             logs[grade] = cells.tallies[level[grade], 1] + cells.levels[level[grade]] * log_hit
             logs[grade] += shape * log_miss - grade * math.log(STEP)
@@ -143,12 +147,14 @@ def redraw_counts(
         if cells.grades[cell] == WILD:
             continue
         count = cells.levels[level[cells.grades[cell]]]
-        if lift != 0.0:
-            ratio = -math.expm1(-abs(lift)) * (drawn[CHANCE] if lift < 0.0 else 1.0 - drawn[CHANCE])
+        if log_strength != 0.0:
+            ratio = -math.expm1(-abs(log_strength)) * (
+                drawn[CHANCE] if log_strength < 0.0 else 1.0 - drawn[CHANCE]
+            )
             rate, boost = gamma_in_parts(count + shape, False, rng)
             rate *= math.exp(boost) if boost else 1.0
             extra = float(rng.poisson(rate * ratio / (1.0 - ratio)))
-            cells.padding[cell] = extra if lift < 0.0 else -extra
-        hits = count + extra if lift < 0.0 else count
+            cells.padding[cell] = extra if log_strength < 0.0 else -extra
+        hits = count + extra if log_strength < 0.0 else count
         rest -= hits * drawn[LOG_ODDS] + (count + shape + extra) * drawn[LOG_MISS]
     return rest

@@ -30,11 +30,13 @@ def log_block_prior(log_odds: float, prior: tuple[float, float]) -> float:
 @helper
 def set_odds(cells: WeightCells, parameters: Floats) -> None:
     for cell in range(len(cells.nodes)):
-        lift = 0.0
+        log_strength = 0.0
         for position in range(len(cells.first_strength)):
-            lift += cells.strengths[cells.first_strength[position] + cells.nodes[cell, position]]
-        cells.lift[cell] = lift
-        cells.odds[cell] = math.exp(parameters[cells.blocks[cell], LOG_ODDS] + lift)
+            log_strength += cells.strengths[
+                cells.first_strength[position] + cells.nodes[cell, position]
+            ]
+        cells.log_strength[cell] = log_strength
+        cells.odds[cell] = math.exp(parameters[cells.blocks[cell], LOG_ODDS] + log_strength)
 
 
 @inlined
@@ -42,7 +44,7 @@ def _gain(cells: WeightCells, cell: int, shape: float, step: float, factor: floa
     """In log likelihood, if a cell's mean grew by the factor, whose log is `step`."""
     count, odds = cells.counts[cell], cells.odds[cell]
     growth = math.log((1.0 + odds * factor) / (1.0 + odds))
-    return cells.tame[cell] * (count * step - (count + shape) * growth)
+    return cells.inlier[cell] * (count * step - (count + shape) * growth)
 
 
 @helper
@@ -52,7 +54,7 @@ def stretch(cells: WeightCells, parameters: Floats, shape: float, rng: np.random
     gain = log_normal_prior(before + step, SPREAD_PRIOR) - log_normal_prior(before, SPREAD_PRIOR)
     factor = math.exp(step)
     for cell in range(len(cells.nodes)):
-        own = cells.lift[cell] * (factor - 1.0)
+        own = cells.log_strength[cell] * (factor - 1.0)
         gain += _gain(cells, cell, shape, own, math.exp(own))
     if accept(gain, rng):
         cells.spread[0] *= factor
@@ -63,13 +65,13 @@ def stretch(cells: WeightCells, parameters: Floats, shape: float, rng: np.random
 
 @helper
 def step_each(cells: WeightCells, shape: float, rng: np.random.Generator) -> None:
-    """A Metropolis step for each strength, as wide as its counts allow. `lift` goes stale."""
+    """A Metropolis step for each strength, scaled by its counts. `log_strength` goes stale."""
     precision = 1.0 / cells.spread[0] ** 2
     for s in range(len(cells.strengths)):
         members, information = cells.members[cells.starts[s] : cells.starts[s + 1]], precision
         for cell in members:
             count = cells.counts[cell]
-            information += cells.tame[cell] * count * shape / (count + shape)
+            information += cells.inlier[cell] * count * shape / (count + shape)
         step = 2.4 * rng.standard_normal() / math.sqrt(information)
         gain, factor = -precision * step * (cells.strengths[s] + 0.5 * step), math.exp(step)
         for cell in members:

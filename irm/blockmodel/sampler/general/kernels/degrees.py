@@ -1,6 +1,6 @@
 """The moves that only the degree-corrected model needs.
 
-A link stands for an unseen Poisson count of at least one (Zhou 2015), so its probability
+A link stands for a latent Poisson count of at least one (Zhou 2015), so its probability
 is 1 - exp(-rate) in the likelihood itself, and dense blocks stay calibrated.
 """
 
@@ -85,7 +85,7 @@ def rescale_classes(state: State, work: Scratch, d: int, rng: np.random.Generato
 def log_degree_term(state: State) -> float:
     """What degree correction adds to the log joint, with each class's shares summed out.
 
-    The weights' own density would bury the partition's score in noise.
+    The weights' own density would add far more noise than the partition's score varies.
     """
     log_joint = 0.0
     for s in range(len(state.sides)):

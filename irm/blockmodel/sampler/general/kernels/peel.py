@@ -1,7 +1,8 @@
 """A node's neighbours leave a class for one of their own, or go back.
 
-In a sparse network a hub and its followers are often two classes that pay only together, which
-moves of one node or class seldom find. So in half of the proposals the hub opens a class as well.
+In a sparse network a hub and its followers often raise the posterior only if both get classes
+at once, which moves of one node or class seldom do. So in half of the proposals the hub opens a
+class as well.
 """
 
 import math

@@ -1,7 +1,7 @@
 """Split-merge moves by sequential allocation (Dahl 2003; Dahl and Newcomb 2022).
 
 A merge is scored from block counts alone, and most fail there. Only those that might be
-accepted pay for the probability of the reverse split.
+accepted need the probability of the reverse split.
 """
 
 import math
@@ -56,7 +56,7 @@ def _list_members(
 
 
 @helper
-def _both_pinned(state: State, d: int, a: int, b: int) -> bool:
+def _both_fixed(state: State, d: int, a: int, b: int) -> bool:
     """No move may join or part the nodes before `first_free`."""
     in_a = in_b = False
     for node in range(state.domains[d]["first_node"], state.domains[d]["first_free"]):
@@ -73,12 +73,12 @@ def _allocate(
     b: int,
     count: int,
     replay: bool,
-    hopeless: float,
+    threshold: float,
     rng: np.random.Generator,
 ) -> float:
     """Deal the members, all counted in class a, out to a and b; return the log probability.
 
-    With `replay` they go where they were, and scoring stops once it is below `hopeless`.
+    With `replay` they go where they were, and scoring stops once it is below `threshold`.
     """
     pool = state.domains[d]["count"]
     state.domains[d]["count"] += 1
@@ -98,7 +98,7 @@ def _allocate(
                 to_a = rng.random() < math.exp(log_a)
             log_probability += log_a if to_a else log_a - log_odds
         drop(state, work, d, node, a if to_a else b)
-        if log_probability < hopeless:
+        if log_probability < threshold:
             break
     pour(state, work, d, pool, a)
     state.domains[d]["count"] -= 1
@@ -155,7 +155,7 @@ def _split(
     log_ratio += journal_score(state, work, d, a, b)
     log_ratio += log_choice_ratio(b, state.sizes[d, a], state.sizes[d, b], share)
     accepted = mode == SPLIT_ALWAYS or math.log(1.0 - rng.random()) < log_ratio
-    if accepted and math.isfinite(log_ratio) and not _both_pinned(state, d, a, b):
+    if accepted and math.isfinite(log_ratio) and not _both_fixed(state, d, a, b):
         _scale_members(state, work, d, a, count, 1.0)
         return
     undo_journal(state, work, d, a, b)
@@ -188,7 +188,7 @@ def _merge(
     if mode == SAMPLE:
         needed += math.log(1.0 - rng.random())
         needed += log_choice_ratio(state.domains[d]["count"] - 1, size_a, size_b, share)
-    if needed < 0.0 and math.isfinite(gain) and not _both_pinned(state, d, a, b):
+    if needed < 0.0 and math.isfinite(gain) and not _both_fixed(state, d, a, b):
         count = _list_members(state, work, d, a, b, rng)
         _scale_members(state, work, d, a, count, 1.0)
         if (
