@@ -13,9 +13,9 @@ from irm.output import guard_formula, unguard_formula
 
 PACKAGE = Path(irm.__file__).parent
 LAYERS = [
-    {"version", "arrays", "errors", "remarks", "bundled", "noisy_or", "information"},
+    {"version", "arrays", "errors", "remarks", "bundled", "information", "integer_program"},
     {"compiled", "output"},
-    {"tables", "chains"},
+    {"probability", "tables", "chains"},
     {"relations"},
     {"blockmodel", "datasets"},
     {"schemas"},

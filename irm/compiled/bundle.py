@@ -23,6 +23,8 @@ from numba.extending import (
 )
 from numba.np.arrayobj import populate_array
 
+from irm.compiled.jit import source_key
+
 # Each array is described by its address and up to three lengths.
 _WORDS = 4
 _WORD = ir.IntType(64)
@@ -64,19 +66,20 @@ class Bundle:
                 (name, types.Array(numba.from_dtype(array.dtype), array.ndim, "C"))
                 for name, array in arrays.items()
             )
-            self._types[type(self)] = _BundleType(type(self).__name__, members)
+            self._types[type(self)] = _BundleType(type(self), members)
         return self._types[type(self)]
 
 
 class _BundleType(types.Type):
-    def __init__(self, name: str, members: tuple[tuple[str, Any], ...]) -> None:
-        self.members = dict(members)
-        super().__init__(name=f"Bundle[{name}]")
+    def __init__(self, kind: type, members: tuple[tuple[str, Any], ...]) -> None:
+        self.members, self.source = dict(members), source_key(kind.__module__)
+        super().__init__(name=f"Bundle[{kind.__name__}]")
 
     @property
     def key(self) -> Any:
-        """A cached kernel serves only the arrays that it was compiled for."""
-        return self.name, tuple(self.members.items())
+        """A cached kernel serves only the arrays that it was compiled for, and only while the
+        helpers beside their class, which it may reach by their type alone, are unchanged."""
+        return self.name, self.source, tuple(self.members.items())
 
 
 @register_model(_BundleType)

@@ -4,8 +4,8 @@
 """
 
 import hashlib
-import inspect
 import os
+import re
 import tempfile
 import threading
 import time
@@ -24,20 +24,21 @@ from numba.extending import lower_builtin
 from platformdirs import user_cache_dir
 
 from irm.remarks import remark
+from irm.version import __version__
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No blanket fastmath: it makes isinf(-inf) false, which would defeat hard constraints.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy"}
+_IMPORT = re.compile(r"^from (irm[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and cache where a folder is writable.
 
-    A kernel may call `helper`s in its own subpackage and in `irm.compiled`. The files there
-    that import from `irm.compiled` key its cache.
+    A kernel may call any `helper`. Its cache is keyed on all the modules that it could reach.
     """
-    folder = _cache_folder(Path(inspect.getfile(function)).parent)
+    folder = _cache_folder(function.__module__)
     users_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     numba.config.CACHE_DIR = folder  # type: ignore[attr-defined]
     try:
@@ -107,16 +108,38 @@ def _compile_once(function: Function, inline: bool) -> Function:
 
 
 @cache
-def _cache_folder(sources: Path) -> str:
+def _source(module: str) -> bytes:
+    path = Path(__file__).parents[2].joinpath(*module.split(".")).with_suffix(".py")
+    return path.read_bytes() if path.is_file() else b""
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    found = []
+    for package, names in _IMPORT.findall(_source(module).decode()):
+        found += [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
+    return [name for name in found if _source(name)]
+
+
+@cache
+def source_key(module: str) -> str:
+    """A digest of the module, and of the compiled code that its imports reach."""
+    reached, waiting = {module}, [module]
+    while waiting:
+        waiting += (new := set(_imports(waiting.pop())) - reached)
+        reached |= new
+    digest = hashlib.sha256((__version__ + os.environ.get("NUMBA_BOUNDSCHECK", "")).encode())
+    for name in sorted(reached):
+        if name.startswith("irm.compiled") or b"irm.compiled" in _source(name):
+            digest.update(_source(name))
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _cache_folder(module: str) -> str:
     """Numba notices only edits to a kernel's own file, so key on its callees' files too."""
-    shared = Path(__file__).parent
-    subpackage = shared.parent / sources.relative_to(shared.parent).parts[0]
-    own = [path for path in subpackage.rglob("*.py") if b"irm.compiled" in path.read_bytes()]
-    digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
-    for path in sorted({*shared.glob("*.py"), *own}):
-        digest.update(path.read_bytes())
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("irm"))
-    folder = root / "kernels" / digest.hexdigest()[:16]
+    folder = root / "kernels" / source_key(module)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -156,7 +179,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, event: event.Event) -> None:
         if not self.said and event.data["dispatcher"].py_func.__module__.startswith("irm."):
             self.said = True
-            cached = _cache_folder(Path(__file__).parent)
+            cached = _cache_folder(__name__)
             later = "later runs reuse the result" if cached else "no cache folder is writable"
             remark(f"Compiling for this machine ({later}).")
 

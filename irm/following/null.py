@@ -5,7 +5,9 @@ import math
 import numpy as np
 from scipy.special import expit, softmax
 
-from irm.following.settings import CUT_OFF, LOG_ODDS, RELIABILITY, Assumptions
+from irm.compiled.slicing import CUT_OFF
+from irm.following.settings import RELIABILITY, Assumptions
+from irm.probability.beta_binomial import ODDS_PRIOR
 
 
 class Null:
@@ -14,9 +16,9 @@ class Null:
     def __init__(self, assumed: Assumptions) -> None:
         if assumed.beta is None:
             points, weights = np.polynomial.legendre.leggauss(200)
-            steps = points * np.arcsinh(CUT_OFF * LOG_ODDS[1])
-            self.chance = expit(LOG_ODDS[0] + np.sinh(steps))[:, None]
-            rows = np.log(weights * np.cosh(steps)) - (np.sinh(steps) / LOG_ODDS[1]) ** 2 / 2
+            steps = points * np.arcsinh(CUT_OFF * ODDS_PRIOR[1])
+            self.chance = expit(ODDS_PRIOR[0] + np.sinh(steps))[:, None]
+            rows = np.log(weights * np.cosh(steps)) - (np.sinh(steps) / ODDS_PRIOR[1]) ** 2 / 2
         else:
             self.chance, rows = np.array([[assumed.beta[0] / sum(assumed.beta)]]), np.zeros(1)
         if assumed.noise is None:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from irm.arrays import Bytes, Floats, Ints
 from irm.compiled.jit import helper, inlined
+from irm.probability.beta_binomial import new_memo
 
 #: An object without a class, or a pair whose link is not drawn. Neither is counted.
 NONE = -1
@@ -56,6 +57,7 @@ class Particle(NamedTuple):
     visited: Ints
     members: Ints
     earlier: Ints
+    memo: Floats
 
 
 def new_work(tests: Tests) -> Particle:
@@ -74,6 +76,7 @@ def new_work(tests: Tests) -> Particle:
         np.zeros(2 * slots, np.int64),
         np.zeros(slots, np.int64),
         np.zeros(slots, np.int64),
+        new_memo(256),
     )
 
 

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaln, logsumexp
+from scipy.special import logsumexp
 
 from irm.arrays import Bools, Floats, Ints
 from irm.errors import InputError
+from irm.probability.beta_binomial import log_marginal
 
 MAX_WORK = 10_000_000
 MAX_NODES = 5000
@@ -37,8 +38,7 @@ class Terms:
         gaps = pairs - links
         score = np.where(links > 0, self.link, 0) * links + np.where(gaps > 0, self.gap, 0) * gaps
         if self.shapes is not None:
-            a, b = self.shapes
-            score = score + betaln(a + links, b + gaps) - betaln(a, b)
+            score = score + log_marginal(*self.shapes, links, gaps)
         return score
 
     def edges(self, links: Floats, sizes: Ints) -> Floats:

@@ -7,8 +7,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from irm import noisy_or
 from irm.errors import InputError
+from irm.probability import noisy_or
 
 #: One probability for all, or one for each class.
 ByClass = float | Mapping[str, float]

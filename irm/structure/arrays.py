@@ -1,6 +1,5 @@
 """The arrays that the kernels work on, and the little arithmetic that they share."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,12 +8,10 @@ from numba.extending import intrinsic, overload
 
 from irm.arrays import Bools, Bytes, Floats, Ints
 from irm.compiled.bundle import Bundle
-from irm.compiled.jit import inlined
 
 #: The log of zero. Being finite, it can be subtracted, and a broken start can climb out.
 IMPOSSIBLE = -1e9
 FREE, FORBIDDEN, REQUIRED = 0, 1, 2
-_MEMO = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,23 +78,3 @@ def _population(_: Any, word: Any) -> Any:
 @overload(count_bits)
 def _compiled_count_bits(word):  # type: ignore[no-untyped-def]
     return lambda word: _population(word)
-
-
-def new_memo() -> Floats:
-    """Room for `log_gamma` to remember in: pairs of an argument and its value."""
-    return np.zeros(2 * _MEMO)
-
-
-@inlined
-def log_gamma(memo: Floats, value: float) -> float:
-    """For positive values. Shapes plus counts recur, and mostly differ by an eighth or more."""
-    slot = np.uint64(2 * (int(value * 8.0) & (_MEMO - 1)))
-    if memo[slot] != value:
-        memo[slot], memo[slot + np.uint64(1)] = value, math.lgamma(value)
-    return memo[slot + np.uint64(1)]
-
-
-@inlined
-def log_rising(memo: Floats, start: float, steps: int) -> float:
-    """log of start (start + 1) ... (start + steps - 1)."""
-    return log_gamma(memo, start + steps) - log_gamma(memo, start) if steps else 0.0

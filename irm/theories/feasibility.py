@@ -12,6 +12,7 @@ import numpy as np
 
 from irm.arrays import Bools, Bytes
 from irm.errors import InputError
+from irm.integer_program import IntegerProgram, Undecided
 from irm.theories.space import Space, TrialEffect
 
 _MAX_NODES = 200_000
@@ -35,10 +36,11 @@ def find_witness(space: Space, trials: int) -> Witness | None:
     form_rows = np.unique(np.isinf(space.log_likelihood), axis=0, return_index=True)[1]
     facts, links = len(space.fact_entries), len(space.clauses)
     for prior_row, form_row in product(prior_rows.tolist(), form_rows.tolist()):
-        program = _Program(facts + links)
+        program = IntegerProgram()
+        program.unknowns(np.ones(facts + links))
         _add_prior(program, space, np.isfinite(space.log_prior[prior_row]))
         _add_outcomes(program, space, outcomes, np.isfinite(space.log_likelihood[form_row]))
-        if (bits := program.solve()) is not None:
+        if (bits := _solve(program)) is not None:
             return Witness(bits[:facts], bits[facts : facts + links], prior_row, form_row)
     return None
 
@@ -49,56 +51,24 @@ def first_impossible(space: Space) -> int:
     return bisect_left(counts, True, key=lambda trials: find_witness(space, trials) is None)
 
 
-class _Program:
-    """Linear constraints on bits: the facts, then the links, then helpers."""
-
-    def __init__(self, bits: int) -> None:
-        self.bits = bits
-        self.rows: list[tuple[dict[int, int], float, float]] = []
-
-    def new_bit(self) -> int:
-        self.bits += 1
-        return self.bits - 1
-
-    def require(self, terms: dict[int, int], low: float = -np.inf, high: float = np.inf) -> None:
-        self.rows.append((terms, low, high))
-
-    def solve(self) -> Bytes | None:
-        from scipy.optimize import Bounds, LinearConstraint, milp
-        from scipy.sparse import csr_array
-
-        self.require({self.new_bit(): 1}, 0, 0)  # the solver refuses an empty program
-        terms, low, high = zip(*self.rows, strict=True)
-        matrix = csr_array(
-            (
-                np.array([weight for row in terms for weight in row.values()], np.float64),
-                np.array([bit for row in terms for bit in row], np.int32),
-                np.cumsum([0, *map(len, terms)], dtype=np.int32),
-            ),
-            shape=(len(terms), self.bits),
-        )
-        found = milp(
-            np.zeros(self.bits),
-            constraints=LinearConstraint(matrix, low, high),
-            integrality=1,
-            bounds=Bounds(0, 1),
-            options={"node_limit": _MAX_NODES},
-        )
-        if found.status not in (0, 2):
-            raise InputError(
-                "It is too hard to decide whether this deterministic theory allows the trials. "
-                "Give the theory some noise, or use fewer entities."
-            )
-        return found.x.round().astype(np.int8) if found.status == 0 else None
+def _solve(program: IntegerProgram) -> Bytes | None:
+    try:
+        found = program.solve(node_limit=_MAX_NODES)
+    except Undecided:
+        raise InputError(
+            "It is too hard to decide whether this deterministic theory allows the trials. "
+            "Give the theory some noise, or use fewer entities."
+        ) from None
+    return None if found is None else found.round().astype(np.int8)
 
 
-def _add_prior(program: _Program, space: Space, allowed: Bools) -> None:
+def _add_prior(program: IntegerProgram, space: Space, allowed: Bools) -> None:
     for fact, entry in enumerate(space.fact_entries):
         program.require({fact: 1}, int(not allowed[entry]), int(allowed[entry + 1]))
     for link, clauses in enumerate(space.clauses, len(space.fact_entries)):
         reasons = {link: -1}
         for bit, needs in clauses:
-            holds = program.new_bit()
+            holds = int(program.unknowns())
             signs = {fact: 1 if wanted else -1 for fact, wanted in needs}
             negated = sum(not wanted for _, wanted in needs)
             program.require(signs | {holds: -1}, high=len(needs) - negated - 1)
@@ -112,7 +82,7 @@ def _add_prior(program: _Program, space: Space, allowed: Bools) -> None:
 
 
 def _add_outcomes(
-    program: _Program, space: Space, outcomes: Counter[TrialEffect], allowed: Bools
+    program: IntegerProgram, space: Space, outcomes: Counter[TrialEffect], allowed: Bools
 ) -> None:
     for base, links in outcomes:
         terms = {len(space.fact_entries) + link: int(space.strides[link]) for link in links}
@@ -125,6 +95,6 @@ def _add_outcomes(
         if len(good) and good[-1] - good[0] == len(good) - 1:
             program.require(terms, reachable[good[0]], reachable[good[-1]])
         else:
-            choices = {program.new_bit(): -int(total) for total in reachable[good]}
+            choices = {int(program.unknowns()): -int(total) for total in reachable[good]}
             program.require(terms | choices, 0, 0)
             program.require(dict.fromkeys(choices, 1), 1, 1)

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from irm import noisy_or
 from irm.arrays import Ints
 from irm.errors import InputError
+from irm.probability import noisy_or
 from irm.theories.parameters import Chance, Parameter, ParameterGrid
 
 #: Every causal predicate ends in this type. Links hold on all trials, so atoms leave it out.

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irm import noisy_or
 from irm.arrays import Floats, Ints
 from irm.errors import InputError
+from irm.probability import noisy_or
 from irm.theories.grounding import Grounding, atoms_of
 from irm.theories.model import Atom
 from irm.theories.parameters import ParameterGrid

@@ -13,9 +13,9 @@ from numpy.polynomial.hermite_e import hermegauss
 
 from irm.arrays import Floats
 from irm.blockmodel.model.arrays import Record
-from irm.blockmodel.model.class_prior import ALPHA_PRIOR, alpha_density
 from irm.blockmodel.model.likelihoods.table import LIKELIHOODS, from_coordinates
 from irm.blockmodel.posterior.block_prior import block_prior_density, in_lanes
+from irm.probability.restaurant import ALPHA_PRIOR, alpha_density
 
 #: The lattice ends where the log density is this far below its peak.
 _NEGLIGIBLE = 9.0

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from scipy.special import gammaincinv, logsumexp, ndtri
 
 from irm.arrays import Floats
-from irm.blockmodel.model.class_prior import pull
 from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.model.likelihoods.common import Forecast
 from irm.blockmodel.model.likelihoods.table import CONJUGATE
@@ -17,6 +16,7 @@ from irm.blockmodel.model.terms import patterns_of
 from irm.blockmodel.posterior.weight_forecast import forecast_weights
 from irm.blockmodel.sampler.general.partition import Partition
 from irm.chains import Draw
+from irm.probability.restaurant import pull
 from irm.relations.data import RelationalData
 
 #: Nodes that the fit has not seen are numbered -1 and -2.

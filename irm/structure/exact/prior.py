@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
-from scipy.special import betaln, gammaln, logsumexp
+from scipy.special import gammaln, logsumexp
 
 from irm.arrays import Bools, Floats, Ints
+from irm.probability.beta_binomial import log_marginal
 from irm.structure.arrays import IMPOSSIBLE
 from irm.structure.priors import schema_mixture
 from irm.structure.priors.graph_prior import GraphPrior, doublings
@@ -85,7 +86,7 @@ def log_prior(prior: GraphPrior, labels: Ints, graphs: Sequence[Bools]) -> tuple
 
 
 def _block(links: Ints, pairs: int, a: Floats | float, b: Floats | float) -> Floats:
-    return betaln(a + links, b + pairs - links) - betaln(a, b)
+    return log_marginal(a, b, links, pairs - links)
 
 
 def _over_shares(scores: Floats) -> tuple[Floats, Floats]:

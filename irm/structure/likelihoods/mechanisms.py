@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from irm.arrays import Floats
+from irm.probability import noisy_or
 
 Nodes = tuple[int, ...]
 
@@ -80,20 +81,15 @@ class NoisyOr(Discrete):
     powers: Floats
     background: float
 
-    def _chances(self, causes: Any, shape: Any) -> Floats:
-        silent, unblocked = np.full(shape, 1.0 - self.background), np.ones(shape)
-        for cause, power in zip(causes, self.powers, strict=True):
-            failing = silent if power > 0 else unblocked
-            failing *= 1 - abs(power) * cause
-        present = (1 - silent) * unblocked
+    def _chances(self, causes: Floats) -> Floats:
+        present = noisy_or.probability(causes, self.powers, self.background)
         return np.stack([1 - present, present], axis=-1)
 
     def chances(self, values: Floats) -> Floats:
-        return self._chances(values[list(self.parents)], values.shape[1])
+        return self._chances(values[list(self.parents)].T)
 
     def table(self) -> Floats:
-        shape = (2,) * len(self.parents)
-        return self._chances(np.indices(shape, sparse=True), shape)
+        return self._chances(np.moveaxis(np.indices((2,) * len(self.parents), float), 0, -1))
 
 
 @dataclass(frozen=True, eq=False)

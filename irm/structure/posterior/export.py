@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 
 from irm.arrays import Floats
+from irm.probability import noisy_or
 from irm.structure.data.observations import Observations
 
 _EM_STEPS = 200
@@ -21,9 +22,8 @@ def fit_noisy_or(observations: Observations, child: int, parents: Sequence[int])
     prevents[0] = False
     powers = np.full(len(parents) + 1, 0.5)
     for _ in range(_EM_STEPS):
-        failures = np.log1p(-powers)
-        produced = -np.expm1(causes @ (failures * ~prevents))
-        unblocked = np.exp(causes @ (failures * prevents))
+        produced = noisy_or.probability(causes, powers * ~prevents, 0)
+        unblocked = 1 - noisy_or.probability(causes, powers * prevents, 0)
         missed = absent / (1 - produced * unblocked)
         worked = np.where(
             prevents, missed @ causes, (present / produced + missed * (1 - unblocked)) @ causes

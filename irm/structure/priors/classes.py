@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from irm.arrays import Bools, Floats, Ints
 from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.random import accept, below, choose, exponentiate, log_gamma_draw, log_sum
-from irm.structure.arrays import Classes, log_rising
+from irm.probability.beta_binomial import log_block
+from irm.probability.restaurant import log_class, log_count, log_opening, log_pull
+from irm.structure.arrays import Classes
 
 COUNT, GIBBS, SPLIT_MERGE, SETTINGS, BLOCKS = range(5)
 #: The columns of `Census.incidence`.
@@ -62,7 +64,7 @@ class Census(NamedTuple):
 def size_score(classes: Classes | Census, label: int, size: int) -> float:
     if label < len(classes.size_prior):
         return classes.size_prior[label, size]
-    return math.log(classes.settings[0]) + math.lgamma(size) if size else 0.0
+    return log_opening(classes.settings[0]) + log_class(size) if size else 0.0
 
 
 @inlined
@@ -92,8 +94,7 @@ def _predict(
     if seen:
         links = census.counts[layer, source, target, LINKS]
         a, b = a + links, b + (census.counts[layer, source, target, PAIRS] - links)
-    total = log_rising(census.memo, a, new) + log_rising(census.memo, b, more - new)
-    return total - log_rising(census.memo, a + b, more)
+    return log_block(census.memo, a, b, new, more - new)
 
 
 @helper
@@ -196,7 +197,7 @@ def _gain(census: Census, node: int, label: int, top: int) -> float:
     if label < len(census.size_prior):
         total += census.size_prior[label, size + 1] - census.size_prior[label, size]
     else:
-        total += math.log(size if size else census.settings[0])
+        total += log_pull(size) if size else log_opening(census.settings[0])
     for layer in range(len(census.counts)):
         for other in range(top):
             if census.size[other] == 0:
@@ -311,7 +312,7 @@ def _log_prior(census: Census, top: int) -> float:
                 )
                 total += _predict(census, layer, label, other, False, links, pairs)
     if census.can_open and len(census.size_prior) == 0:
-        total -= log_rising(census.memo, census.settings[0], len(census.of))
+        total += log_count(math.log(census.settings[0]), len(census.of), 0)
     return total
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from irm import noisy_or
 from irm.arrays import Floats
 from irm.errors import InputError
+from irm.probability import noisy_or
 from irm.structure.data.observations import MISSING, Observations
 
 #: The most unobserved nodes that may be tied together by edges or by common effects.

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from scipy.special import betaln, gammaln
+from scipy.special import gammaln
 
 from irm.arrays import Floats
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
-from irm.structure.arrays import IMPOSSIBLE, Classes, new_memo
+from irm.probability.beta_binomial import log_marginal, new_memo
+from irm.structure.arrays import IMPOSSIBLE, Classes
 from irm.structure.priors import schema_mixture
 from irm.structure.priors.classes import (
     BLOCKS,
@@ -192,9 +193,8 @@ class ClassModel:
 
         extra, (a, b) = self._extra()[0], census.settings[1:3]
         links, pairs = (census.counts[0, :known, :known, kind] for kind in (LINKS, PAIRS))
-        blocks = betaln(a + extra[0] + links, b + extra[1] + pairs - links)
-        blocks -= betaln(a + extra[0], b + extra[1])
-        blocks -= betaln(a + links, b + pairs - links) - betaln(a, b)
+        blocks = log_marginal(a + extra[0], b + extra[1], links, pairs - links)
+        blocks -= log_marginal(a, b, links, pairs - links)
         sizes = (prior.size_prior - said.plain_sizes)[np.arange(known), census.size[:known]].sum()
         plain, shapes = prior.attribute_shapes[-1:], prior.attribute_shapes[:-1]
         values = self._attribute_evidence(shapes) - self._attribute_evidence(plain)

@@ -1,16 +1,15 @@
 """Classes and edges that break no rule, for when sampling finds none. The search is complete."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import product
 
 import networkx as nx
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, milp
-from scipy.sparse import coo_array
 
-from irm.arrays import Bools, Ints
+from irm.arrays import Ints
 from irm.chains import Draw
 from irm.errors import InputError
+from irm.integer_program import IntegerProgram, Undecided
 from irm.structure.arrays import FORBIDDEN, IMPOSSIBLE, REQUIRED
 from irm.structure.priors.placement import NOT_COUNTED
 from irm.structure.problem import Problem
@@ -57,25 +56,8 @@ def _in_order(problems: Sequence[Problem]) -> Draw:
     return {"of": of, "position": np.linspace(0, 1, count + 3)[1:-1]}
 
 
-class _Program:
-    """Linear constraints, over unknowns that lie from 0 to a bound."""
-
-    def __init__(self) -> None:
-        self.highest: list[float] = []
-        self.terms: list[tuple[float, int, int]] = []
-        self.ranges: list[tuple[float, float]] = []
-
-    def unknowns(self, highest: Bools | Ints) -> Ints:
-        self.highest += highest.ravel().tolist()
-        return len(self.highest) - highest.size + np.arange(highest.size).reshape(highest.shape)
-
-    def between(self, low: float, high: float, *terms: tuple[float, Iterable[int]]) -> None:
-        self.terms += [(factor, len(self.ranges), x) for factor, some in terms for x in some]
-        self.ranges.append((low, high))
-
-
 def _solve(problems: Sequence[Problem], near: Ints, limit_parents: bool) -> Ints | None:
-    prior, program = problems[0].prior, _Program()
+    prior, program = problems[0].prior, IntegerProgram()
     member = program.unknowns(prior.affinity[:, :-1] > IMPOSSIBLE / 2)
     for row in member:
         program.between(1, 1, (1, row))
@@ -84,31 +66,25 @@ def _solve(problems: Sequence[Problem], near: Ints, limit_parents: bool) -> Ints
         program.between(sizes[0], sizes[-1], (1, column))
     for problem in problems:
         _constrain(program, problem, member, limit_parents)
-    factors, rows, columns = zip(*program.terms, strict=True)
-    matrix = coo_array((factors, (rows, columns)), (len(program.ranges), len(program.highest)))
-    cost = np.zeros(len(program.highest))
-    cost[member[np.arange(len(near)), near]] = -1
-    found = milp(
-        cost,
-        constraints=LinearConstraint(matrix, *np.array(program.ranges).T),
-        integrality=np.arange(len(cost)) < member.size,
-        bounds=Bounds(0, program.highest),
-        options={"time_limit": _SECONDS, "mip_rel_gap": 0.2},
-    )
-    if found.x is None and found.status != 2:  # 2: there is none
+    try:
+        kept = member[np.arange(len(near)), near]
+        found = program.solve(kept, time_limit=_SECONDS, mip_rel_gap=0.2)
+    except Undecided:
         raise InputError(
             "Gave up the search for a graph that fits the schema and the constraints, though "
             "there may be one. Assign more of the variables to classes (--classes)."
-        )
-    return None if found.x is None else found.x[member].argmax(axis=1)
+        ) from None
+    return None if found is None else found[member].argmax(axis=1)
 
 
-def _constrain(program: _Program, problem: Problem, member: Ints, limit_parents: bool) -> None:
+def _constrain(
+    program: IntegerProgram, problem: Problem, member: Ints, limit_parents: bool
+) -> None:
     """An edge is 1 if the classes or the rule demand it, and then goes to a greater depth."""
     nodes, placement = problem.nodes, problem.placement
     absent, necessary = (problem.prior.extra[:, shape] == 0 for shape in (0, 1))
-    edge = program.unknowns(problem.rule != FORBIDDEN)
-    depth, of = program.unknowns(np.full(nodes, nodes)), member[placement.variable]
+    edge = program.unknowns(problem.rule != FORBIDDEN, whole=False)
+    depth, of = program.unknowns(np.full(nodes, nodes), whole=False), member[placement.variable]
     for source, target in product(range(nodes), repeat=2):
         layer, cell = placement.layer[source, target], [edge[source, target]]
         if required := problem.rule[source, target] == REQUIRED:

@@ -12,9 +12,11 @@ from irm.compiled.jit import inlined
 from irm.compiled.lanes import Lanes
 from irm.compiled.random import gamma_in_parts
 from irm.compiled.special import log, log_gamma_above, rising
+from irm.probability import beta_binomial
 
 STATISTICS = 2
 OF_RATES = True
+from_coordinates, to_coordinates = beta_binomial.from_coordinates, beta_binomial.to_coordinates
 
 
 def code(values: Floats | None, cells: int, unlisted_zeros: bool) -> Coded:
@@ -27,21 +29,11 @@ def log_constant(values: Floats, scale: float) -> float:
 
 def priors(centre: float) -> Priors:
     """Of the log odds of the prior mean, and the log of its strength."""
-    return (0.0, 5.0), (-0.5, 1.5)
+    return beta_binomial.ODDS_PRIOR, beta_binomial.STRENGTH_PRIOR
 
 
 def first_coordinate(exposure: float, total: float) -> float:
     return math.log((total + 0.5) / (exposure - total + 0.5))
-
-
-@inlined
-def from_coordinates(first: Any, second: Any) -> tuple[Any, Any]:
-    return np.exp(second) * (1.0 + np.exp(first)), np.exp(second) * (1.0 + np.exp(-first))
-
-
-@inlined
-def to_coordinates(a: float, b: float) -> tuple[float, float]:
-    return math.log(a / b), math.log(a * b / (a + b))
 
 
 @inlined

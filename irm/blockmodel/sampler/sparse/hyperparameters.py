@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from irm.blockmodel.model.arrays import signed
-from irm.blockmodel.model.class_prior import ALPHA_PRIOR, log_class, log_count, update_alpha
 from irm.blockmodel.model.likelihoods import bernoulli, poisson
 from irm.blockmodel.sampler.general.kernels.hyperparameters import (
     KAPPA_PRIOR,
@@ -28,6 +27,7 @@ from irm.compiled.jit import helper, kernel
 from irm.compiled.lanes import LANES, load, spread, total
 from irm.compiled.slicing import log_normal_prior, shrink
 from irm.compiled.special import log
+from irm.probability.restaurant import ALPHA_PRIOR, log_class, log_count, update_alpha
 
 #: Rows of `work.listed`: each block's count and exposure; distinct counts and their repeats.
 _COUNT, _EXPOSURE, _VALUE, _REPEATS = 0, 1, 2, 3

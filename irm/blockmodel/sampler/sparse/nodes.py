@@ -13,7 +13,6 @@ import numpy as np
 
 from irm.arrays import Floats
 from irm.blockmodel.model.arrays import signed
-from irm.blockmodel.model.class_prior import log_opening, log_pull
 from irm.blockmodel.sampler.sparse.arrays import (
     ABSENT,
     FREE,
@@ -60,6 +59,7 @@ from irm.compiled.lanes import (
     total,
 )
 from irm.compiled.special import LOG_TWO, exp, log
+from irm.probability.restaurant import log_opening, log_pull
 
 #: The shares of steps that offer a class of its own, and that weigh every class.
 OPENING, THOROUGH = 0.25, 0.1

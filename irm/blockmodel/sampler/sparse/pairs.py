@@ -9,7 +9,6 @@ import math
 import numpy as np
 
 from irm.blockmodel.model.arrays import signed
-from irm.blockmodel.model.class_prior import log_class, log_opening
 from irm.blockmodel.sampler.sparse.arrays import (
     ABSENT,
     COLUMNS,
@@ -26,6 +25,7 @@ from irm.blockmodel.sampler.sparse.log_sums import log_gamma, sum_log1p
 from irm.compiled.jit import helper, inlined
 from irm.compiled.lanes import LANES, load, spread, total
 from irm.compiled.special import log
+from irm.probability.restaurant import log_class, log_opening
 
 FIRST, SECOND, UNION = 0, 1, 2
 #: Of `pair_members`, after the counts by self-link.

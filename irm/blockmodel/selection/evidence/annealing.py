@@ -14,13 +14,13 @@ from scipy.optimize import brentq
 from scipy.special import expit, logsumexp, ndtr, ndtri
 
 from irm.arrays import Floats
-from irm.blockmodel.model.class_prior import ALPHA_PRIOR, sample_partition
 from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.model.likelihoods.table import from_coordinates
 from irm.blockmodel.sampler.general.kernels.hyperparameters import log_likelihood, prior_of
 from irm.blockmodel.sampler.general.partition import Partition
 from irm.blockmodel.sampler.general.sampler import BlockSampler
 from irm.compiled.slicing import CUT_OFF
+from irm.probability.restaurant import ALPHA_PRIOR, sample_partition
 
 RUNS = 8
 _WORK = 2 * 10**6

@@ -11,12 +11,12 @@ from scipy.special import logsumexp
 
 from irm.arrays import Floats
 from irm.blockmodel.model.arrays import EXPOSURE
-from irm.blockmodel.model.class_prior import log_class
 from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.model.terms import Term
 from irm.blockmodel.posterior.distinct import distinct_rows
 from irm.blockmodel.sampler.general.partition import Partition
 from irm.blockmodel.selection.evidence.quadrature import log_partition_prior, log_term_marginals
+from irm.probability.restaurant import log_class
 
 #: Nine nodes in one domain have 21,147.
 MOST_PARTITIONS = 25_000

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from irm.arrays import Floats, Ints
-from irm.blockmodel.model.class_prior import log_count, log_opening, log_pull
 from irm.compiled.jit import helper, kernel
+from irm.probability.restaurant import log_count, log_opening, log_pull
 
 
 @helper

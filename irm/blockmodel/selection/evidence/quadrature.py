@@ -9,10 +9,10 @@ from scipy.special import logsumexp
 
 from irm.arrays import Floats, Ints
 from irm.blockmodel.model.arrays import Record
-from irm.blockmodel.model.class_prior import ALPHA_PRIOR, log_count
 from irm.blockmodel.model.likelihoods.table import LIKELIHOODS, block_marginal, from_coordinates
 from irm.blockmodel.sampler.general.kernels.hyperparameters import prior_of
 from irm.compiled.slicing import CUT_OFF
+from irm.probability.restaurant import ALPHA_PRIOR, log_count
 
 _POINTS = 48
 _NEGLIGIBLE = 20.0

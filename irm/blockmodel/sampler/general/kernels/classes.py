@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from irm.blockmodel.model.arrays import EXPOSURE, PRECISION, Scratch, State
-from irm.blockmodel.model.class_prior import log_class, log_opening
 from irm.blockmodel.model.columns import list_blocks
 from irm.blockmodel.model.likelihoods.table import sum_marginals
 from irm.compiled.jit import helper
+from irm.probability.restaurant import log_class, log_opening
 
 
 @helper

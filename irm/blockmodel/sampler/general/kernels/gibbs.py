@@ -9,7 +9,6 @@ import numpy as np
 
 from irm.arrays import Floats
 from irm.blockmodel.model.arrays import State, signed
-from irm.blockmodel.model.class_prior import log_pull, pull
 from irm.blockmodel.sampler.general.kernels.scores import is_plain, score, score_plainly
 from irm.blockmodel.sampler.general.kernels.tables import (
     LOG_SIZES,
@@ -21,6 +20,7 @@ from irm.compiled.jit import inlined, kernel
 from irm.compiled.lanes import LANES, larger, largest, load, spread, store, total
 from irm.compiled.random import log_gamma_draw
 from irm.compiled.special import exp
+from irm.probability.restaurant import log_pull, pull
 
 
 @inlined

@@ -12,7 +12,6 @@ import numpy as np
 
 from irm.arrays import Ints
 from irm.blockmodel.model.arrays import Scratch, State, count_proposal, signed
-from irm.blockmodel.model.class_prior import pull
 from irm.blockmodel.sampler.general.kernels.counts import drop, joining_gain, lift
 from irm.blockmodel.sampler.general.kernels.tables import (
     LOG_SIZES,
@@ -22,6 +21,7 @@ from irm.blockmodel.sampler.general.kernels.tables import (
     row_width,
 )
 from irm.compiled.jit import inlined, kernel
+from irm.probability.restaurant import pull
 
 #: A class whose guessed score is this far below the best is proposed a sixteenth as often.
 TAIL_SCALE = 6.0

@@ -6,12 +6,12 @@ import numpy as np
 
 from irm.arrays import Floats
 from irm.blockmodel.model.arrays import AFTER, EXPOSURE, NONE, SUM, Record, Scratch, State
-from irm.blockmodel.model.class_prior import log_class, update_alpha
 from irm.blockmodel.model.columns import list_blocks
 from irm.blockmodel.model.likelihoods.table import from_coordinates, sum_marginals, to_coordinates
 from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.lanes import LANES
 from irm.compiled.slicing import CUT_OFF, log_normal_prior, shrink, slice_within
+from irm.probability.restaurant import log_class, update_alpha
 
 # Below this, weights get so small that a class's total is lost in rounding.
 LEAST_KAPPA = 0.25

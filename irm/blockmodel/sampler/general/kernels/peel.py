@@ -11,12 +11,12 @@ import numpy as np
 
 from irm.arrays import Indices
 from irm.blockmodel.model.arrays import SUM, Scratch, State, count_proposal, signed
-from irm.blockmodel.model.class_prior import log_opening, log_pull
 from irm.blockmodel.sampler.general.kernels.classes import remove_class
 from irm.blockmodel.sampler.general.kernels.counts import drop, joining_gain, lift
 from irm.blockmodel.sampler.general.kernels.split_merge import SPARE_CLASSES
 from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.random import accept, below
+from irm.probability.restaurant import log_opening, log_pull
 
 #: A node with more links than this is tried less often, in proportion.
 USUAL_LINKS = 20

@@ -6,11 +6,11 @@ import numpy as np
 
 from irm.arrays import Ints
 from irm.blockmodel.model.arrays import Scratch, State, count_proposal, signed
-from irm.blockmodel.model.class_prior import log_opening, log_pull
 from irm.blockmodel.sampler.general.kernels.classes import remove_class
 from irm.blockmodel.sampler.general.kernels.counts import drop, joining_gain, lift
 from irm.compiled.jit import kernel
 from irm.compiled.random import below
+from irm.probability.restaurant import log_opening, log_pull
 
 
 @kernel

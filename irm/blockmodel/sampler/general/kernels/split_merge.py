@@ -9,7 +9,6 @@ import math
 import numpy as np
 
 from irm.blockmodel.model.arrays import Scratch, State, count_proposal, signed
-from irm.blockmodel.model.class_prior import pull
 from irm.blockmodel.sampler.general.kernels.classes import (
     journal_score,
     open_journal,
@@ -21,6 +20,7 @@ from irm.blockmodel.sampler.general.kernels.classes import (
 from irm.blockmodel.sampler.general.kernels.counts import drop, joining_gain, lift
 from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.random import below, log_gamma_draw
+from irm.probability.restaurant import pull
 
 # Numbers that a proposal needs beyond the classes in use: a new class, and a waiting pool.
 SPARE_CLASSES = 2

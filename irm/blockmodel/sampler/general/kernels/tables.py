@@ -10,12 +10,12 @@ import numpy as np
 
 from irm.arrays import Floats, Indices, Ints
 from irm.blockmodel.model.arrays import NONE, SEVERAL, Scratch, State, signed
-from irm.blockmodel.model.class_prior import log_pull
 from irm.blockmodel.model.columns import list_blocks, list_exposure, weight_of
 from irm.blockmodel.model.likelihoods.table import draw_parameters
 from irm.compiled.bundle import Bundle
 from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.lanes import LANES, load, spread, store
+from irm.probability.restaurant import log_pull
 
 # The table's first rows. Each side's follow: a row per statistic and column; a row of its
 # own for degree correction; then for each layer the background's sum, and its parts by class.

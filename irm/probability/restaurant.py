@@ -1,14 +1,14 @@
-"""The prior on a domain's partition: a Chinese restaurant process of concentration alpha.
+"""The prior on a partition: a Chinese restaurant process of concentration alpha.
 
 log P(partition) is the sum of `log_class` over the classes, plus `log_count` of their number.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from irm.arrays import Ints
-from irm.blockmodel.model.arrays import Record
 from irm.compiled.jit import helper, inlined
 from irm.compiled.slicing import CUT_OFF, log_normal_prior, slice_within
 
@@ -50,8 +50,11 @@ def alpha_density(log_alpha: float, nodes: int, classes: int) -> float:
 
 
 @helper
-def update_alpha(domain: Record, rng: np.random.Generator) -> float:
-    """Returns `log_count`, with alpha's own log prior if it is inferred."""
+def update_alpha(domain: Any, rng: np.random.Generator) -> float:
+    """Slice sampling, in place, for a record of the block model's domains.
+
+    Returns `log_count`, with alpha's own log prior if it is inferred.
+    """
     given = domain["stop_node"] - domain["first_node"], domain["count"]
     log_alpha = math.log(domain["alpha"])
     if not domain["infer"]:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from irm import noisy_or
+from irm.probability import noisy_or
 
 
 def test_present_causes_and_the_background_act_independently():
