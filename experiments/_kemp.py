@@ -19,7 +19,7 @@ def fit(dataset: irm.datasets.Dataset, seed: int, workers: Workers) -> irm.Fit:
         seed=seed,
         **vars(workers),
     )
-    if result.run.interrupted:
+    if result.diagnostics.interrupted:
         raise KeyboardInterrupt
     return result
 
@@ -50,7 +50,7 @@ def named_classes(result: irm.Fit, labels: pd.Series | None = None) -> pd.DataFr
     table.insert(2, "name", result.members(most=2)["members"].str.removesuffix(", …"))
     if labels is not None:
         usual = result.crosstab(labels).idxmax(axis=1)
-        labelled = table["domain"] == next(iter(result.labels))
+        labelled = table["domain"] == next(iter(result.data.domains))
         table.loc[labelled, "name"] = table.loc[labelled, "class"].map(usual)
     return table
 

@@ -1,7 +1,6 @@
 """Learn the abstract structure behind relational and causal data."""
 
 from importlib import import_module
-from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from irm.errors import InputError
@@ -95,13 +94,7 @@ def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return import_module(f"irm.{name}")
     if name in _HOMES:
-        found = getattr(import_module(_HOMES[name]), name)
-        if isinstance(found, FunctionType):
-            from irm.api.keywords import suggesting
-
-            found = suggesting(found)
-            found.__module__ = __name__  # where pickle will look for it
-        return globals().setdefault(name, found)
+        return globals().setdefault(name, getattr(import_module(_HOMES[name]), name))
     raise AttributeError(f"module 'irm' has no attribute {name!r}")
 
 

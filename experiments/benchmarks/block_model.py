@@ -129,8 +129,11 @@ def held_out(python: str) -> Rows:
         rest, (query,) = next(hide_cells(data, 0.1, 1, np.random.default_rng(0)))
         row: dict[str, Any] = {"network": name}
         fit = irm.fit(rest, seed=0)
-        job = Job(rest, Model(not fit.job.model.degree_corrected), Plan(0))
-        for own, draws in ((fit.job, fit.run.draws), (job, sample(job, Workers()).draws)):
+        job = Job(rest, Model(not fit._posterior.job.model.degree_corrected), Plan(0))
+        for own, draws in (
+            (fit._posterior.job, fit._posterior.run.draws),
+            (job, sample(job, Workers()).draws),
+        ):
             label = "corrected" if own.model.degree_corrected else "plain"
             row[label] = -predict(rest, own.layout, draws, [query])[0].log_density.mean()
             row.setdefault("default", label)
@@ -174,8 +177,8 @@ def real(python: str) -> Rows:
         ratios += [seconds / theirs] * (name in LARGE)
         yield {
             "network": name,
-            "corrected": fit.job.model.degree_corrected,
-            "classes": fit.run.trace("classes").mean(),
+            "corrected": fit._posterior.job.model.degree_corrected,
+            "classes": fit._posterior.run.trace("classes").mean(),
             "sweeps": fit.diagnostics.sweeps,
             "state": fit.state,
             "agreement": fit.agreement,
@@ -192,14 +195,14 @@ def posterior(_: str) -> Rows:
     for name in ("drosophila_left", "ecoli_transcription", *LARGE[:3]):
         data = real_network(name)
         fit = irm.fit(data, seed=0)
-        job = replace(fit.job, plan=Plan(1, max_sweeps=LONGER * fit.diagnostics.sweeps))
+        job = replace(fit._posterior.job, plan=Plan(1, max_sweeps=LONGER * fit.diagnostics.sweeps))
         run = sample(job, Workers())
         long = run.trace("classes").mean(axis=1)
         yield {
             "network": name,
             "state": fit.state,
             "sweeps": fit.diagnostics.sweeps,
-            "default": fit.run.trace("classes").mean(),
+            "default": fit._posterior.run.trace("classes").mean(),
             "long_sweeps": run.diagnostics.sweeps,
             "from_below": long[::2].mean(),
             "from_above": long[1::2].mean(),

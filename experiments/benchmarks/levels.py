@@ -53,7 +53,7 @@ def ours(name: str, seed: int, folder: Path) -> dict[str, Any]:
     assert len(fit.links)
     marks.append(time.process_time())
     assert len(fit.levels)
-    page = fit_page(fit).encode()
+    page = fit_page(fit._posterior).encode()
     marks.append(time.process_time())
     peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
     fit.save(folder / f"{name}-{seed}", overwrite=True)

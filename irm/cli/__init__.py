@@ -11,28 +11,37 @@ from irm.errors import InputError
 from irm.version import __version__
 
 # Each command is the function `command` of the module of its name.
-_COMMANDS = (
-    "inspect",
-    "fit",
-    "predict",
-    "place",
-    "follow",
-    "next",
-    "resume",
-    "score",
-    "coarsen",
-    "name",
-    "compare",
-    "export",
-    "evidence",
-    "datasets",
-    "schema",
-    "learn",
-    "effect",
-    "infer",
-    "support",
-    "reproduce",
-)
+_SECTIONS = {
+    "Relations": {
+        "fit": "Find the classes in a network, and the links between them.",
+        "inspect": "Show how a file is read, without fitting it.",
+        "predict": "Give the probability of links, under a fit.",
+        "place": "Sort new nodes into the classes of a fit.",
+        "score": "Compare models by how well they predict held-out links.",
+        "evidence": "Give the Bayes factor for classes, against none.",
+        "datasets": "List the named data sets, or fetch one.",
+    },
+    "Causal networks": {
+        "learn": "Learn a causal network from a table of observations.",
+        "effect": "Estimate what an intervention would change.",
+        "schema": "Show, sample and score schemas: priors on networks.",
+    },
+    "Theories and experiments": {
+        "infer": "Infer hidden properties from trials, under a causal theory.",
+        "support": "Give delta P, causal power and causal support for counts.",
+        "follow": "Learn trial by trial, as a participant would.",
+        "next": "Rank the tests to make next, by expected information.",
+        "reproduce": "Regenerate the figures and tables of the papers.",
+    },
+    "Results": {
+        "resume": "Go on sampling a fit or a learned network.",
+        "coarsen": "Join the classes of a fit into fewer.",
+        "name": "Give names to the classes of a fit.",
+        "compare": "Compare the classes of a fit with known labels.",
+        "export": "Write a fit as a network, a schema or a picture.",
+    },
+}
+_COMMANDS = [name for section in _SECTIONS.values() for name in section]
 
 
 class _Commands(click.Group):
@@ -44,6 +53,12 @@ class _Commands(click.Group):
             return None
         command: click.Command = import_module(f"irm.cli.{cmd_name}").command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _COMMANDS))
+        for title, summaries in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), text) for name, text in summaries.items()])
 
     def invoke(self, ctx: click.Context) -> object:
         try:

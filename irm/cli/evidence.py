@@ -8,7 +8,7 @@ from irm.cli import fit_options, options
 from irm.cli.input_options import reading
 
 
-@click.command("evidence")
+@click.command("evidence", cls=options.GroupedCommand)
 @fit_options.data
 @fit_options.priors
 @click.option("--effort", default=1.0, show_default=True, help="More lowers the standard error.")

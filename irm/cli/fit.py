@@ -9,23 +9,22 @@ from irm.cli import fit_options, options
 from irm.cli.input_options import reading
 
 
-@click.command("fit")
+@click.command("fit", cls=options.GroupedCommand)
 @fit_options.data
 @options.output
-@click.option(
-    "--degree-corrected/--no-degree-corrected",
-    default=None,
-    help="Let nodes of one class differ in degree [the data decides].",
-)
-@fit_options.robust
-@fit_options.priors
-@reading
-@options.seed
-@options.chains
-@options.length
-@options.workers
-@fit_options.checkpoints
 @options.report
+@options.group(
+    "The model",
+    click.option(
+        "--degree-corrected/--no-degree-corrected",
+        default=None,
+        help="Let nodes of one class differ in degree [the data decides].",
+    ),
+    fit_options.robust,
+    fit_options.priors,
+)
+@reading
+@fit_options.sampling
 def command(data: tuple[str, ...], output: Path, no_report: bool, **chosen: Any) -> None:
     """Find the classes in DATA, and the class graph between them.
 

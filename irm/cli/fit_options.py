@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from irm.cli.options import together
+from irm.cli.options import chains, group, length, seed, together, workers
 
 if TYPE_CHECKING:
     from irm.api.blockmodel.result import Fit
@@ -35,6 +35,7 @@ checkpoints = click.option(
     show_default=True,
     help="How often a long run saves its progress.",
 )
+sampling = group("Sampling", seed, chains, length, workers, checkpoints)
 
 
 def reading_keywords(chosen: dict[str, Any]) -> dict[str, Any]:
@@ -47,7 +48,7 @@ def save_and_show(fit: "Fit | Posterior", output: Path, report: bool, overwrite:
 
     fit.save(output, report, overwrite)
     click.echo(fit)
-    if fit.run is not None and fit.run.interrupted:
+    if fit.diagnostics is not None and fit.diagnostics.interrupted:
         remark(f"`irm resume {output}` goes on from here.")
     elif report:
         remark(f"Wrote {output / 'report.html'} and the tables beside it.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from irm.cli.options import together
+from irm.cli.options import group, together
 
 if TYPE_CHECKING:
     from irm.relations.data import RelationalData
@@ -95,7 +95,15 @@ encoding = click.option(
     expose_value=False,
     help="Of text that is not Unicode [guessed].",
 )
-reading = together(*_OPTIONS.values(), encoding)
+_MEANING = (*_FIXED_BY_A_FIT, "unlisted", "threshold")
+reading = together(
+    group("What the data means", *(_OPTIONS[name] for name in _OPTIONS if name in _MEANING)),
+    group(
+        "How a table is laid out",
+        *(_OPTIONS[name] for name in _OPTIONS if name not in _MEANING),
+        encoding,
+    ),
+)
 reading_after_a_fit = together(
     *(option for name, option in _OPTIONS.items() if name not in _FIXED_BY_A_FIT), encoding
 )

@@ -11,7 +11,7 @@ _SHOWN_NAMES = 5
 _SHOWN_RELATIONS = 12
 
 
-@click.command("inspect")
+@click.command("inspect", cls=options.GroupedCommand)
 @click.argument("data", nargs=-1, required=True)
 @reading
 @options.as_json

@@ -49,45 +49,66 @@ def _edges(name: str) -> options.Decorator:
     )
 
 
-@click.command("learn")
+@click.command("learn", cls=options.GroupedCommand)
 @click.argument("observations", nargs=-1, required=True)
 @options.output
-@click.option(
-    "--prior",
-    type=click.Choice(["blocks", "ordered", "sparse", "uniform"], case_sensitive=False),
-    help="The prior on graphs, if there is no schema [blocks].",
-)
-@click.option("--schema", metavar="FILE", help="A schema as the prior: a file or a built-in name.")
-@click.option("--classes", metavar="FILE", help="Variables and their classes in the schema.")
-@click.option("--attributes", metavar="FILE", help="Known features, with a row for each variable.")
-@click.option("--system", metavar="COLUMN", help="Names each row's system; each gets a graph.")
-@click.option("--lags", type=int, default=0, metavar="N", help="Rows are steps: look N back.")
-@click.option("--series", metavar="COLUMN", help="With --lags: names each row's time series.")
-@click.option(
-    "--likelihood",
-    type=click.Choice(["table", "noisy-or"], case_sensitive=False),
-    help="Take every variable as discrete, with tables or noisy-OR [by the columns' kinds].",
-)
-@reading
-@click.option("--states", multiple=True, metavar="NAME=A,B,C", help="Declare a variable's states.")
-@click.option("--continuous", multiple=True, metavar="COLUMN", help="Take it as a measure.")
-@click.option("--discrete", multiple=True, metavar="COLUMN", help="Take its values as states.")
-@click.option("--ordinal", multiple=True, metavar="COLUMN", help="Take them as ordered states.")
-@click.option("--tiers", metavar="FILE", help="Variables and their tiers, or Tetrad's knowledge.")
-@_edges("require")
-@_edges("forbid")
-@click.option("--threshold", type=float, metavar="T", help="Take those files' rows above T.")
-@click.option("--exact", is_flag=True, help="List every graph, for up to 5 variables.")
-@click.option("--alpha", type=float, help="Fix the concentration of the classes.")
-@click.option("--beta", type=(float, float), metavar="A B", help="Fix the Beta prior on links.")
-@click.option("--sample-size", type=float, help="Fix the sample size of the tables' prior.")
-@click.option("--max-parents", type=int, default=12, show_default=True)
-@options.seed
-@options.chains
-@options.length
-@options.workers
-@fit_options.checkpoints
 @options.report
+@options.group("Reading the table", reading)
+@options.group(
+    "Variables",
+    click.option(
+        "--likelihood",
+        type=click.Choice(["table", "noisy-or"], case_sensitive=False),
+        help="Take every variable as discrete, with tables or noisy-OR [by the columns' kinds].",
+    ),
+    click.option(
+        "--states", multiple=True, metavar="NAME=A,B,C", help="Declare a variable's states."
+    ),
+    click.option("--continuous", multiple=True, metavar="COLUMN", help="Take it as a measurement."),
+    click.option("--discrete", multiple=True, metavar="COLUMN", help="Take its values as states."),
+    click.option("--ordinal", multiple=True, metavar="COLUMN", help="Take them as ordered states."),
+)
+@options.group(
+    "Time series and several systems",
+    click.option("--lags", type=int, default=0, metavar="N", help="Rows are steps: look N back."),
+    click.option("--series", metavar="COLUMN", help="With --lags: names each row's time series."),
+    click.option("--system", metavar="COLUMN", help="Names each row's system; each gets a graph."),
+)
+@options.group(
+    "What you know already",
+    click.option(
+        "--schema", metavar="FILE", help="A schema as the prior: a file or a built-in name."
+    ),
+    click.option("--classes", metavar="FILE", help="Variables and their classes in the schema."),
+    click.option(
+        "--attributes", metavar="FILE", help="Known features, with a row for each variable."
+    ),
+    click.option(
+        "--tiers", metavar="FILE", help="Variables and their tiers, or Tetrad's knowledge."
+    ),
+    _edges("require"),
+    _edges("forbid"),
+    click.option("--threshold", type=float, metavar="T", help="Take those files' rows above T."),
+)
+@options.group(
+    "The model",
+    click.option(
+        "--prior",
+        type=click.Choice(["blocks", "ordered", "sparse", "uniform"], case_sensitive=False),
+        help="The prior on graphs, if there is no schema [blocks].",
+    ),
+    click.option("--alpha", type=float, help="Fix the concentration of the classes."),
+    click.option("--beta", type=(float, float), metavar="A B", help="Fix the Beta prior on links."),
+    click.option("--sample-size", type=float, help="Fix the sample size of the tables' prior."),
+    click.option(
+        "--max-parents", type=int, default=12, help="The most parents of a variable [12]."
+    ),
+)
+@options.group(
+    "Sampling",
+    click.option("--exact", is_flag=True, help="List every graph, for up to 5 variables."),
+)
+@fit_options.sampling
 def command(
     observations: tuple[str, ...], output: Path, overwrite: bool, no_report: bool, **settings: Any
 ) -> None:

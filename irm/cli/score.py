@@ -11,7 +11,7 @@ from irm.cli.input_options import reading
 from irm.errors import InputError
 
 
-@click.command("score")
+@click.command("score", cls=options.GroupedCommand)
 @fit_options.data
 @click.option(
     "--degree-corrected/--no-degree-corrected",

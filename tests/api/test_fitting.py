@@ -30,7 +30,11 @@ def test_planted_classes_are_recovered_on_every_seed(seed):
     world = irm.datasets.planted(1000, 10, seed)
     fit = irm.fit(world.data, seed=seed)
     assert fit.converged and fit.compare(world.labels)["adjusted_rand"] >= 0.99
-    assert fit.state == "converged" and fit.agreement == 1 and not fit.job.model.degree_corrected
+    assert (
+        fit.state == "converged"
+        and fit.agreement == 1
+        and not fit._posterior.job.model.degree_corrected
+    )
 
 
 @pytest.mark.parametrize(("classes", "inside", "outside"), [(2, 6, 1), (8, 8, 2)])
@@ -40,7 +44,7 @@ def test_every_chain_finds_sparse_communities(classes, inside, outside):
     graph = nx.random_partition_graph([size] * classes, inside / size, outside / 2400, seed=0)
     fit = irm.fit(graph, seed=0, draws=20)
     assert fit.compare(dict(graph.nodes(data="block")))["adjusted_rand"] > 0.8
-    assert fit.run.trace("classes").min() >= classes
+    assert fit._posterior.run.trace("classes").min() >= classes
 
 
 def test_links_table_counts_the_data(fit):
@@ -80,7 +84,7 @@ def test_degenerate_networks_give_a_valid_fit(graph, corrected, tmp_path):
     fit = irm.fit(graph, seed=0, degree_corrected=corrected, max_sweeps=400)
     fit.save(tmp_path, report=not corrected and len(graph) in (1, 5))
     assert len(fit.classes) == len(graph) and fit.classes["probability"].between(0, 1).all()
-    assert np.isfinite(fit.run.trace("log_joint")).all()
+    assert np.isfinite(fit._posterior.run.trace("log_joint")).all()
 
 
 @pytest.mark.parametrize("name", PLAIN)
@@ -89,7 +93,7 @@ def test_every_kind_of_data_is_saved_drawn_and_loaded(name, tmp_path):
     fit.save(tmp_path, report=False)
     loaded = irm.load(tmp_path)
     pd.testing.assert_frame_equal(loaded.links, fit.links)
-    np.testing.assert_equal(loaded.run.draws, fit.run.draws)
+    np.testing.assert_equal(loaded._posterior.run.draws, fit._posterior.run.draws)
     assert loaded.plot().axes and "class" in repr(loaded)
 
 
@@ -135,7 +139,9 @@ def test_new_nodes_are_placed_with_their_like(world, corrected):
 def test_resuming_adds_draws(world, tmp_path):
     irm.fit(world, seed=0, draws=30).save(tmp_path, report=False)
     longer = irm.resume(tmp_path, draws=20)
-    np.testing.assert_equal(longer.run.draws, irm.fit(world, seed=0, draws=50).run.draws)
+    np.testing.assert_equal(
+        longer._posterior.run.draws, irm.fit(world, seed=0, draws=50)._posterior.run.draws
+    )
     assert irm.resume(longer).converged
 
 
@@ -171,7 +177,7 @@ def test_hubs_win_correction_and_scores_agree():
     links = rng.random((120, 120)) < -np.expm1(-0.25 * np.outer(weights, weights))
     assert "Degree correction won" in repr(irm.fit(links, seed=0, draws=10))
     for asked in ({"degree_corrected": False}, {"beta": (1, 1)}):
-        assert not irm.fit(links, seed=0, draws=2, **asked).job.model.degree_corrected
+        assert not irm.fit(links, seed=0, draws=2, **asked)._posterior.job.model.degree_corrected
     scores = irm.score(links, seed=0, draws=100, fraction=0.3).set_index("model")
     assert (scores["log_loss"] < 0.8 * scores["one_class_log_loss"]).all() and (
         scores["auc"] > 0.8

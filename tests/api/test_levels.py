@@ -2,7 +2,9 @@
 
 import json
 import pickle
+import re
 import shutil
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -86,7 +88,7 @@ def test_a_coarse_fit_places_and_predicts(fit, web):
 def test_each_domain_can_have_its_own_number():
     links, _ = linked(nested(2, 2), 20)
     fit = irm.fit(links, two_mode=True, seed=0, draws=10)
-    rows, columns = fit.labels
+    rows, columns = fit._posterior.labels
     assert fit.coarsen(2).summary["classes"] == {rows: 2, columns: 2}
     assert fit.coarsen(2, domain=columns).summary["classes"] == {rows: 4, columns: 2}
     named = fit.coarsen({rows: 1, columns: 2}).name_classes({1: "x"}, domain=rows)
@@ -180,27 +182,19 @@ def test_draws_are_arrays(fit):
     )
     together = (draws["partition"][:, 0] == draws["partition"][:, 20]).mean()
     assert together == fit.coassignment([0, 20]).iloc[0, 1]
-    assert (draws["log_joint"] == fit.run.trace("log_joint").ravel()).all()
+    assert (draws["log_joint"] == fit._posterior.run.trace("log_joint").ravel()).all()
 
 
-@pytest.mark.parametrize(
-    ("call", "wrong", "right"),
-    [
-        (irm.fit, "random_state", "seed"),
-        (irm.fit, "n_jobs", "jobs"),
-        (irm.fit, "n_chains", "chains"),
-        (irm.fit, "directd", "directed"),
-        (irm.score, "treshold", "threshold"),
-        (irm.evidence, "random_state", "seed"),
-        (irm.learn_structure, "random_state", "seed"),
-    ],
-)
-def test_a_mistyped_keyword_gets_the_nearest(call, wrong, right):
-    with pytest.raises(TypeError, match=f"no keyword '{wrong}'. Did you mean '{right}'"):
-        call("karate", **{wrong: 1})
+@pytest.mark.parametrize("call", [irm.fit, irm.score, irm.evidence, irm.learn_structure])
+def test_a_mistyped_keyword_is_refused_by_name(call):
+    with pytest.raises(TypeError, match="random_state"):
+        call("karate", random_state=1)
     assert pickle.loads(pickle.dumps(call)) is call
 
 
-def test_a_method_suggests_too(fit):
-    with pytest.raises(irm.InputError, match="Did you mean 'classes'"):
-        fit.coarsen(n_clusters=2)
+def test_a_fit_shows_only_what_the_manual_lists(fit):
+    manual = (Path(irm.__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
+    listed = manual[manual.index("| On a `Fit`") : manual.index("## Schemas")]
+    for shown in fit, fit.coarsen(2):
+        public = {name for name in dir(shown) if not name.startswith("_")}
+        assert public <= set(re.findall(r"`(\w+)", listed))

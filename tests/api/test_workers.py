@@ -27,7 +27,7 @@ def test_threads_and_processes(threaded):
     with ProcessPoolExecutor(1, get_context("spawn")) as executor:
         for workers in ({"jobs": 3}, {"executor": executor}):
             fit = irm.fit("les_miserables", seed=3, draws=1500, **workers)
-            np.testing.assert_equal(fit.run.draws, threaded.run.draws)
+            np.testing.assert_equal(fit._posterior.run.draws, threaded._posterior.run.draws)
 
 
 def test_a_cluster_that_loses_a_worker(threaded):
@@ -54,7 +54,7 @@ def test_a_cluster_that_loses_a_worker(threaded):
         fit = irm.fit("les_miserables", seed=3, draws=1500, scheduler=address)
         killer.join()
         assert killed
-        np.testing.assert_equal(fit.run.draws, threaded.run.draws)
+        np.testing.assert_equal(fit._posterior.run.draws, threaded._posterior.run.draws)
         for call in (
             lambda **where: irm.score("karate", seed=0, folds=2, draws=20, **where),
             lambda **where: (
@@ -91,7 +91,7 @@ def test_a_killed_fit_resumes_to_the_same_result(threaded, tmp_path, run_irm):
     again = irm.fit("les_miserables", draws=1500, checkpoint=tmp_path)
     assert run_irm("resume", tmp_path, "--no-report").exit_code == 0
     for fit in (again, irm.load(tmp_path)):
-        np.testing.assert_equal(fit.run.draws, threaded.run.draws)
+        np.testing.assert_equal(fit._posterior.run.draws, threaded._posterior.run.draws)
     assert not (tmp_path / "checkpoint.npz").exists()
 
 

@@ -28,9 +28,12 @@ def test_a_fit_opens_predicts_the_same_and_resumes(name, tmp_path):
             assert predicted[column].tolist() == pytest.approx(values, rel=1e-9)
     longer = irm.resume(fit, draws=30)
     assert longer.diagnostics.draws == 45
-    assert longer.job.model == fit.job.model and not fit.job.model.robust
+    assert (
+        longer._posterior.job.model == fit._posterior.job.model
+        and not fit._posterior.job.model.robust
+    )
     # Under another model the log joint would sit at another level.
-    trace = longer.run.trace("log_joint")
+    trace = longer._posterior.run.trace("log_joint")
     assert abs(trace[:, 15:].mean() - trace[:, :15].mean()) < 2 * trace[:, 15:].std()
 
 
@@ -45,8 +48,10 @@ def test_a_fit_of_six_nodes_opens():
 def test_a_checkpoint_runs_to_its_planned_end(path, tmp_path):
     shutil.copy(path, tmp_path / "checkpoint.npz")
     fit, earlier = irm.resume(tmp_path), irm.load(HERE / "fits" / path.name)
-    assert fit.diagnostics.draws == 30 and fit.job.model == earlier.job.model
-    assert (fit.run.trace("log_joint")[:, :15] == earlier.run.trace("log_joint")).all()
+    assert fit.diagnostics.draws == 30 and fit._posterior.job.model == earlier._posterior.job.model
+    assert (
+        fit._posterior.run.trace("log_joint")[:, :15] == earlier._posterior.run.trace("log_joint")
+    ).all()
 
 
 @stored("schemas")

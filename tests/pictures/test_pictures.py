@@ -71,9 +71,11 @@ def test_roles_stand_in_layers_under_their_names(fit):
 
 
 def test_the_matrix_follows_the_tree_and_names_its_nodes(fit):
-    order, figure = node_order(fit, "node"), fit.plot("matrix")
+    order, figure = node_order(fit._posterior, "node"), fit.plot("matrix")
     for count in range(1, fit.summary["classes"]["node"] + 1):
-        assert np.count_nonzero(np.diff(fit.coarsen(count).partition[order])) == count - 1
+        assert (
+            np.count_nonzero(np.diff(fit.coarsen(count)._posterior.partition[order])) == count - 1
+        )
     names = fit.data.domains["node"][order].tolist()
     assert [t.get_text() for t in written(figure) if t.get_text() in names] == 2 * names
     dark = figure.axes[0].images[0].get_array()[..., 0] < 100

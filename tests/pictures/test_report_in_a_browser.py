@@ -55,7 +55,7 @@ def test_a_reader_changes_the_level_opens_a_class_and_finds_a_node(browser, fit,
 
     every("#classes .link")[2].click()
     coarse = fit.coarsen(4)
-    members = coarse.classes_by_name.query("`class` == 3")["node"]
+    members = coarse._posterior.classes_by_name.query("`class` == 3")["node"]
     assert sorted(texts("#members span")) == sorted(members)
     assert "<i>: <b>" in texts("#class")[0]
     links = coarse.links.set_index(["source_class", "target_class"])["links"]
@@ -80,6 +80,6 @@ def test_a_reader_changes_the_level_opens_a_class_and_finds_a_node(browser, fit,
 
 def test_a_page_too_small_for_all_nodes_keeps_some_of_every_class(fit, monkeypatch):
     monkeypatch.setattr(explorer, "_NODE_BYTES", 1000)
-    (domain,) = explorer.explorer_data(fit, [fit.cuts()])["domains"]
+    (domain,) = explorer.explorer_data(fit._posterior, [fit._posterior.cuts()])["domains"]
     assert len(json.dumps(domain["nodes"])) < 1000 and domain["size"] == 320
     assert np.bincount(domain["fine"], minlength=16).min() >= 2

@@ -1,26 +1,28 @@
 """The fitted block model that a user holds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from irm.api.blockmodel.comparing import known_labels
 from irm.api.blockmodel.next_tests import next_tests
-from irm.api.keywords import suggesting_methods
 from irm.arrays import Floats
 from irm.blockmodel.model.layout import lay_out
 from irm.blockmodel.posterior import placing
 from irm.blockmodel.posterior.agreement import agreement
 from irm.blockmodel.posterior.consensus import spaced
+from irm.blockmodel.posterior.convergence import FitDiagnostics
 from irm.blockmodel.posterior.draws import draws_by_domain
 from irm.blockmodel.posterior.predictive import Query, predict
+from irm.blockmodel.posterior.tree.class_tree import ClassTree
 from irm.blockmodel.posterior.tree.naming import commonest_values, with_names
 from irm.blockmodel.posterior.tree.pooling import pack_trees
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
@@ -51,21 +53,63 @@ RESULT_FILES = (
     *("schema.toml", "summary.json", "report.html"),
 )
 
+Value = TypeVar("Value")
 
-@suggesting_methods
+
+class _FromPosterior(Generic[Value]):
+    """Shows the posterior's attribute of the same name, with its docstring."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name, self.__doc__ = name, getattr(TreePosterior, name).__doc__
+
+    def __get__(self, fit: "Fit | None", owner: type) -> Value:
+        return self if fit is None else getattr(fit._posterior, self.name)  # type: ignore[return-value]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(TreePosterior):
+class Fit:
     """Made by `irm.fit`, `irm.load` and `irm.resume`."""
 
-    clock: CpuClock
-    versions: dict[str, str]
+    _posterior: TreePosterior
+    _clock: CpuClock
+    _versions: dict[str, str]
     _command: ClassVar[str] = "fit"
+
+    data = _FromPosterior[RelationalData]()
+    seed = _FromPosterior[int]()
+    classes = _FromPosterior[pd.DataFrame]()
+    levels = _FromPosterior[pd.DataFrame]()
+    links = _FromPosterior[pd.DataFrame]()
+    self_links = _FromPosterior[pd.DataFrame]()
+    class_counts = _FromPosterior[pd.DataFrame]()
+    stability = _FromPosterior[pd.DataFrame]()
+    draws = _FromPosterior[dict[str, NDArray[Any]]]()
+    diagnostics = _FromPosterior[FitDiagnostics]()
+    converged = _FromPosterior[bool]()
+    state = _FromPosterior[str]()
+    agreement = _FromPosterior[float | None]()
 
     @property
     def summary(self) -> dict[str, Any]:
         """What `summary.json` holds."""
-        made = {"versions": self.versions, "cpu_seconds": self.clock.with_chains(self.run)}
-        return {"format": FORMAT_VERSION, **self.describe(), **made}
+        made = {
+            "versions": self._versions,
+            "cpu_seconds": self._clock.with_chains(self._posterior.run),
+        }
+        return {"format": FORMAT_VERSION, **self._posterior.describe(), **made}
+
+    def members(self, most: int = 8, level: int | None = 1) -> pd.DataFrame:
+        """A row for each class: its size, mean probability, surest members and stability.
+
+        `name` and `traits`, the attributes that set it apart, follow if any class has them.
+        """
+        return self._posterior.members(most, level)
+
+    def coassignment(
+        self, nodes: Iterable[Any] | None = None, domain: str | None = None
+    ) -> pd.DataFrame:
+        """The probability that two nodes share a class, for these nodes or a whole domain."""
+        return self._posterior.coassignment(nodes, domain)
 
     def predict(self, pairs: Any, relation: str | None = None, new: Any = ()) -> pd.DataFrame:
         """The rows of `pairs`, with each link's probability averaged over draws.
@@ -81,7 +125,7 @@ class Fit(TreePosterior):
             for r in numbers
         ]
         probability, mean = np.zeros((2, len(asked.frame)))
-        answers = predict(self.data, self.job.layout, self.run.draws, queries)
+        answers = predict(self.data, self._posterior.job.layout, self._posterior.run.draws, queries)
         for number, answer in zip(numbers, answers, strict=True):
             rows = asked.relations == number
             probability[rows], mean[rows] = answer.probability, answer.mean
@@ -96,7 +140,7 @@ class Fit(TreePosterior):
 
         `bits` is the expected information. The best test comes first.
         """
-        return next_tests(self, pairs, relation)
+        return next_tests(self._posterior, pairs, relation)
 
     def place(
         self, links: Any, relation: str | None = None, *, seed: int | None = None, **reading: Any
@@ -125,8 +169,15 @@ class Fit(TreePosterior):
         return pd.concat(parts, ignore_index=True)
 
     def _placed(self, data: RelationalData, seed: int) -> list[Floats]:
-        draws = spaced(list(zip(*draws_by_domain(self.job, self.run), strict=True)), placing.DRAWS)
-        task = partial(placing.place, lay_out(data, self.job.model), list(self.labels.values()))
+        draws = spaced(
+            list(zip(*draws_by_domain(self._posterior.job, self._posterior.run), strict=True)),
+            placing.DRAWS,
+        )
+        task = partial(
+            placing.place,
+            lay_out(data, self._posterior.job.model),
+            list(self._posterior.labels.values()),
+        )
         return map_seeded(task, [draws], seed, Workers(1))[0]
 
     def coarsen(
@@ -141,19 +192,19 @@ class Fit(TreePosterior):
         A number applies to each domain that has more, or to `domain` alone. A mapping gives each
         domain its own. With neither, it is the level that the summary opens on.
         """
-        own = {name: tree.counts[0] for name, tree in self.trees.items()}
-        chosen = list(own) if domain is None else [self.domain_named(domain)]
+        own = {name: tree.counts[0] for name, tree in self._posterior.trees.items()}
+        chosen = list(own) if domain is None else [self._posterior.domain_named(domain)]
         if classes is None:
-            return Coarse.of(self, own | {d: len(self.cuts(level)[d]) for d in chosen})
+            return Coarse._of(self, own | {d: len(self._posterior.cuts(level)[d]) for d in chosen})
         if level is not None:
             raise InputError("Give either a number of classes or a level.")
         asked = dict(classes) if isinstance(classes, Mapping) else dict.fromkeys(chosen, classes)
         for name, count in asked.items():
-            each = [self.domain_named(name)] if isinstance(classes, Mapping) else chosen
+            each = [self._posterior.domain_named(name)] if isinstance(classes, Mapping) else chosen
             most = max(own[d] for d in each)
             if not (isinstance(count, Integral) and 1 <= count <= most):
                 raise InputError(f"classes must be from 1 to the fit's own {most}, not {count!r}.")
-        return Coarse.of(self, own | {d: min(int(count), own[d]) for d, count in asked.items()})
+        return Coarse._of(self, own | {d: min(int(count), own[d]) for d, count in asked.items()})
 
     def name_classes(
         self, names: Mapping[Any, str] | str, *, level: int | None = None, domain: str | None = None
@@ -165,16 +216,20 @@ class Fit(TreePosterior):
         if not isinstance(names, Mapping | str):
             raise InputError("Give names by class, as in {1: 'plants'}, or an attribute's name.")
         known = attribute_named(self.data, names) if isinstance(names, str) else {}
-        domains = [self.domain_named(domain)] if domain else list(known or self.trees)
+        domains = (
+            [self._posterior.domain_named(domain)]
+            if domain
+            else list(known or self._posterior.trees)
+        )
         if len(domains) > 1:
             raise InputError(f"Say which domain's classes are meant: {some(domains)}.")
-        domain, tree = domains[0], self.trees[domains[0]]
+        domain, tree = domains[0], self._posterior.trees[domains[0]]
         if level is None and tree.opening > 1:
             raise InputError(
                 f"Say which level's classes are meant: the summary shows level {tree.opening}, "
                 "and classes.csv level 1."
             )
-        cut = self.cuts(level)[domain]
+        cut = self._posterior.cuts(level)[domain]
         if isinstance(names, str):
             if domain not in known:
                 raise InputError(f"The nodes of {domain!r} have no attribute {names!r}.")
@@ -182,15 +237,23 @@ class Fit(TreePosterior):
         return self._with_names(domain, with_names(cut, names).names)
 
     def _with_names(self, domain: str, names: Mapping[int, str]) -> "Fit":
-        named = replace(self.trees[domain], names=names)
-        return replace(self, known_trees=self.trees | {domain: named})
+        named = replace(self._posterior.trees[domain], names=names)
+        return self._with_trees(self._posterior.trees | {domain: named})
+
+    def _with_trees(self, trees: Mapping[str, ClassTree]) -> "Fit":
+        return replace(self, _posterior=replace(self._posterior, known_trees=trees))
 
     def crosstab(
         self, labels: Any, domain: str | None = None, column: str | None = None, *, level: int = 1
     ) -> pd.DataFrame:
         """How many nodes of each class have each known label. Unlabelled nodes are left out."""
-        domain, found = known_labels(self, labels, domain, column, level)
-        classes = self.labels[domain] if level == 1 else self.cuts(level)[domain].labels
+        labels = labels._posterior if isinstance(labels, Fit) else labels
+        domain, found = known_labels(self._posterior, labels, domain, column, level)
+        classes = (
+            self._posterior.labels[domain]
+            if level == 1
+            else self._posterior.cuts(level)[domain].labels
+        )
         return pd.crosstab(classes + 1, found, rownames=["class"], colnames=["label"])
 
     def compare(
@@ -209,15 +272,15 @@ class Fit(TreePosterior):
         self, relation: str | Sequence[str] | None = None, name: str = "learned"
     ) -> Schema:
         """The classes and class graph of one relation, or of several pooled (by default, all)."""
-        return schema_of(self, relation, name)
+        return schema_of(self._posterior, relation, name)
 
     def to_networkx(self) -> Any:
         """The network with its ids and attributes, and each node's `class` and `probability`."""
-        return to_networkx(self.data, self.classes_by_name)
+        return to_networkx(self.data, self._posterior.classes_by_name)
 
     def to_graphml(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         with saving_file(path, "export", overwrite) as draft:
-            write_graphml(draft, self.data, self.classes_by_name)
+            write_graphml(draft, self.data, self._posterior.classes_by_name)
 
     def plot(
         self,
@@ -235,22 +298,24 @@ class Fit(TreePosterior):
         """
         from irm.plots.fit import plot_fit
 
-        return plot_fit(self, kind, relations, level, color, ax)
+        return plot_fit(self._posterior, kind, relations, level, color, ax)
 
     def save(
         self, folder: str | PathLike[str], report: bool = True, overwrite: bool = False
     ) -> None:
         """Write the results. Only an unedited fit is replaced, unless `overwrite` insists."""
-        with self.clock.phase("write"):
+        with self._clock.phase("write"):
             archive = self._archive()
-        folder, finished = Path(folder), not self.run.interrupted
+        folder, finished = Path(folder), not self._posterior.run.interrupted
         if not finished and set_aside(folder, RESULT_FILES, archive, overwrite):
             return
         with saving(folder, self._command, overwrite, finished) as draft:
-            with self.clock.phase("write"):
+            with self._clock.phase("write"):
                 schema = self._default_schema()
-                write_csv(draft / "classes.csv", self.classes_by_name)
-                write_csv_parts(draft / "levels.csv", self.level_tables(self.data.domains))
+                write_csv(draft / "classes.csv", self._posterior.classes_by_name)
+                write_csv_parts(
+                    draft / "levels.csv", self._posterior.level_tables(self.data.domains)
+                )
                 write_csv(draft / "links.csv", self.links)
                 if len(self.self_links):
                     write_csv(draft / "self_links.csv", self.self_links)
@@ -259,76 +324,79 @@ class Fit(TreePosterior):
                 if report:
                     from irm.report.fit import fit_page
 
-                    write_text(draft / "report.html", fit_page(self))
+                    write_text(draft / "report.html", fit_page(self._posterior))
                 archive.write(draft / FIT_FILE)
             write_text(draft / "summary.json", json_text(self.summary))
         clear_checkpoint(folder, archive)
 
     def _archive(self) -> Archive:
         facts = {
-            "interrupted": self.run.interrupted,
-            "seconds": self.clock.seconds,
-            "versions": self.versions,
+            "interrupted": self._posterior.run.interrupted,
+            "seconds": self._clock.seconds,
+            "versions": self._versions,
         }
-        arrays = {"partition": self.partition, "confidence": self.confidence}
-        arrays |= pack_trees(self.trees)
-        return Stored(self.job, self.run.chains, facts, arrays).to_archive()
+        arrays = {"partition": self._posterior.partition, "confidence": self._posterior.confidence}
+        arrays |= pack_trees(self._posterior.trees)
+        return Stored(self._posterior.job, self._posterior.run.chains, facts, arrays).to_archive()
 
     def _default_schema(self) -> Schema | None:
         return self.to_schema() if schema_relations(self.data) else None
 
     def __repr__(self) -> str:
-        return fit_text(self)
+        return fit_text(self._posterior)
 
     def _repr_html_(self) -> str:
         from irm.report.fit import fit_fragment
 
-        return fit_fragment(self)
+        return fit_fragment(self._posterior)
+
+
+class _CoarsePosterior(TreePosterior):
+    _coarse = True
+
+    def describe(self) -> dict[str, Any]:
+        joined = {domain: tree.joins.leaves for domain, tree in self.trees.items()}
+        return {**super().describe(), "coarsened_from": joined}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Coarse(Fit):
     """A fit seen at a cut of its tree. The draws, and so the predictions, are the fit's own."""
 
-    source: Fit
+    _source: Fit
     _command: ClassVar[str] = "coarsen"
-    _coarse: ClassVar[bool] = True
 
     @classmethod
-    def of(cls, fit: Fit, counts: Mapping[str, int]) -> "Coarse":
-        source = fit.source if isinstance(fit, Coarse) else fit
-        cuts = [tree.cut(counts[domain]) for domain, tree in source.trees.items()]
-        return cls(
-            source.job,
-            source.run,
+    def _of(cls, fit: Fit, counts: Mapping[str, int]) -> "Coarse":
+        source = fit._source if isinstance(fit, Coarse) else fit
+        cuts = [tree.cut(counts[domain]) for domain, tree in source._posterior.trees.items()]
+        posterior = _CoarsePosterior(
+            source._posterior.job,
+            source._posterior.run,
             np.concatenate([cut.labels for cut in cuts]),
             np.concatenate([cut.probability for cut in cuts]),
-            source.clock,
-            source.versions,
-            source,
-            known_trees={d: tree.above(counts[d]) for d, tree in source.trees.items()},
+            known_trees={d: tree.above(counts[d]) for d, tree in source._posterior.trees.items()},
         )
+        return cls(posterior, source._clock, source._versions, source)
 
     @property
     def _counts(self) -> dict[str, int]:
-        return {domain: tree.counts[0] for domain, tree in self.trees.items()}
-
-    def describe(self) -> dict[str, Any]:
-        joined = {domain: tree.joins.leaves for domain, tree in self.trees.items()}
-        return {**super().describe(), "coarsened_from": joined}
+        return {domain: tree.counts[0] for domain, tree in self._posterior.trees.items()}
 
     def _placed(self, data: RelationalData, seed: int) -> list[Floats]:
         joined = []
-        for tree, shares in zip(self.trees.values(), self.source._placed(data, seed), strict=True):
+        for tree, shares in zip(
+            self._posterior.trees.values(), self._source._placed(data, seed), strict=True
+        ):
             count = tree.counts[0]
             holder = np.append(tree.cut(count).holders, count)  # the last is for no class at all
             joined.append(shares @ np.eye(count + 1)[holder])
         return joined
 
     def _with_names(self, domain: str, names: Mapping[int, str]) -> Fit:
-        return Coarse.of(self.source._with_names(domain, names), self._counts)
+        return Coarse._of(self._source._with_names(domain, names), self._counts)
 
     def _archive(self) -> Archive:
-        archive = self.source._archive()
+        archive = self._source._archive()
         archive.header["facts"]["coarsened"] = self._counts
         return archive

@@ -15,6 +15,7 @@ from irm.blockmodel.model.terms import Model
 from irm.blockmodel.posterior.draws import represent
 from irm.blockmodel.posterior.tree.naming import carry_names
 from irm.blockmodel.posterior.tree.pooling import unpack_trees
+from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.blockmodel.sampler.general.sampler import MONITORED
 from irm.blockmodel.sampler.job import Job, Stored, is_same_data, read_stored
 from irm.blockmodel.sampler.running import sample
@@ -105,8 +106,9 @@ def load(folder: Folder) -> Fit:
     run = Run(list(stored.chains), MONITORED, stored.facts["interrupted"])
     partition, confidence = stored.arrays["partition"], stored.arrays["confidence"]
     clock = CpuClock(stored.facts["seconds"])
-    found = Fit(stored.job, run, partition, confidence, clock, stored.facts["versions"])
-    found = replace(found, known_trees=unpack_trees(found, stored.arrays))
+    posterior = TreePosterior(stored.job, run, partition, confidence)
+    posterior = replace(posterior, known_trees=unpack_trees(posterior, stored.arrays))
+    found = Fit(posterior, clock, stored.facts["versions"])
     return found.coarsen(stored.facts["coarsened"]) if "coarsened" in stored.facts else found
 
 
@@ -127,18 +129,19 @@ def resume(
         job, chains, unfinished, clock = stored.job, stored.chains, True, CpuClock()
         earlier = None
         with suppress(InputError):  # it is wanted only for its classes' names
-            earlier = load(folder)
+            earlier = load(folder)._posterior
     else:
-        earlier = source if isinstance(source, Fit) else load(source)
+        shorter = source if isinstance(source, Fit) else load(source)
+        earlier = shorter._posterior
         job, chains, unfinished = earlier.job, earlier.run.chains, earlier.run.interrupted
-        clock = CpuClock(dict(earlier.clock.seconds))
+        clock = CpuClock(dict(shorter._clock.seconds))
     job = replace(job, plan=job.plan.resumed(chains, unfinished, draws, max_sweeps))
     save = _checkpointer(job, folder, checkpoint_seconds)
     longer = _finish(job, chains, Workers(jobs, executor, scheduler), clock, save)
     if earlier is None or not earlier.is_named or not is_same_data(earlier.data, job.data):
         return longer
-    trees = {d: carry_names(earlier.trees[d], tree) for d, tree in longer.trees.items()}
-    return replace(longer, known_trees=trees)
+    trees = {d: carry_names(earlier.trees[d], tree) for d, tree in longer._posterior.trees.items()}
+    return longer._with_trees(trees)
 
 
 def _finish(
@@ -154,7 +157,7 @@ def _finish(
     with clock.phase("fit", all_threads=False):
         run = sample(job, workers, chains, checkpoint)
     with clock.phase("fit"):
-        return Fit(job, run, *represent(job, run), clock, versions())
+        return Fit(TreePosterior(job, run, *represent(job, run)), clock, versions())
 
 
 def _checkpointer(

@@ -41,7 +41,7 @@ class Refitter:
         return self.log_marginal - self._null.log_marginal
 
     def sort(self) -> Sorting:
-        classes = np.array([draw["partition"] for draw in self._fit.run.draws], np.int16)
+        classes = np.array([draw["partition"] for draw in self._fit._posterior.run.draws], np.int16)
         weights = np.full(len(classes), 1 / len(classes))
         return sort_objects(classes.take(self._places(), axis=1), weights, self.effort)
 
@@ -49,9 +49,9 @@ class Refitter:
         asked = np.array(pairs).reshape(-1, 2)
         seen = (asked >= 0) & (asked < self.objects)
         cells = np.where(seen, np.append(self._places(), 0)[asked * seen], [-1, -2])
-        query, draws = Query(0, cells.astype(np.int32)), self._fit.run.draws
+        query, draws = Query(0, cells.astype(np.int32)), self._fit._posterior.run.draws
         sums = np.zeros((2, len(asked)))
-        for (answer,) in by_draw(self._fit.data, self._fit.job.layout, draws, [query]):
+        for (answer,) in by_draw(self._fit.data, self._fit._posterior.job.layout, draws, [query]):
             sums += np.array([answer.probability, entropy(answer.probability)]) / len(draws)
         for row, (source, target) in enumerate(asked.tolist()):
             if (known := self._known(source, target)) is not None:

@@ -12,6 +12,7 @@ import pandas as pd
 from irm.api.structure.result import FORMAT, RESULT_FILES, StructurePosterior, saving_run
 from irm.chains import Run
 from irm.chains.clock import CpuClock
+from irm.chains.diagnostics import Diagnostics
 from irm.output import json_text, write_csv, write_text
 from irm.schemas.schema import Schema
 from irm.structure.data.systems import folder_names
@@ -103,6 +104,11 @@ class JointPosterior(Mapping[str, StructurePosterior]):
     @property
     def seed(self) -> int:
         return self.job.plan.seed
+
+    @property
+    def diagnostics(self) -> Diagnostics | None:
+        """Of all the systems together. None when the posterior is exact."""
+        return None if self.run is None else self.run.diagnostics
 
     @property
     def converged(self) -> bool:

@@ -124,7 +124,7 @@ def test_a_wild_value_changes_neither_the_classes_nor_their_means(tmp_path):
     assert list(map(len, groups_of(fit))) == [20, 20]
     assert fit.links[["mean_low", "mean_high"]].abs().to_numpy().max() < 5
     assert abs(fit.predict([("n0", "n1")])["mean"][0]) < 5
-    assert irm.resume(fit, draws=2).job.model.robust
+    assert irm.resume(fit, draws=2)._posterior.job.model.robust
 
 
 def test_the_exact_models_remain_an_option(run_irm, tmp_path):

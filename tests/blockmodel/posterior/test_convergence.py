@@ -51,14 +51,14 @@ def test_a_random_graph_is_one_class_and_the_summary_says_so(tmp_path):
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["classes"] == {"node": 1} and "one class" in repr(fit).lower()
     assert summary["state"] in ("converged", "modes") and "agreement" in summary
-    assert irm.load(tmp_path).job.choice == fit.job.choice
+    assert irm.load(tmp_path)._posterior.job.choice == fit._posterior.job.choice
 
 
 @pytest.mark.parametrize("name", ["disease", "G3", "G4"])
 def test_networks_from_our_schemas_come_out_plain(name):
     schema = irm.Schema.load(name)
     world = schema.sample([20, 30, 40][: len(schema.names)], seed=0)
-    assert not irm.fit(world, seed=0, draws=5, chains=1).job.model.degree_corrected
+    assert not irm.fit(world, seed=0, draws=5, chains=1)._posterior.job.model.degree_corrected
 
 
 def test_hubs_and_their_followers_are_found_from_both_sides():
@@ -72,8 +72,11 @@ def test_hubs_and_their_followers_are_found_from_both_sides():
 def test_a_large_network_is_judged_whole_if_classes_may_explain_it_and_else_on_a_part():
     quick = {"seed": 0, "draws": 1, "chains": 1}
     assert (
-        "classes explain" in irm.fit(irm.datasets.planted(3000, 15), **quick).job.choice.statement
+        "classes explain"
+        in irm.fit(irm.datasets.planted(3000, 15), **quick)._posterior.job.choice.statement
     )
     degrees = np.random.default_rng(0).gamma(0.5, 60, 1500)
-    choice = irm.fit(nx.expected_degree_graph(degrees, 0, selfloops=False), **quick).job.choice
+    choice = irm.fit(
+        nx.expected_degree_graph(degrees, 0, selfloops=False), **quick
+    )._posterior.job.choice
     assert "of the nodes" in choice.statement and choice.error > 0

@@ -34,7 +34,7 @@ def test_prediction_is_a_ratio_of_marginal_likelihoods(corrected, likelihood, va
     expected = log_marginal(filled, corrected) - log_marginal(data, corrected)
     fit = irm.fit(data, seed=0, draws=700, degree_corrected=corrected, **FIXED)
     query = Query(0, np.array([[0, 3] if directed else [3, 0]], np.int32), np.array([value]))
-    answer = predict(data, fit.job.layout, fit.run.draws, [query])[0]
+    answer = predict(data, fit._posterior.job.layout, fit._posterior.run.draws, [query])[0]
     assert answer.log_density[0] == pytest.approx(expected, abs=0.06)
 
 
@@ -90,10 +90,14 @@ def test_placing_matches_the_conditional_posterior():
     fit = irm.fit(plain.one_network(values[:4, :4]), seed=0, draws=25, **FIXED)
     draws = {
         s: {**d, "partition": np.array([0, 0, 1, 1], np.uint8)}
-        for s, d in fit.run.chains[0].draws.items()
+        for s, d in fit._posterior.run.chains[0].draws.items()
     }
-    run = replace(fit.run, chains=[replace(fit.run.chains[0], draws=draws)] * 4)
-    fit = replace(fit, run=run, partition=np.array([0, 0, 1, 1]))
+    run = replace(
+        fit._posterior.run, chains=[replace(fit._posterior.run.chains[0], draws=draws)] * 4
+    )
+    fit = replace(
+        fit, _posterior=replace(fit._posterior, run=run, partition=np.array([0, 0, 1, 1]))
+    )
     exact = plain.posterior(plain.one_network(values), **FIXED)
     shares = np.array([exact[(0, 0, 1, 1, k),] for k in range(3)])
     shares /= shares.sum()

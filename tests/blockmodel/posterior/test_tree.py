@@ -122,7 +122,7 @@ def test_tallies_equal_the_links_table(name):
     fit = irm.fit(PLAIN[name], seed=0, draws=3, alpha=5)
     for relation in fit.data.relations:
         if len(relation.domains) == 2 and relation.likelihood != "normal":
-            counted = tally(fit.data, relation, fit.labels, binary=True)
+            counted = tally(fit.data, relation, fit._posterior.labels, binary=True)
             rows = fit.links[fit.links["relation"] == relation.name]
             blocks = tuple(rows[end].to_numpy(int) - 1 for end in ("source_class", "target_class"))
             twice = 1 + (not relation.directed) * (blocks[0] == blocks[1])

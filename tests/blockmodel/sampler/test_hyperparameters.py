@@ -61,6 +61,6 @@ def test_default_fit_matches_the_enumerated_posterior(observed):
         for z in every
     ]
     fit = irm.fit(data, seed=0, draws=4000)
-    seen = Counter(plain.canonical(draw["partition"].tolist()) for draw in fit.run.draws)
+    seen = Counter(plain.canonical(draw["partition"].tolist()) for draw in fit._posterior.run.draws)
     shares = np.array([seen[z[0]] for z in every]) / seen.total()
     assert abs(shares - np.exp(logs - logsumexp(logs))).sum() / 2 < 0.035
