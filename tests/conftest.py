@@ -7,6 +7,9 @@ from hypothesis import settings
 
 from irm.cli import cli
 
+# The tests fill the cores already, so none of them starts processes to compile unless it asks.
+os.environ.setdefault("NUMBA_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 

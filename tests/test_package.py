@@ -24,6 +24,7 @@ LAYERS = [
     {"report"},
     {"api"},
     {"__init__"},
+    {"rehearsals"},
     {"cli"},
     {"__main__"},
 ]

@@ -40,6 +40,7 @@ _SECTIONS = {
         "compare": "Compare the classes of a fit with known labels.",
         "export": "Write a fit as a network, a schema or a picture.",
     },
+    "Setting up": {"compile": "Compile every sampler now, instead of on its first use."},
 }
 _COMMANDS = [name for section in _SECTIONS.values() for name in section]
 

@@ -23,7 +23,7 @@ from numba.extending import (
 )
 from numba.np.arrayobj import populate_array
 
-from irm.compiled.jit import source_key
+from irm.compiled.cache import source_key
 
 # Each array is described by its address and up to three lengths.
 _WORDS = 4

@@ -1,36 +1,38 @@
-"""The whole compilation policy: the decorators, the cache, and the compile clock.
+"""The compilation policy: the decorators, one compiler at a time for a kernel, and the clock."""
 
-`helper` reaches into Numba's compiler, which is why setup.cfg holds Numba to one release.
-"""
-
-import hashlib
-import os
-import re
-import tempfile
 import threading
 import time
-from collections.abc import Callable
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
+from filelock import FileLock
 from numba.core import event
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Flags, compile_extra
-from numba.core.registry import cpu_target
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin
-from platformdirs import user_cache_dir
+from numba.extending import register_jitable
+from tqdm import tqdm
 
-from irm.remarks import remark
-from irm.version import __version__
+from irm.compiled.cache import cache_folder, prune
+from irm.remarks import is_quiet, remark
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+#: The releases of Numba on which `linking`, which uses its private interface, has been tested.
+TESTED_NUMBA = ("0.68",)
 # No blanket fastmath: it makes isinf(-inf) false, which would defeat hard constraints.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy"}
-_IMPORT = re.compile(r"^from (irm[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+#: How long to wait for another process to compile a kernel, before compiling it here too.
+_WAIT_SECONDS = 120
+#: An outdated cache is kept this long, for running processes and for switching between branches.
+_SPARED_SECONDS = 24 * 3600
+
+#: The kernels of all the modules imported so far, as Numba's dispatchers.
+kernels: list[Any] = []
+#: Each is called whenever a kernel is not in the cache.
+on_cache_miss: list[Callable[[], None]] = []
+_one_thread = threading.RLock()
+_stand_in: Callable[..., Any] | None = None
 
 
 def kernel(function: Function) -> Function:
@@ -38,13 +40,17 @@ def kernel(function: Function) -> Function:
 
     A kernel may call any `helper`. Its cache is keyed on all the modules that it could reach.
     """
-    folder = _cache_folder(function.__module__)
+    folder = cache_folder(function.__module__)
     users_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    numba.config.CACHE_DIR = folder  # type: ignore[attr-defined]
+    numba.config.CACHE_DIR = str(folder or "")  # type: ignore[attr-defined]
     try:
-        return cast(Function, numba.njit(nogil=True, cache=bool(folder), **_OPTIONS)(function))
+        dispatcher: Any = numba.njit(nogil=True, cache=bool(folder), **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = users_folder  # type: ignore[attr-defined]
+    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        dispatcher.compile = partial(_entry_point, dispatcher)
+        kernels.append(dispatcher)
+    return cast(Function, dispatcher)
 
 
 def helper(function: Function) -> Function:
@@ -53,99 +59,71 @@ def helper(function: Function) -> Function:
     It may not allocate arrays. That spares all reference counting, which otherwise
     dominates calls that pass tuples of arrays.
     """
-    return _compile_once(function, inline=False)
+    return _register(function, inline=False)
 
 
 def inlined(function: Function) -> Function:
     """A `helper` so small, or so hot, that it must become part of its caller."""
-    return _compile_once(function, inline=True)
+    return _register(function, inline=True)
 
 
-class _LinkOnlyLibrary(JITCodeLibrary):
-    """A helper is optimised inside its kernel. Numba would do so at every level of calls."""
+def _register(function: Function, inline: bool) -> Function:
+    if ".".join(numba.__version__.split(".")[:2]) in TESTED_NUMBA:
+        from irm.compiled.linking import compile_once
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-def _compile_once(function: Function, inline: bool) -> Function:
-    """Like `register_jitable`, which compiles again for each kind of caller."""
-    compiled: dict[tuple[Any, ...], Any] = {}
-
-    def compile_for(arguments: tuple[Any, ...]) -> Any:
-        flags: Any = Flags()
-        target = cpu_target.target_context
-        options = {"nopython": True, "_nrt": False, "forceinline": inline, **_OPTIONS}
-        cpu_target.options.parse_as_flags(flags, options)
-        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        library = _LinkOnlyLibrary(target.codegen(), function.__qualname__)
-        typing = cpu_target.typing_context
-        return compile_extra(typing, target, function, arguments, None, flags, {}, library)
-
-    class Template(AbstractTemplate):
-        key = staticmethod(function)
-
-        def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-            if keywords:
-                raise TypeError(f"{function.__name__} takes its arguments by position")
-            arguments = tuple(numba.types.unliteral(argument) for argument in arguments)
-            if arguments not in compiled:
-                compiled[arguments] = compile_for(arguments)
-            return compiled[arguments].signature
-
-    infer_global(function, numba.types.Function(Template))
-
-    @lower_builtin(function, numba.types.VarArg(numba.types.Any))
-    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        result = compiled[signature.args]
-        context.add_linking_libs([result.library])
-        return context.call_internal(builder, result.fndesc, signature, values)
-
+        compile_once(function, forceinline=inline, **_OPTIONS)
+    else:
+        register_jitable(forceinline=inline, **_OPTIONS)(function)
     return function
 
 
-@cache
-def _source(module: str) -> bytes:
-    path = Path(__file__).parents[2].joinpath(*module.split(".")).with_suffix(".py")
-    return path.read_bytes() if path.is_file() else b""
+@contextmanager
+def recording_calls() -> Iterator[dict[tuple[Any, Any], None]]:
+    """Within, this whole process runs kernels as plain Python, and lists each with its types."""
+    global _stand_in
+    calls: dict[tuple[Any, Any], None] = {}
+    inside = threading.local()
 
+    def call(dispatcher: Any, signature: Any, *arguments: Any) -> Any:
+        # A kernel that another one calls is compiled with it, perhaps for other types.
+        if not (nested := getattr(inside, "kernel", False)):
+            calls[dispatcher, signature] = None
+        inside.kernel = True
+        result = dispatcher.py_func(*arguments)
+        inside.kernel = nested
+        return result
 
-@cache
-def _imports(module: str) -> list[str]:
-    found = []
-    for package, names in _IMPORT.findall(_source(module).decode()):
-        found += [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
-    return [name for name in found if _source(name)]
-
-
-@cache
-def source_key(module: str) -> str:
-    """A digest of the module, and of the compiled code that its imports reach."""
-    reached, waiting = {module}, [module]
-    while waiting:
-        waiting += (new := set(_imports(waiting.pop())) - reached)
-        reached |= new
-    digest = hashlib.sha256((__version__ + os.environ.get("NUMBA_BOUNDSCHECK", "")).encode())
-    for name in sorted(reached):
-        if name.startswith("irm.compiled") or b"irm.compiled" in _source(name):
-            digest.update(_source(name))
-    return digest.hexdigest()[:16]
-
-
-@cache
-def _cache_folder(module: str) -> str:
-    """Numba notices only edits to a kernel's own file, so key on its callees' files too."""
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("irm"))
-    folder = root / "kernels" / source_key(module)
+    _stand_in = call
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return ""
-    return str(folder)
+        yield calls
+    finally:
+        _stand_in = None
+
+
+def _entry_point(dispatcher: Any, signature: Any) -> Any:
+    """Numba calls this for types that are new to a kernel, and then calls what it returns."""
+    if _stand_in is not None:
+        return partial(_stand_in, dispatcher, signature)
+    return compile_kernel(dispatcher, signature)
+
+
+def compile_kernel(dispatcher: Any, signature: Any, wait: bool = True) -> Any:
+    """Load it from the cache, or compile it. If another process is doing so, wait or skip it."""
+    function = dispatcher.py_func
+    with _one_thread, _notice.showing(function.__name__.strip("_")), ExitStack() as held:
+        if folder := cache_folder(function.__module__):
+            try:
+                lock = FileLock(folder / f"{function.__name__}.lock")
+                held.enter_context(lock.acquire(_WAIT_SECONDS if wait else 0))
+            except (OSError, NotImplementedError):  # it timed out, or this disk has no locks
+                if not wait:
+                    return None
+        return type(dispatcher).compile(dispatcher, signature)
+
+
+# CPython maps and unmaps memory whenever a call crosses the end of its 16 kB block of frames,
+# which takes a seventh of Numba's time. A frame this large gets a block with room for the rest.
+compile_kernel.__code__ = compile_kernel.__code__.replace(co_stacksize=2**16)
 
 
 class _ThreadClock(threading.local):
@@ -174,22 +152,36 @@ class _CompileTimer(event.Listener):
 
 
 class _CompileNotice(event.Listener):
+    """From the first kernel that is not in the cache, shows what the wait is for."""
+
     said = False
 
     def on_start(self, event: event.Event) -> None:
-        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("irm."):
+        if (dispatcher := event.data["dispatcher"]) not in kernels:
+            return
+        if not self.said:
             self.said = True
-            cached = _cache_folder(__name__)
+            cached = cache_folder(dispatcher.py_func.__module__)
             later = "later runs reuse the result" if cached else "no cache folder is writable"
             remark(f"Compiling for this machine ({later}).")
+            prune(_SPARED_SECONDS)
+        for listener in list(on_cache_miss):
+            listener()
 
     def on_end(self, event: event.Event) -> None:
         pass
 
+    @contextmanager
+    def showing(self, name: str) -> Iterator[None]:
+        line = f"compiling {name} ({sum(len(each.signatures) for each in kernels)} kernels ready)"
+        hidden = None if self.said and not is_quiet() else True  # None: shown on a terminal
+        with tqdm(bar_format=line, leave=False, disable=hidden):
+            yield
 
-_timer = _CompileTimer()
+
+_timer, _notice = _CompileTimer(), _CompileNotice()
 event.register("numba:compiler_lock", _timer)
-event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _notice)
 
 
 def compile_seconds(all_threads: bool = False) -> float:

@@ -1,6 +1,6 @@
 import pytest
 
-from irm.compiled import jit
+from irm.compiled import cache
 
 
 @pytest.mark.parametrize(
@@ -12,7 +12,7 @@ from irm.compiled import jit
     ],
 )
 def test_a_kernel_s_key_follows_the_helpers_that_it_reaches(edited, changes, monkeypatch):
-    key, read = jit.source_key.__wrapped__, jit._source
+    key, read = cache.source_key.__wrapped__, cache._source
     before = key("irm.following.kernels")
-    monkeypatch.setattr(jit, "_source", lambda name: read(name) + b"#" * (name == edited))
+    monkeypatch.setattr(cache, "_source", lambda name: read(name) + b"#" * (name == edited))
     assert (key("irm.following.kernels") != before) == changes

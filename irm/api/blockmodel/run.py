@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from irm.api.blockmodel.result import FIT_FILE, RESULT_FILES, Fit
+from irm.api.compiling import Rehearsal, compiling_ahead
 from irm.api.read import read_settled
 from irm.blockmodel.model.terms import Model
 from irm.blockmodel.posterior.draws import represent
@@ -88,7 +89,7 @@ def fit(
         remark(f"Going on from {folder / CHECKPOINT_FILE}.")
         job, earlier = Job(data, model, plan, stored.job.choice), stored.chains
     elif undecided:
-        with clock.phase("fit"):
+        with clock.phase("fit"), compiling_ahead(workers, *_rehearsals(job, False, True)):
             job = choose_model(job)
     return _finish(job, earlier, workers, clock, _checkpointer(job, folder, checkpoint_seconds))
 
@@ -154,10 +155,20 @@ def _finish(
     with clock.phase("compile"):
         for library in ("arviz_stats.base", "scipy.optimize"):
             import_module(library)
-    with clock.phase("fit", all_threads=False):
+    ahead = compiling_ahead(workers, *_rehearsals(job, job.model.degree_corrected))
+    with clock.phase("fit", all_threads=False), ahead:
         run = sample(job, workers, chains, checkpoint)
     with clock.phase("fit"):
         return Fit(TreePosterior(job, run, *represent(job, run)), clock, versions())
+
+
+def _rehearsals(job: Job, *corrected: bool) -> list[Rehearsal]:
+    likelihoods = dict.fromkeys(relation.likelihood for relation in job.data.relations)
+    return [
+        ("fit", {"likelihood": name, "degree_corrected": each})
+        for each in corrected
+        for name in likelihoods
+    ]
 
 
 def _checkpointer(

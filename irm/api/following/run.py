@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import nullcontext
 from numbers import Real
 from typing import Any
 
+from irm.api.compiling import compiling_ahead
 from irm.api.following.refitting import Refitter
 from irm.api.following.result import Following
 from irm.blockmodel.model.terms import Model
@@ -66,7 +66,7 @@ def follow(
     # Participants often get the same trials.
     distinct = {run.tests.tobytes(): run for run in read.runs}
     follower = Follower(Refitter if degree_corrected else Learner, assumed, seed, effort)
-    with quietly() if degree_corrected else nullcontext():
+    with quietly() if degree_corrected else compiling_ahead(workers, ("follow", {})):
         found = map_seeded(follower, list(distinct.values()), seed, workers, "runs")
     courses = dict(zip(distinct, found, strict=True))
     settings = {"noise": noise, "alpha": alpha, "beta": beta, "directed": assumed.directed}

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, cast
 
+from irm.api.compiling import Rehearsal, compiling_ahead
 from irm.api.structure.joint import JointPosterior, result_files
 from irm.api.structure.result import RESULT_FILES, StructurePosterior
 from irm.chains import Chain, Run, Workers, run_chains
@@ -76,11 +77,17 @@ def finish(
         )
     with clock.phase("compile"):
         import_module("arviz_stats.base")
-    with clock.phase("fit", all_threads=False):
+    with clock.phase("fit", all_threads=False), compiling_ahead(workers, _rehearsal(job)):
         start = plan.chains if chains is None else chains
         run = run_chains(sampler, schedule, plan.seed, start, workers, save, plan.after)
     with clock.phase("fit"):
         return posterior_of(job, run, clock, versions(), system)
+
+
+def _rehearsal(job: LearningJob) -> Rehearsal:
+    continuous = next(iter(job.systems.values())).continuous
+    kinds = {"discrete": not continuous.all(), "continuous": bool(continuous.any())}
+    return "learn", kinds | {"likelihood": job.settings["likelihood"]}
 
 
 def _joint_folder(folder: Folder) -> Path | None:
