@@ -2,6 +2,7 @@ import ast
 import os
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,16 @@ from irm.output import guard_formula, unguard_formula
 
 PACKAGE = Path(irm.__file__).parent
 LAYERS = [
-    {"version", "arrays", "errors", "remarks", "bundled", "information", "integer_program"},
+    {
+        "version",
+        "arrays",
+        "errors",
+        "remarks",
+        "screen",
+        "bundled",
+        "information",
+        "integer_program",
+    },
     {"compiled", "output"},
     {"probability", "tables", "chains"},
     {"relations"},
@@ -90,6 +100,16 @@ def test_imports_flow_one_way():
 )
 def test_the_layering_test_sees_every_kind_of_import(source, layer):
     assert list(layers_imported(source)) == [layer]
+
+
+def test_a_public_class_name_means_one_thing():
+    homes = defaultdict(list)
+    for path in PACKAGE.rglob("*.py"):
+        for node in ast.parse(path.read_bytes()).body:
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                homes[node.name].append(path.relative_to(PACKAGE).as_posix())
+    assert "Fit" in homes
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 
 def test_type_checkers_see_every_public_name():

@@ -75,7 +75,7 @@ class _Node:
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _Placement:
     centres: Points
     paths: list[Points]
     #: The directions of each class's caption and loop.
@@ -191,7 +191,7 @@ def _layers(links: Floats, learned: bool) -> list[int] | None:
     )
 
 
-def _layered(nodes: list[_Node], arcs: list[Arc], order: list[int], room: Points) -> _Plan:
+def _layered(nodes: list[_Node], arcs: list[Arc], order: list[int], room: Points) -> _Placement:
     right, left = _SIDES[2], _SIDES[3]
     parts = np.array([[node.box(), node.box(left), node.caption_box(right)] for node in nodes])
     reach = np.stack([parts[:, :, 0].min(axis=1), parts[:, :, 1].max(axis=1)], axis=1)
@@ -199,12 +199,12 @@ def _layered(nodes: list[_Node], arcs: list[Arc], order: list[int], room: Points
         generations(order, arcs), np.ptp(reach[:, :, 0], axis=1), max(1.5 * room[0], 420)
     )
     placed = lay_out_rows(rows, reach, arcs, room, 26)
-    return _Plan(
+    return _Placement(
         placed.centres, placed.paths, *(np.tile(way, (len(nodes), 1)) for way in (right, left))
     )
 
 
-def _free(nodes: list[_Node], arcs: list[Arc], links: Floats, room: Points) -> _Plan:
+def _free(nodes: list[_Node], arcs: list[Arc], links: Floats, room: Points) -> _Placement:
     """The classes move apart until every arc has a way round the others, and captions have room."""
     radii = np.array([node.radius for node in nodes])
     extents = np.array([node.extent for node in nodes])
@@ -220,7 +220,7 @@ def _free(nodes: list[_Node], arcs: list[Arc], links: Floats, room: Points) -> _
             paths = [_route(arc, centres, circles, extras, arc[::-1] in arcs) for arc in arcs]
             if all(len(path) for path in paths):
                 break
-    return _Plan(centres, paths, sides, loops)
+    return _Placement(centres, paths, sides, loops)
 
 
 def _dress(

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irm.arrays import Bools, Floats
+from irm.screen import ShortRepr
 
 Likelihood = Literal["bernoulli", "poisson", "normal"]
 Unlisted = Literal["zero", "missing"]
@@ -45,8 +46,8 @@ class Relation:
     directed: bool = True
 
 
-@dataclass(frozen=True, eq=False)
-class RelationalData:
+@dataclass(frozen=True, eq=False, repr=False)
+class RelationalData(ShortRepr):
     """Domains of named nodes, and the relations among them."""
 
     #: By domain name, the nodes' unique names as text. A node's number is its place here.
@@ -70,3 +71,11 @@ class RelationalData:
     def __post_init__(self) -> None:
         ids = {domain: self.ids.get(domain, names) for domain, names in self.domains.items()}
         object.__setattr__(self, "ids", ids)
+
+    def __str__(self) -> str:
+        domains = [f"  domain {name}: {len(nodes):,} nodes" for name, nodes in self.domains.items()]
+        relations = [
+            f"  relation {each.name}: {' x '.join(each.domains)}, {each.likelihood}"
+            for each in self.relations
+        ]
+        return "\n".join([self.description or "Relational data.", *domains, *relations])

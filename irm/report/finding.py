@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from irm.report.page import Section, render_page
+from irm.screen import ShortRepr
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,8 @@ class Claim:
     held: bool
 
 
-@dataclass(frozen=True)
-class Finding:
+@dataclass(frozen=True, repr=False)
+class Finding(ShortRepr):
     title: str
     #: Written as NAME.csv.
     table: pd.DataFrame

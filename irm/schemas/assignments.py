@@ -62,7 +62,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Search:
+class AssignmentSearch:
     log_total: float
     #: The best assignment, when maximising.
     labels: Ints
@@ -70,7 +70,7 @@ class Search:
     exact: bool
 
 
-def search(graph: nx.Graph, terms: Terms, rng: np.random.Generator | None) -> Search:
+def search(graph: nx.Graph, terms: Terms, rng: np.random.Generator | None) -> AssignmentSearch:
     """Sum, resampling with `rng` if need be; or, without one, maximise by a beam search."""
     nodes, count = terms.nodes.shape
     width = MAX_WORK // (max(nodes, 1) * count**3)
@@ -113,13 +113,13 @@ def search(graph: nx.Graph, terms: Terms, rng: np.random.Generator | None) -> Se
         remembered = links.reshape(len(rows), count**2)[:, : count**2 * (terms.shapes is not None)]
         kept, value = _merge(np.hstack([sizes, frontier, remembered]), value, rng is None)
         if len(kept) == 0:
-            return Search(-np.inf, np.zeros(nodes, np.int64), exact)
+            return AssignmentSearch(-np.inf, np.zeros(nodes, np.int64), exact)
         if len(kept) > width:
             chosen, value = _thin(value, width, rng)
             kept, exact = kept[chosen], False
         labels, sizes, links, weight = labels[kept], sizes[kept], links[kept], value - fixed[kept]
     value = weight + terms.edges(links, sizes) + terms.sizes[np.arange(count), sizes].sum(axis=1)
-    return Search(float(logsumexp(value)), labels[value.argmax()].astype(np.int64), exact)
+    return AssignmentSearch(float(logsumexp(value)), labels[value.argmax()].astype(np.int64), exact)
 
 
 def _order(graph: nx.Graph) -> list[int]:

@@ -62,7 +62,7 @@ def parse_schema(text: str) -> ClassGraph:
     return _schema(tomllib.loads(text), "schema")
 
 
-class _Table:
+class _TomlTable:
     """One TOML table, whose values are checked as they are taken."""
 
     def __init__(self, content: Any, where: str, keys: str) -> None:
@@ -128,7 +128,9 @@ def _schema(content: dict[str, Any], stem: str) -> ClassGraph:
     version = content.get("format", FORMAT)
     if type(version) is int and version > FORMAT:
         raise InputError(f"format {version} is newer than this irm reads ({FORMAT}). Update irm.")
-    top = _Table(content, "", "kind, format, name, description, directed, classes, arcs, learned")
+    top = _TomlTable(
+        content, "", "kind, format, name, description, directed, classes, arcs, learned"
+    )
     top.take("format", (int,), "a whole number", FORMAT)
     tables = top.take("classes", (list,), "a list of [[classes]] tables")
     if not 1 <= len(tables) <= MAX_CLASSES:
@@ -146,7 +148,7 @@ def _schema(content: dict[str, Any], stem: str) -> ClassGraph:
 def _class(content: Any, number: int) -> NodeClass:
     keys = "name, label, size, exponent, self_link, domain, members, probabilities"
     keys += ", base_rate, base_rate_weight, attributes"
-    table = _Table(content, f"classes, entry {number}", keys)
+    table = _TomlTable(content, f"classes, entry {number}", keys)
     size = None
     if "size" in content:
         if "exponent" in content:
@@ -173,7 +175,7 @@ def _class(content: Any, number: int) -> NodeClass:
     )
 
 
-def _attributes(table: _Table) -> dict[str, dict[str, float]]:
+def _attributes(table: _TomlTable) -> dict[str, dict[str, float]]:
     wanted = "like { colour = { red = 0.8, blue = 0.2 } }, with no number negative"
     attributes = table.take("attributes", (dict,), wanted, {})
     for values in attributes.values():
@@ -183,7 +185,7 @@ def _attributes(table: _Table) -> dict[str, dict[str, float]]:
     return dict(attributes)
 
 
-def _mechanism(arc: _Table) -> ArcMechanism:
+def _mechanism(arc: _TomlTable) -> ArcMechanism:
     sign: Any = arc.content.get("sign")
     if isinstance(sign, str):
         sign = SIGNS.get(sign.strip().lower(), -1)
@@ -215,7 +217,7 @@ def _arcs(
     probability, mechanisms = np.zeros(status.shape), {}
     keys = "source, target, status, probability, sign, strength, strength_weight"
     for number, content in enumerate(arcs, 1):
-        arc = _Table(content, f"arcs, entry {number}", keys)
+        arc = _TomlTable(content, f"arcs, entry {number}", keys)
         for end in ("source", "target"):
             if arc.text(end) not in numbers:
                 raise arc.fault(end, f"one of the classes ({', '.join(names[:20])})")
@@ -241,7 +243,7 @@ def _arcs(
 
 
 def _counts(content: Any, classes: int) -> Counts:
-    table = _Table(content, "learned", "alpha, beta, doubt, links, pairs")
+    table = _TomlTable(content, "learned", "alpha, beta, doubt, links, pairs")
     a, b = table.numbers("beta", (2,)).tolist()
     if min(a, b) <= 0:
         raise table.fault("beta", "two numbers above 0")

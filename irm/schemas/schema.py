@@ -10,6 +10,7 @@ from irm.output import export_text
 from irm.schemas.model import ArcMechanism, ClassGraph
 from irm.schemas.parser import built_in_schemas, read_schema
 from irm.schemas.writing import to_toml
+from irm.screen import ShortRepr
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from irm.schemas.scoring import Assignment, LogProbability, Parse
 
 
-class Schema(ClassGraph):
+class Schema(ShortRepr, ClassGraph):
     """Classes of nodes and the arcs among them: a distribution over graphs."""
 
     @classmethod
@@ -69,7 +70,7 @@ class Schema(ClassGraph):
 
         return parse_graph(self, graph, classes)
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         lines = [f"{'Learned schema' if self.learned else 'Schema'} {self.name}"]
         lines += [self.description] if self.description else []
         for known in self.classes[:30]:

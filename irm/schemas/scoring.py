@@ -13,6 +13,7 @@ from irm.arrays import Floats, Ints
 from irm.errors import InputError
 from irm.schemas.assignments import Terms, search
 from irm.schemas.model import ABSENT, MAX_LEARNED_MEMBERSHIP, NECESSARY, ClassGraph
+from irm.screen import ShortRepr
 
 Assignment = Mapping[Any, Any] | str
 _REPEATS = 4
@@ -26,8 +27,8 @@ class LogProbability(float):
     standard_error: float = 0.0
 
 
-@dataclass(frozen=True)
-class Parse:
+@dataclass(frozen=True, repr=False)
+class Parse(ShortRepr):
     """The classes that break the fewest rules and, among those, are the most probable."""
 
     classes: dict[Hashable, str]

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from irm.errors import InputError
 from irm.tables.grid import check_cells
-from irm.tables.plain import Tokens, split_plain
 
 _SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"
@@ -55,7 +54,7 @@ def split_records(content: bytes, name: str, spaces: bool = True, ragged: bool =
     elif b'" ' in content:
         padded_quote = rb'(?<!")" +(?=' + re.escape(separator.encode()) + rb"|$)"
         content = re.sub(padded_quote, b'"', content, flags=re.MULTILINE)
-    tokens = split_plain(content, name, separator) or split_csv(content, name, separator)
+    tokens = _split(content, name, separator)
     return Records(*tokens, separator, comments, content[:999].lstrip().startswith(b'"'))
 
 
@@ -109,7 +108,10 @@ def _blank_comments(
     return content, comments
 
 
-def split_csv(content: bytes, name: str, separator: str) -> Tokens:
+def _split(
+    content: bytes, name: str, separator: str
+) -> tuple[NDArray[np.int32], list[str], NDArray[np.int32], NDArray[np.int32]]:
+    """Each cell's code, the distinct texts, and each row's width and line."""
     stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
     known: defaultdict[str, int] = defaultdict(count().__next__)

@@ -72,7 +72,7 @@ def pack(space: Space, trials: int) -> SpaceArrays:
 
 
 @dataclass
-class _State:
+class _TheoryState:
     replicas: Replicas
     #: Means over the latest sweep.
     tally: PassSums | None = None
@@ -103,7 +103,7 @@ class TheorySampler:
             np.int64,
         )
 
-    def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> _State:
+    def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> _TheoryState:
         """The top rung starts at the witness, so it never holds an impossible hypothesis."""
         p, witness = self.problem, self.witness
         entries = p.bases.copy()
@@ -126,9 +126,11 @@ class TheorySampler:
         )
         for passes in _TUNING_PASSES:
             replicas = _respaced(replicas, self._run(replicas, passes, rng, pause).refusals)
-        return _State(replicas)
+        return _TheoryState(replicas)
 
-    def sweep(self, state: _State, rng: np.random.Generator, pause: Callable[[], None]) -> None:
+    def sweep(
+        self, state: _TheoryState, rng: np.random.Generator, pause: Callable[[], None]
+    ) -> None:
         # The same in all chains, whatever their ladders, so that their draws are alike.
         pairs = np.clip(_WORK_PER_SWEEP / (24 * self.work), 4, 50) * self.effort
         state.tally = self._run(state.replicas, 2 * int(np.ceil(pairs)), rng, pause)
@@ -148,7 +150,7 @@ class TheorySampler:
         tally.log_ratios[:] -= np.log(passes)
         return tally
 
-    def record(self, state: _State) -> Draw:
+    def record(self, state: _TheoryState) -> Draw:
         tally = state.tally
         assert tally is not None
         masses = self.grids[0].marginals(tally.prior_mass) + self.grids[1].marginals(
@@ -161,11 +163,11 @@ class TheorySampler:
             "log_ratios": tally.log_ratios,
         } | {f"parameter{number}": mass for number, mass in enumerate(masses)}
 
-    def snapshot(self, state: _State) -> Draw:
+    def snapshot(self, state: _TheoryState) -> Draw:
         return {name: array.copy() for name, array in state.replicas._asdict().items()}
 
-    def restore(self, snapshot: Draw) -> _State:
-        return _State(Replicas(**{name: np.array(array) for name, array in snapshot.items()}))
+    def restore(self, snapshot: Draw) -> _TheoryState:
+        return _TheoryState(Replicas(**{name: np.array(array) for name, array in snapshot.items()}))
 
 
 def _respaced(replicas: Replicas, refusals: Floats) -> Replicas:

@@ -42,6 +42,7 @@ from irm.remarks import remark
 from irm.report.fit_text import fit_text
 from irm.schemas.from_fit import schema_of, schema_relations
 from irm.schemas.schema import Schema
+from irm.screen import ShortRepr
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,7 +68,7 @@ class _FromPosterior(Generic[Value]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(ShortRepr):
     """Made by `irm.fit`, `irm.load` and `irm.resume`."""
 
     _posterior: TreePosterior
@@ -342,7 +343,7 @@ class Fit:
     def _default_schema(self) -> Schema | None:
         return self.to_schema() if schema_relations(self.data) else None
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return fit_text(self._posterior)
 
     def _repr_html_(self) -> str:

@@ -15,6 +15,7 @@ from irm.following.trials import ASKED, TrialRun, Trials
 from irm.information import rank_tests
 from irm.output import json_text, saving, versions, write_csv, write_text
 from irm.relations.identity import id_index
+from irm.screen import ShortRepr
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,7 +30,7 @@ _OWN_COLUMNS = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Following:
+class Following(ShortRepr):
     """Every table but `predictions` starts with the columns that tell the runs apart."""
 
     trials: Trials
@@ -177,7 +178,7 @@ class Following:
     def _repr_html_(self) -> str:
         return self._page(fragment=True)
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         lines = [self.runs.to_string(index=False, float_format="{:.3f}".format, max_rows=40)]
         if len(self.courses) == 1:
             for number, nodes in self.classes.groupby("class")["node"]:

@@ -11,6 +11,7 @@ import pandas as pd
 from irm.api.theories.theory import Theory
 from irm.errors import InputError
 from irm.output import csv_text, json_text, saving, versions
+from irm.screen import ShortRepr
 from irm.tables.grid import text_of
 from irm.theories.averaging import Rivals, Row, is_question
 from irm.theories.exact import open_choices
@@ -37,7 +38,7 @@ def _text(key: Any) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Inference:
+class Inference(ShortRepr):
     """Tables start with `participant` and `condition` if the trials had them. Where the inference
     was sampled, probabilities have a `standard_error` beside them."""
 
@@ -327,5 +328,5 @@ class Inference:
         body = beliefs_text(rows, self.parameters, self.predictions, links, by_trial)
         return "\n".join([*self._heading(), *self.refutations, "", body])
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return self.to_text()

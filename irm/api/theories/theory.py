@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Any
 
 from irm.errors import InputError
+from irm.screen import ShortRepr
 from irm.theories.model import TRIAL, LogicalTheory, Predicate
 from irm.theories.parameters import Parameter
 from irm.theories.parser import built_in_theories, read_theory
@@ -13,7 +14,7 @@ from irm.theories.simulation import World, simulate
 
 
 @dataclass(frozen=True, repr=False)
-class Theory(LogicalTheory):
+class Theory(ShortRepr, LogicalTheory):
     """Types, structural and causal predicates, laws and functional forms."""
 
     @classmethod
@@ -54,7 +55,7 @@ class Theory(LogicalTheory):
         used = {chance.parameter for chance in (*self.structure_chances, *self.form_chances)}
         return {name: str(value) for name, value in self.parameters.items() if name in used}
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         types = [
             " < ".join(self.ontology.lineage(name))
             + (f": {', '.join(kind.entities)}" if kind.entities and name != TRIAL else "")

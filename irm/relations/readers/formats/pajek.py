@@ -25,7 +25,7 @@ _LINK_SECTIONS = ("arcs", "edges", "arcslist", "edgeslist", "matrix")
 
 
 @dataclass
-class _Section:
+class _PajekSection:
     name: str
     #: The rest of the heading, and its line.
     words: str
@@ -48,16 +48,16 @@ def read(content: bytes, source: str, part: str | None, reading: Reading) -> Lis
     return _network(source, chosen[0][1:], parts, reading)
 
 
-def _parts(text: str) -> list[list[_Section]]:
+def _parts(text: str) -> list[list[_PajekSection]]:
     """A project's networks, partitions and so on, each as its sections."""
-    parts = [[_Section("network", "", 0)]]
+    parts = [[_PajekSection("network", "", 0)]]
     for line, row in enumerate(text.split("\n"), 1):
         if heading := _HEADING.match(row):
-            section = _Section(heading[1].lower(), heading[2], line)
+            section = _PajekSection(heading[1].lower(), heading[2], line)
             if section.name in _PARTS:
                 parts.append([])
             elif section.name == "vertices" and any(s.name == "vertices" for s in parts[-1]):
-                parts.append([_Section("network", "", line)])
+                parts.append([_PajekSection("network", "", line)])
             parts[-1].append(section)
         elif row.strip() and not row.lstrip().startswith("%"):
             words = [quoted or bare for quoted, bare in _TOKEN.findall(row)]
@@ -66,7 +66,7 @@ def _parts(text: str) -> list[list[_Section]]:
 
 
 def _network(
-    source: str, sections: list[_Section], parts: list[list[_Section]], reading: Reading
+    source: str, sections: list[_PajekSection], parts: list[list[_PajekSection]], reading: Reading
 ) -> Listing:
     vertices = next((section for section in sections if section.name == "vertices"), sections[0])
     sizes = [int(size) for size in re.findall(r"\d{1,18}", vertices.words.partition("%")[0])]
@@ -103,7 +103,7 @@ def _network(
     )
 
 
-def _labels(source: str, vertices: _Section, count: int) -> list[str]:
+def _labels(source: str, vertices: _PajekSection, count: int) -> list[str]:
     labels, lines = [""] * count, [0] * count
     for line, words in vertices.rows:
         vertex = _vertex(source, line, words[0], count)
@@ -124,7 +124,7 @@ def _vertex(source: str, line: int, word: str, count: int) -> int:
 
 
 def _links(
-    source: str, section: _Section, count: int, first_mode: int
+    source: str, section: _PajekSection, count: int, first_mode: int
 ) -> Iterator[tuple[Any, ...]]:
     """Two vertices, the value, the relation's number if the row states one, and the line."""
     if section.name == "matrix":
@@ -156,7 +156,7 @@ def _number(word: str) -> float:
     return float(parse_numbers([word], prefer_comma=True)[0]) if "," in word else float(word)
 
 
-def _vectors(parts: list[list[_Section]], count: int) -> list[dict[str, Any]]:
+def _vectors(parts: list[list[_PajekSection]], count: int) -> list[dict[str, Any]]:
     """By vertex, its value in each partition and vector that is as long as the network."""
     columns: dict[str, list[Any]] = {}
     for head, *sections in parts:

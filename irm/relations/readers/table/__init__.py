@@ -1,1 +1,1 @@
-"""Tables, in three steps: `cells`, then one `Plan` from `layout`, then `data`."""
+"""Tables, in three steps: `cells`, then one plan from `layout`, then `data`."""
