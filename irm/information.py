@@ -14,7 +14,7 @@ def entropy(probability: Floats) -> Floats:
 
 
 def rank_tests(tests: pd.DataFrame, probability: Floats, mean_entropy: Floats) -> pd.DataFrame:
-    """The doubt about each outcome, less what would remain if the hypothesis were known.
+    """The entropy of each outcome, less what would remain if the hypothesis were known.
 
     `probability` and `mean_entropy` are means over the hypotheses. Ties keep their order.
     """

@@ -29,6 +29,7 @@ def follow(page, run_irm):
 def test_tutorial(tmp_path, monkeypatch, run_irm):
     monkeypatch.chdir(tmp_path)
     printed = follow("tutorial.md", run_irm)
+    assert re.search(r"nodes +13\nlinks +36", printed["inspect"])
     assert "3 classes" in printed["fit"] and "Converged" in printed["fit"]
     assert {"necessary", "possible"} <= set(
         re.findall(r'status = "(\w+)"', Path("pond/schema.toml").read_text())

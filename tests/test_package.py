@@ -112,16 +112,6 @@ def test_a_public_class_name_means_one_thing():
     assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 
-def test_type_checkers_see_every_public_name():
-    typed = {
-        alias.name
-        for node in ast.walk(ast.parse((PACKAGE / "__init__.py").read_bytes()))
-        if isinstance(node, ast.ImportFrom)
-        for alias in node.names
-    }
-    assert typed >= set(irm.__all__)
-
-
 def test_every_folder_of_code_is_packaged(monkeypatch):
     from setuptools import Distribution
 

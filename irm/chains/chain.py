@@ -24,7 +24,7 @@ class Sampler(Protocol):
 
     @property
     def monitored(self) -> tuple[str, ...]:
-        """The label-free numbers of a draw on which convergence is judged."""
+        """The statistics on which convergence is judged. None depends on class labels."""
 
     def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> Any:
         """An independent starting state."""

@@ -30,13 +30,14 @@ class Learning(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Course:
-    #: Before each trial, that it lights up.
+    #: For each trial, the probability of a positive result given the earlier trials.
     probability: Floats
     #: After each trial.
     evidence: Floats
     noise: Floats
     sortings: list[Sorting]
-    #: In the end: every pair, an unseen object among them; its chance; and that one's mean entropy.
+    #: After the last trial: every pair (with one unseen object), its probability of a positive
+    #: result, and that result's entropy given a particle, averaged over particles.
     pairs: Ints
     chances: Floats
     entropies: Floats
@@ -62,7 +63,7 @@ class Follower:
             if lit == ASKED:
                 chance = learner.predict(source, target)
             elif self.assumed.noise == 0 and run.conflict and trial == run.conflict[1]:
-                # To allow for noise any sooner would be to look ahead.
+                # Allow for noise only from here on: doing so earlier would use a later trial.
                 chance = learner.predict(source, target)
                 learner = start(replace(self.assumed, noise=None))
                 for earlier in tests[: trial + 1]:

@@ -7,7 +7,7 @@ import numpy as np
 from irm.arrays import Floats, Ints
 from irm.compiled.jit import helper, kernel
 from irm.compiled.random import below
-from irm.following.moves import redraw_links, settle, split_or_merge, weigh_classes
+from irm.following.moves import draw_class, redraw_links, split_or_merge, weigh_classes
 from irm.following.settings import move_alpha, move_beta, move_noise
 from irm.following.state import (
     ALPHA,
@@ -19,119 +19,157 @@ from irm.following.state import (
     block_of,
     count,
     counted_block,
-    link_chance,
+    link_probability,
     load,
-    refit,
     store,
+    update_likelihoods,
 )
 
 
 @helper
-def _take_in(
-    t: Tests, w: Particle, pair: int, node: int, lit: int, rng: np.random.Generator
+def _condition_on(
+    tests: Tests, particle: Particle, pair: int, node: int, lit: int, rng: np.random.Generator
 ) -> float:
     """The probability of the pair's link before this result, with `node`'s class summed out.
 
     That class and the link are then drawn given the result.
     """
-    count(t, w, pair, -1.0)
-    w.links[pair] = NONE
-    partner = t.ends[pair, 0] + t.ends[pair, 1] - node
-    if w.classes[partner] == NONE:
-        settle(t, w, partner, weigh_classes(t, w, partner, rng), rng)
-    options = weigh_classes(t, w, node, rng)
-    if_linked = 1 - w.settings[NOISE] if lit else w.settings[NOISE]
-    linked = either = 0.0
+    count(tests, particle, pair, -1.0)
+    particle.links[pair] = NONE
+    partner = tests.ends[pair, 0] + tests.ends[pair, 1] - node
+    if particle.classes[partner] == NONE:
+        draw_class(tests, particle, partner, weigh_classes(tests, particle, partner, rng), rng)
+    options = weigh_classes(tests, particle, node, rng)
+    if_linked = 1 - particle.settings[NOISE] if lit else particle.settings[NOISE]
+    linked = normaliser = 0.0
     for option in range(options):
-        if w.weights[option] > 0:
-            chance = _chance_in(t, w, pair, node, option)
-            on, off = chance * w.fits[pair, 1], (1 - chance) * w.fits[pair, 0]
-            linked += w.weights[option] * on
-            either += w.weights[option] * (on + off)
-            w.weights[option] *= on * if_linked + off * (1 - if_linked)
-    settle(t, w, node, options, rng)
-    w.links[pair] = 0
-    chance = link_chance(w, counted_block(t, w, pair))
-    on, off = chance * w.fits[pair, 1] * if_linked, (1 - chance) * w.fits[pair, 0] * (1 - if_linked)
-    w.links[pair] = rng.random() * (on + off) < on
-    return linked / either
+        if particle.weights[option] > 0:
+            chance = _link_probability_in(tests, particle, pair, node, option)
+            on, off = (
+                chance * particle.likelihoods[pair, 1],
+                (1 - chance) * particle.likelihoods[pair, 0],
+            )
+            linked += particle.weights[option] * on
+            normaliser += particle.weights[option] * (on + off)
+            particle.weights[option] *= on * if_linked + off * (1 - if_linked)
+    draw_class(tests, particle, node, options, rng)
+    particle.links[pair] = 0
+    chance = link_probability(particle, counted_block(tests, particle, pair))
+    on, off = (
+        chance * particle.likelihoods[pair, 1] * if_linked,
+        (1 - chance) * particle.likelihoods[pair, 0] * (1 - if_linked),
+    )
+    particle.links[pair] = rng.random() * (on + off) < on
+    return linked / normaliser
 
 
 @helper
-def _chance_in(t: Tests, w: Particle, pair: int, node: int, option: int) -> float:
+def _link_probability_in(
+    tests: Tests, particle: Particle, pair: int, node: int, option: int
+) -> float:
     """Of the pair's link, were `node` to join this class with the links tried for it."""
-    w.classes[node] = option
-    own = block_of(t, w, w.classes[t.ends[pair, 0]], w.classes[t.ends[pair, 1]])
-    unlinked, linked = w.counts[own, 0], w.counts[own, 1]
-    for place in range(t.degrees[node]):
-        if counted_block(t, w, t.incident[node, place]) == own:
-            w.counts[own, w.tried[option, place]] += 1.0
-    chance = link_chance(w, own)
-    w.classes[node], w.counts[own, 0], w.counts[own, 1] = NONE, unlinked, linked
+    particle.classes[node] = option
+    own = block_of(
+        tests,
+        particle,
+        particle.classes[tests.ends[pair, 0]],
+        particle.classes[tests.ends[pair, 1]],
+    )
+    unlinked, linked = particle.counts[own, 0], particle.counts[own, 1]
+    for place in range(tests.degrees[node]):
+        if counted_block(tests, particle, tests.incident[node, place]) == own:
+            particle.counts[own, particle.tried[option, place]] += 1.0
+    chance = link_probability(particle, own)
+    particle.classes[node], particle.counts[own, 0], particle.counts[own, 1] = (
+        NONE,
+        unlinked,
+        linked,
+    )
     return chance
 
 
 @kernel
 def observe(
-    t: Tests, p: Particles, w: Particle, pair: int, lit: int, exact: bool, chances: Floats,
+    tests: Tests,
+    particles: Particles,
+    particle: Particle,
+    pair: int,
+    lit: int,
+    exact: bool,
+    chances: Floats,
     rng: np.random.Generator,
-) -> None:  # fmt: skip
-    """Each particle's chance that this test lights up. `t.results` does not hold it yet."""
-    source, target = t.ends[pair, 0], t.ends[pair, 1]
-    node = source if t.degrees[source] < t.degrees[target] else target
-    for me in range(len(chances)):
-        load(t, p, me, w)
+) -> None:
+    """Each particle's chance that this test lights up. `tests.results` does not hold it yet."""
+    source, target = tests.ends[pair, 0], tests.ends[pair, 1]
+    node = source if tests.degrees[source] < tests.degrees[target] else target
+    for number in range(len(chances)):
+        load(tests, particles, number, particle)
         if exact:
-            chances[me] = link_chance(w, block_of(t, w, w.classes[source], w.classes[target]))
-            p.links[me, pair] = lit
+            chances[number] = link_probability(
+                particle,
+                block_of(tests, particle, particle.classes[source], particle.classes[target]),
+            )
+            particles.links[number, pair] = lit
         else:
-            refit(t, w)
-            linked = _take_in(t, w, pair, node, lit, rng)
-            chances[me] = w.settings[NOISE] + (1 - 2 * w.settings[NOISE]) * linked
-            store(p, me, w)
+            update_likelihoods(tests, particle)
+            linked = _condition_on(tests, particle, pair, node, lit, rng)
+            chances[number] = particle.settings[NOISE] + (1 - 2 * particle.settings[NOISE]) * linked
+            store(particles, number, particle)
 
 
 @kernel
 def refresh(
-    t: Tests, p: Particles, w: Particle, inferred: tuple[bool, bool, bool], sweeps: int,
+    tests: Tests,
+    particles: Particles,
+    particle: Particle,
+    inferred: tuple[bool, bool, bool],
+    sweeps: int,
     rng: np.random.Generator,
-) -> None:  # fmt: skip
+) -> None:
     """Move every particle. `inferred` says whether alpha, beta and the noise are."""
-    for me in range(len(p.classes)):
-        load(t, p, me, w)
+    for number in range(len(particles.classes)):
+        load(tests, particles, number, particle)
         for _ in range(sweeps):
             if inferred[2]:
-                move_noise(t, w, rng)
-            if w.settings[NOISE] > 0:
-                refit(t, w)
-                redraw_links(t, w, rng)
+                move_noise(tests, particle, rng)
+            if particle.settings[NOISE] > 0:
+                update_likelihoods(tests, particle)
+                redraw_links(tests, particle, rng)
             if below(2, rng):
-                split_or_merge(t, w, rng)
-            for node in range(len(w.classes)):
-                settle(t, w, node, weigh_classes(t, w, node, rng), rng)
+                split_or_merge(tests, particle, rng)
+            for node in range(len(particle.classes)):
+                draw_class(tests, particle, node, weigh_classes(tests, particle, node, rng), rng)
             if inferred[0]:
-                move_alpha(w, rng)
+                move_alpha(particle, rng)
             if inferred[1]:
-                move_beta(t, w, rng)
-        store(p, me, w)
+                move_beta(tests, particle, rng)
+        store(particles, number, particle)
 
 
 @helper
-def _tabulate(t: Tests, w: Particle, table: Floats) -> None:
+def _tabulate(tests: Tests, particle: Particle, table: Floats) -> None:
     """By two classes, the chance of lighting up and its entropy. Class `top` is a new one, and
     `top + 1` stands for an unseen object, whose class follows the restaurant process."""
-    top, noise, total = w.top[0], w.settings[NOISE], len(w.classes) + w.settings[ALPHA]
+    top, noise, total = (
+        particle.top[0],
+        particle.settings[NOISE],
+        len(particle.classes) + particle.settings[ALPHA],
+    )
     unseen = top + 1
     for first in range(unseen + 1):
         for which in range(2):
             table[first, unseen, which] = table[unseen, first, which] = 0.0
     for first in range(top + 1):
-        share = (w.sizes[first] if first < top else w.settings[ALPHA]) / total
+        share = (particle.sizes[first] if first < top else particle.settings[ALPHA]) / total
         for second in range(top + 1):
-            lit = noise + (1 - 2 * noise) * link_chance(w, block_of(t, w, first, second))
-            doubt = -lit * math.log(lit) - (1 - lit) * math.log1p(-lit) if 0 < lit < 1 else 0.0
-            table[first, second, 0], table[first, second, 1] = lit, doubt
-            size = w.sizes[second] if second < top else w.settings[ALPHA]
+            lit = noise + (1 - 2 * noise) * link_probability(
+                particle, block_of(tests, particle, first, second)
+            )
+            entropy_nats = (
+                -lit * math.log(lit) - (1 - lit) * math.log1p(-lit) if 0 < lit < 1 else 0.0
+            )
+            table[first, second, 0], table[first, second, 1] = lit, entropy_nats
+            size = particle.sizes[second] if second < top else particle.settings[ALPHA]
             for which in range(2):
                 value = table[first, second, which]
                 table[unseen, second, which] += share * value
@@ -143,17 +181,23 @@ def _tabulate(t: Tests, w: Particle, table: Floats) -> None:
 
 @kernel
 def forecast(
-    t: Tests, p: Particles, w: Particle, weights: Floats, pairs: Ints, table: Floats, sums: Floats
+    tests: Tests,
+    particles: Particles,
+    particle: Particle,
+    weights: Floats,
+    pairs: Ints,
+    table: Floats,
+    sums: Floats,
 ) -> None:
     """For untested pairs, the mean chance of lighting up and its mean entropy.
 
     An object's number is negative if it is unseen.
     """
-    for me in range(len(weights)):
-        load(t, p, me, w)
-        _tabulate(t, w, table)
+    for number in range(len(weights)):
+        load(tests, particles, number, particle)
+        _tabulate(tests, particle, table)
         for row in range(len(pairs)):
-            first = w.classes[pairs[row, 0]] if pairs[row, 0] >= 0 else w.top[0] + 1
-            second = w.classes[pairs[row, 1]] if pairs[row, 1] >= 0 else w.top[0] + 1
+            first = particle.classes[pairs[row, 0]] if pairs[row, 0] >= 0 else particle.top[0] + 1
+            second = particle.classes[pairs[row, 1]] if pairs[row, 1] >= 0 else particle.top[0] + 1
             for which in range(2):
-                sums[row, which] += weights[me] * table[first, second, which]
+                sums[row, which] += weights[number] * table[first, second, which]

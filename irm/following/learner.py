@@ -11,20 +11,20 @@ from numpy.typing import ArrayLike
 
 from irm.arrays import Floats
 from irm.following import kernels
-from irm.following.null import Null
+from irm.following.null import NullModel
 from irm.following.settings import Assumptions, draw_settings
-from irm.following.sorting import Sorting, sort_objects, spread_draws
-from irm.following.state import ALPHA, NOISE, NONE, Particles, Tests, new_work
+from irm.following.sorting import Sorting, resample, sort_objects
+from irm.following.state import ALPHA, NOISE, NONE, Particles, Tests, empty_particle
 from irm.following.trials import MAX_OBJECTS
 from irm.information import entropy
 
-#: With every setting fixed and no noise, all partitions are kept while so few: up to 9 objects.
+#: With fixed settings and no noise, up to this many partitions (9 objects) are enumerated.
 _ALL_PARTITIONS = 22_000
 #: Particles times objects, and the bounds on the particles.
 _BUDGET, _FEWEST, _MOST = 48_000, 1000, 8000
 #: Particles are resampled and moved when their effective share falls below this.
 _EFFECTIVE = 0.7
-#: Particles times pairs in one call of a kernel, so that Ctrl-C is heard.
+#: Particles times pairs in one call of a kernel, so that Ctrl-C takes effect soon.
 _AT_ONCE = 1_000_000
 
 
@@ -54,7 +54,7 @@ class Learner:
             draw_settings(assumed, count, rng),
         )
         self.weights = np.full(count, 1 / count)
-        self.log_marginal, self._null, self._unmoved = 0.0, Null(assumed), 0
+        self.log_marginal, self._null, self._unmoved = 0.0, NullModel(assumed), 0
 
     @property
     def objects(self) -> int:
@@ -77,12 +77,12 @@ class Learner:
         asked = np.array(pairs, np.int64, order="C").reshape(-1, 2)
         asked[asked >= self.objects] = NONE
         sums, table = np.zeros((len(asked), 2)), np.zeros((self.objects + 2, self.objects + 2, 2))
-        work = new_work(self.tests)
+        work = empty_particle(self.tests)
         kernels.forecast(self.tests, self.particles, work, self.weights, asked, table, sums)
-        doubt = self.weights @ entropy(self.particles.settings[:, NOISE])
+        noise_entropy = self.weights @ entropy(self.particles.settings[:, NOISE])
         for row, (source, target) in enumerate(asked.tolist()):
             if (source, target) in self.pairs:
-                sums[row] = self.predict(source, target), doubt
+                sums[row] = self.predict(source, target), noise_entropy
         return np.minimum(sums[:, 0], 1.0), sums[:, 1]
 
     def predict(self, source: int, target: int) -> float:
@@ -107,7 +107,7 @@ class Learner:
         while self.objects <= max(source, target):
             self._add_object()
         pair = self._add_pair(source, target) if pair is None else pair
-        chances, work = np.empty(len(self.weights)), new_work(self.tests)
+        chances, work = np.empty(len(self.weights)), empty_particle(self.tests)
         kernels.observe(self.tests, self.particles, work, pair, lit, self.exact, chances, self.rng)
         predicted = min(float(self.weights @ chances), 1.0)
         dark_before, lit_before = self.tests.results[pair]
@@ -161,12 +161,12 @@ class Learner:
         return pair
 
     def _resample(self) -> None:
-        chosen = spread_draws(self.weights, self._wanted(), self.rng.random())
+        chosen = resample(self.weights, self._wanted(), self.rng.random())
         self.particles = self.particles.take(chosen)
         self.weights = np.full(len(chosen), 1 / len(chosen))
 
     def _keep_diverse(self) -> None:
-        """Move after a surprise, the more the greater it was, and now and then in any case."""
+        """Rejuvenate the particles by MCMC: now and then, and more after a surprising result."""
         effective = 1 / (self.weights @ self.weights) / len(self.weights)
         self._unmoved += 1
         crowded = len(self.weights) > 1.3 * self._wanted()
@@ -174,7 +174,7 @@ class Learner:
             return
         self._resample()
         self._unmoved, sweeps = 0, 2 + int(-2 * math.log2(effective))
-        work, step = new_work(self.tests), 1 + _AT_ONCE // (sweeps * len(self.tests.ends))
+        work, step = empty_particle(self.tests), 1 + _AT_ONCE // (sweeps * len(self.tests.ends))
         for first in range(0, len(self.weights), step):
             self.pause()
             some = self.particles.take(slice(first, first + step))

@@ -1,4 +1,4 @@
-"""The rival in which each object is a class of its own, so that all links share one chance."""
+"""The null model: each object is a class of its own, so all links share one probability."""
 
 import math
 
@@ -10,8 +10,8 @@ from irm.following.settings import RELIABILITY, Assumptions
 from irm.probability.beta_binomial import ODDS_PRIOR
 
 
-class Null:
-    """On a grid over the chance of a link (rows) and the noise (columns)."""
+class NullModel:
+    """Its posterior, on a grid over the link probability (rows) and the noise (columns)."""
 
     def __init__(self, assumed: Assumptions) -> None:
         if assumed.beta is None:

@@ -63,56 +63,56 @@ def draw_settings(assumed: Assumptions, count: int, rng: np.random.Generator) ->
 
 @helper
 def _step(rng: np.random.Generator) -> float:
-    """Of any length, since posteriors range from the prior to a narrow peak."""
+    """A random-walk step of random scale, since the posterior may be wide or narrow."""
     return (rng.random() - 0.5) * (1.0 + 8.0 * rng.random())
 
 
 @helper
-def move_alpha(w: Particle, rng: np.random.Generator) -> None:
-    classes, x, density = 0, math.log(w.settings[ALPHA]), -math.inf
-    for slot in range(w.top[0]):
-        classes += w.sizes[slot] > 0
+def move_alpha(particle: Particle, rng: np.random.Generator) -> None:
+    classes, x, density = 0, math.log(particle.settings[ALPHA]), -math.inf
+    for slot in range(particle.top[0]):
+        classes += particle.sizes[slot] > 0
     for attempt in range(3):
         tried = x + _step(rng) if attempt else x
-        found = alpha_density(tried, len(w.classes), classes)
+        found = alpha_density(tried, len(particle.classes), classes)
         if accept(found - density, rng):
             x, density = tried, found
-    w.settings[ALPHA] = math.exp(x)
+    particle.settings[ALPHA] = math.exp(x)
 
 
 @helper
-def _log_blocks(t: Tests, w: Particle, a: float, b: float) -> float:
+def _log_blocks(tests: Tests, particle: Particle, a: float, b: float) -> float:
     total = 0.0
-    for first in range(w.top[0]):
-        for second in range(0 if t.directed else first, w.top[0]):
-            block = block_of(t, w, first, second)
-            unlinked, linked = w.counts[block, 0], w.counts[block, 1]
+    for first in range(particle.top[0]):
+        for second in range(0 if tests.directed else first, particle.top[0]):
+            block = block_of(tests, particle, first, second)
+            unlinked, linked = particle.counts[block, 0], particle.counts[block, 1]
             if unlinked + linked:
-                total += log_block(w.memo, a, b, linked, unlinked)
+                total += log_block(particle.memo, a, b, linked, unlinked)
     return total
 
 
 @helper
-def move_beta(t: Tests, w: Particle, rng: np.random.Generator) -> None:
-    a, b, density = w.settings[A], w.settings[B], -math.inf
+def move_beta(tests: Tests, particle: Particle, rng: np.random.Generator) -> None:
+    a, b, density = particle.settings[A], particle.settings[B], -math.inf
     odds, strength = to_coordinates(a, b)
     for attempt in range(4):
         x = odds + _step(rng) if attempt == 2 else odds
         y = strength + _step(rng) if attempt % 2 else strength
         a, b = from_coordinates(x, y)
         found = log_normal_prior(x, ODDS_PRIOR) + log_normal_prior(y, STRENGTH_PRIOR)
-        found += _log_blocks(t, w, a, b)
+        found += _log_blocks(tests, particle, a, b)
         if accept(found - density, rng):
             odds, strength, density = x, y, found
-            w.settings[A], w.settings[B] = a, b
+            particle.settings[A], particle.settings[B] = a, b
 
 
 @helper
-def move_noise(t: Tests, w: Particle, rng: np.random.Generator) -> None:
+def move_noise(tests: Tests, particle: Particle, rng: np.random.Generator) -> None:
     right, wrong = RELIABILITY, 1.0
-    for pair in range(len(w.links)):
-        right += t.results[pair, w.links[pair]]
-        wrong += t.results[pair, 1 - w.links[pair]]
+    for pair in range(len(particle.links)):
+        right += tests.results[pair, particle.links[pair]]
+        wrong += tests.results[pair, 1 - particle.links[pair]]
     log_odds = log_gamma_draw(wrong, rng) - log_gamma_draw(right, rng)
     if log_odds < 0:
-        w.settings[NOISE] = 1 / (1 + math.exp(-log_odds))
+        particle.settings[NOISE] = 1 / (1 + math.exp(-log_odds))

@@ -1,4 +1,4 @@
-"""One partition that stands for all the particles, quickly enough for every trial."""
+"""A point estimate of the partition from the particles, quick enough for every trial."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ class Sorting(NamedTuple):
     mean_count: float
 
 
-def spread_draws(weights: Floats, count: int, offset: float = 0.5) -> NDArray[np.intp]:
+def resample(weights: Floats, count: int, offset: float = 0.5) -> NDArray[np.intp]:
     """Systematic resampling."""
     return np.searchsorted(weights.cumsum()[:-1], (np.arange(count) + offset) / count, "right")
 
@@ -30,10 +30,10 @@ def spread_draws(weights: Floats, count: int, offset: float = 0.5) -> NDArray[np
 def sort_objects(classes: NDArray[np.int16], weights: Floats, effort: float) -> Sorting:
     """The partition expected to get the fewest pairs wrong (Binder 1978), by local search."""
     objects = classes.shape[1]
-    starts = classes[spread_draws(weights, _STARTS)].astype(np.int64)
+    starts = classes[resample(weights, _STARTS)].astype(np.int64)
     most = max(_FEWEST, int(effort * _WORK / objects**2))
     if len(weights) > most:
-        classes, weights = classes[spread_draws(weights, most)], np.full(most, 1 / most)
+        classes, weights = classes[resample(weights, most)], np.full(most, 1 / most)
     together, alone = np.zeros((objects, objects)), np.zeros(objects)
     count, start = _summarise(classes, weights, starts, together, alone, np.zeros(objects + 2))
     _, firsts, found = np.unique(starts[start], return_index=True, return_inverse=True)

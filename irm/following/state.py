@@ -45,12 +45,12 @@ class Particle(NamedTuple):
     links: Bytes
     settings: Floats
     sizes: Ints
-    #: One number, above every class in use.
+    #: One entry: a bound above every class number in use.
     top: Ints
     #: By block, its tested pairs without a link and with one.
     counts: Floats
     #: By pair, the likelihood of its results without a link and with one. The greater is 1.
-    fits: Floats
+    likelihoods: Floats
     #: By class, for the object being placed: a weight, and the links that go with it.
     weights: Floats
     tried: Bytes
@@ -60,7 +60,7 @@ class Particle(NamedTuple):
     memo: Floats
 
 
-def new_work(tests: Tests) -> Particle:
+def empty_particle(tests: Tests) -> Particle:
     objects, pairs = len(tests.degrees), len(tests.ends)
     slots = objects + 2
     return Particle(
@@ -81,101 +81,107 @@ def new_work(tests: Tests) -> Particle:
 
 
 @inlined
-def block_of(t: Tests, w: Particle, source_class: int, target_class: int) -> int:
-    if t.directed or source_class <= target_class:
-        return source_class * len(w.sizes) + target_class
-    return target_class * len(w.sizes) + source_class
+def block_of(tests: Tests, particle: Particle, source_class: int, target_class: int) -> int:
+    if tests.directed or source_class <= target_class:
+        return source_class * len(particle.sizes) + target_class
+    return target_class * len(particle.sizes) + source_class
 
 
 @inlined
-def counted_block(t: Tests, w: Particle, pair: int) -> int:
-    source, target = w.classes[t.ends[pair, 0]], w.classes[t.ends[pair, 1]]
-    return block_of(t, w, source, target) if min(source, target, w.links[pair]) >= 0 else NONE
+def counted_block(tests: Tests, particle: Particle, pair: int) -> int:
+    source, target = particle.classes[tests.ends[pair, 0]], particle.classes[tests.ends[pair, 1]]
+    return (
+        block_of(tests, particle, source, target)
+        if min(source, target, particle.links[pair]) >= 0
+        else NONE
+    )
 
 
 @inlined
-def count(t: Tests, w: Particle, pair: int, step: float) -> None:
-    block = counted_block(t, w, pair)
+def count(tests: Tests, particle: Particle, pair: int, step: float) -> None:
+    block = counted_block(tests, particle, pair)
     if block != NONE:
-        w.counts[block, w.links[pair]] += step
+        particle.counts[block, particle.links[pair]] += step
 
 
 @inlined
-def link_chance(w: Particle, block: int) -> float:
-    """Of one more pair in the block."""
-    linked = w.settings[A] + w.counts[block, 1]
-    return float(linked / (linked + w.settings[B] + w.counts[block, 0]))
+def link_probability(particle: Particle, block: int) -> float:
+    """The posterior predictive probability that one more pair in the block is linked."""
+    linked = particle.settings[A] + particle.counts[block, 1]
+    return float(linked / (linked + particle.settings[B] + particle.counts[block, 0]))
 
 
 @helper
-def leave(t: Tests, w: Particle, node: int) -> None:
-    if w.classes[node] != NONE:
-        for place in range(t.degrees[node]):
-            count(t, w, t.incident[node, place], -1.0)
-        w.sizes[w.classes[node]] -= 1
-        w.classes[node] = NONE
+def leave(tests: Tests, particle: Particle, node: int) -> None:
+    if particle.classes[node] != NONE:
+        for place in range(tests.degrees[node]):
+            count(tests, particle, tests.incident[node, place], -1.0)
+        particle.sizes[particle.classes[node]] -= 1
+        particle.classes[node] = NONE
 
 
 @helper
-def join(t: Tests, w: Particle, node: int, chosen: int) -> None:
-    w.classes[node] = chosen
-    w.sizes[chosen] += 1
-    w.top[0] = max(w.top[0], chosen + 1)
-    for place in range(t.degrees[node]):
-        count(t, w, t.incident[node, place], 1.0)
+def join(tests: Tests, particle: Particle, node: int, chosen: int) -> None:
+    particle.classes[node] = chosen
+    particle.sizes[chosen] += 1
+    particle.top[0] = max(particle.top[0], chosen + 1)
+    for place in range(tests.degrees[node]):
+        count(tests, particle, tests.incident[node, place], 1.0)
 
 
 @helper
-def empty_class(w: Particle) -> int:
+def empty_class(particle: Particle) -> int:
     found = 0
-    while w.sizes[found]:
+    while particle.sizes[found]:
         found += 1
     return found
 
 
 @helper
-def refit(t: Tests, w: Particle) -> None:
-    """Without noise, `fits` stays as `new_work` made it."""
-    odds = w.settings[NOISE] / (1 - w.settings[NOISE])
+def update_likelihoods(tests: Tests, particle: Particle) -> None:
+    """Without noise, `likelihoods` stay as `empty_particle` made them."""
+    odds = particle.settings[NOISE] / (1 - particle.settings[NOISE])
     if odds > 0:
-        for pair in range(len(w.links)):
-            margin = t.results[pair, 1] - t.results[pair, 0]
+        for pair in range(len(particle.links)):
+            margin = tests.results[pair, 1] - tests.results[pair, 0]
             lesser = odds if abs(margin) == 1 else odds ** abs(margin)
-            w.fits[pair, 0] = lesser if margin > 0 else 1.0
-            w.fits[pair, 1] = lesser if margin < 0 else 1.0
+            particle.likelihoods[pair, 0] = lesser if margin > 0 else 1.0
+            particle.likelihoods[pair, 1] = lesser if margin < 0 else 1.0
 
 
 @helper
-def load(t: Tests, p: Particles, me: int, w: Particle) -> None:
+def load(tests: Tests, particles: Particles, number: int, particle: Particle) -> None:
     """Unpack a particle, with its classes numbered from 0 and no gaps."""
-    for first in range(w.top[0]):
-        w.sizes[first] = 0
-        for block in range(first * len(w.sizes), first * len(w.sizes) + w.top[0]):
-            w.counts[block, 0] = w.counts[block, 1] = 0.0
-    for slot in range(len(w.earlier)):
-        w.earlier[slot] = NONE
-    w.top[0] = 0
-    for node in range(len(w.classes)):
-        stored = p.classes[me, node]
-        w.classes[node] = NONE
+    for first in range(particle.top[0]):
+        particle.sizes[first] = 0
+        for block in range(
+            first * len(particle.sizes), first * len(particle.sizes) + particle.top[0]
+        ):
+            particle.counts[block, 0] = particle.counts[block, 1] = 0.0
+    for slot in range(len(particle.earlier)):
+        particle.earlier[slot] = NONE
+    particle.top[0] = 0
+    for node in range(len(particle.classes)):
+        stored = particles.classes[number, node]
+        particle.classes[node] = NONE
         if stored != NONE:
-            if w.earlier[stored] == NONE:
-                w.earlier[stored] = w.top[0]
-                w.top[0] += 1
-            w.classes[node] = w.earlier[stored]
-            w.sizes[w.classes[node]] += 1
-    for pair in range(len(w.links)):
-        w.links[pair] = p.links[me, pair]
-        count(t, w, pair, 1.0)
+            if particle.earlier[stored] == NONE:
+                particle.earlier[stored] = particle.top[0]
+                particle.top[0] += 1
+            particle.classes[node] = particle.earlier[stored]
+            particle.sizes[particle.classes[node]] += 1
+    for pair in range(len(particle.links)):
+        particle.links[pair] = particles.links[number, pair]
+        count(tests, particle, pair, 1.0)
     for which in range(4):
-        w.settings[which] = p.settings[me, which]
+        particle.settings[which] = particles.settings[number, which]
 
 
 @helper
-def store(p: Particles, me: int, w: Particle) -> None:
-    for node in range(len(w.classes)):
-        p.classes[me, node] = w.classes[node]
-    for pair in range(len(w.links)):
-        p.links[me, pair] = w.links[pair]
+def store(particles: Particles, number: int, particle: Particle) -> None:
+    for node in range(len(particle.classes)):
+        particles.classes[number, node] = particle.classes[node]
+    for pair in range(len(particle.links)):
+        particles.links[number, pair] = particle.links[pair]
     for which in range(4):
-        p.settings[me, which] = w.settings[which]
+        particles.settings[number, which] = particle.settings[which]

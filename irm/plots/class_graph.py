@@ -214,7 +214,7 @@ def _free(nodes: list[_Node], arcs: list[Arc], links: Floats, room: Points) -> _
     for attempt in count():
         centres = start * 1.08**attempt
         circles = centres[:, None] + np.array([node.box() for node in nodes])
-        dressed = _dress(nodes, centres, circles, arcs)
+        dressed = _place_captions(nodes, centres, circles, arcs)
         if dressed is not None:
             sides, loops, extras = dressed
             paths = [_route(arc, centres, circles, extras, arc[::-1] in arcs) for arc in arcs]
@@ -223,7 +223,7 @@ def _free(nodes: list[_Node], arcs: list[Arc], links: Floats, room: Points) -> _
     return _Placement(centres, paths, sides, loops)
 
 
-def _dress(
+def _place_captions(
     nodes: list[_Node], centres: Points, circles: Points, arcs: list[Arc]
 ) -> tuple[Points, Points, Points] | None:
     """The sides for captions and loops that the fewest arcs cross, and the boxes that they take."""

@@ -50,7 +50,7 @@ def shading(fit: TreePosterior, relation: Relation, pixels: dict[str, Any]) -> S
     palette: Colormap = _INK
     norm = Normalize(0.0, float(positive.max(initial=0.0)) or 1.0)
     if relation.likelihood == "normal" and len(values):
-        values = _without_wild(values)
+        values = _clip_outliers(values)
         reach, signed = float(np.abs(values).max()), values.min() < 0 < values.max()
         norm = Normalize(-reach, reach) if signed else Normalize(values.min(), values.max())
         palette = colormaps["RdBu_r"] if signed else _INK
@@ -64,8 +64,8 @@ def shading(fit: TreePosterior, relation: Relation, pixels: dict[str, Any]) -> S
     return Shading(colours, norm if len(np.unique(values)) > 2 else None, palette, meaning)
 
 
-def _without_wild(values: Floats) -> Floats:
-    """One wild cell would leave all the others a single colour. It takes the last colour."""
+def _clip_outliers(values: Floats) -> Floats:
+    """An outlier would leave all other cells one colour, so it is clipped to the last."""
     low, high = np.quantile(values, [0.02, 0.98], method="nearest")
     span = (high - low) or np.inf
     return values[(low - span <= values) & (values <= high + span)]

@@ -68,7 +68,7 @@ def to_networkx(data: RelationalData, node_attributes: pd.DataFrame | None = Non
 
 
 def _restore(graph: Any, extras: dict[str, Any], key_of: Mapping[str, Any]) -> None:
-    """Give back what the source graph held. What was fitted has the say, as with summed counts."""
+    """Give back what the source graph held. Fitted values, such as summed counts, win."""
     graph.graph.update(extras.get("graph", {}))
     for name, attributes in extras.get("nodes", {}).items():
         graph.nodes[key_of[name]].update(attributes)

@@ -54,7 +54,7 @@ class Listing:
     numbered: bool = False
     locate: Callable[[int], str] | None = None
     notes: tuple[str, ...] = ()
-    #: By domain, each indexed by name. The earlier of two has the say.
+    #: By domain, each indexed by name. Where two disagree, the earlier counts.
     ids: tuple[tuple[str, pd.Series], ...] = ()
     attributes: tuple[tuple[str, pd.DataFrame], ...] = ()
     #: As in `RelationalData`.

@@ -108,7 +108,7 @@ def _nodes_of_graph_file(source: str | PathLike[str]) -> Any:
 
 
 def with_nodes(listing: Listing, source: Any) -> Listing:
-    """The listing with more nodes. Theirs is the order."""
+    """The listing with the given nodes added, and in their order."""
     if isinstance(source, Mapping):
         for domain, names in source.items():
             if domain not in listing.nodes:

@@ -1,4 +1,4 @@
-"""The user's say in how input is read."""
+"""The user's options for reading input."""
 
 import math
 from collections.abc import Mapping

@@ -84,7 +84,7 @@ def search(graph: nx.Graph, terms: Terms, rng: np.random.Generator | None) -> As
     either = graph.to_undirected(as_view=True)
     last_needed = np.array([max(place[list(either[n])], default=-1) for n in range(nodes)])
     allowed = _allowed(graph, terms)
-    # A size that is wrong now may be put right later, so the ranking of states overlooks it.
+    # Later nodes can still correct a class size, so states are ranked without that term.
     hoped = np.where(terms.sizes > -1e5, terms.sizes, 0.0)
     hoped += np.minimum(np.maximum.accumulate(terms.sizes[:, ::-1], axis=1)[:, ::-1] + 1e5, 0)
 

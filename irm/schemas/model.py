@@ -70,13 +70,13 @@ class NodeClass:
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """What a learned schema has seen, by source class and target class."""
+    """A learned schema's counts of links and pairs, by source class and target class."""
 
     links: Floats
     pairs: Floats
     beta: tuple[float, float]
     alpha: float
-    #: The share of what it says that is expected to be wrong of a new system.
+    #: The prior probability that a statement of the schema is false of a new system.
     doubt: float = DOUBT
 
     @property

@@ -17,7 +17,7 @@ from irm.screen import ShortRepr
 
 Assignment = Mapping[Any, Any] | str
 _REPEATS = 4
-#: What a parse pays for each broken rule: far more than any probability can make up.
+#: The log penalty for each broken rule, which no difference in probability can outweigh.
 _FAULT = -1e7
 
 
@@ -206,7 +206,7 @@ def _terms(schema: ClassGraph, graph: nx.Graph) -> Terms:
 
 
 def _lenient(schema: ClassGraph, terms: Terms) -> Terms:
-    """What is impossible gets a price. A member's class is worth more than any edge."""
+    """Replace each log probability of -inf by a penalty, largest for a known member's class."""
     distance = np.abs(
         np.arange(terms.sizes.shape[1]) - np.c_[[c.size or 1 for c in schema.classes]]
     )

@@ -85,10 +85,14 @@ class Rivals:
     def _average(self, stop: int, values: Floats, errors: Floats) -> tuple[Floats, Floats]:
         """Over the first axis, with the error that the weights add."""
         found = (posterior.estimates.get(stop) for posterior in self.posteriors.values())
-        doubt = np.array([estimate.evidence_error if estimate else 0 for estimate in found])
+        evidence_errors = np.array(
+            [estimate.evidence_error if estimate else 0 for estimate in found]
+        )
         weights = self.weights(stop)
         mean = np.minimum(weights @ values, 1)
-        return mean, np.sqrt(weights**2 @ (errors**2 + ((values - mean) * doubt[:, None]) ** 2))
+        return mean, np.sqrt(
+            weights**2 @ (errors**2 + ((values - mean) * evidence_errors[:, None]) ** 2)
+        )
 
     def statements(self, stop: int) -> list[Row]:
         """Key, probability and standard error. A link that a theory lacks has probability 0

@@ -88,7 +88,7 @@ def _log_add(x: float, y: float) -> float:
 
 @helper
 def _accepts(log_odds: float, rng: Generator) -> bool:
-    """Barker's rule. Metropolis would flip an indifferent fact on every pass, in lockstep."""
+    """Barker's rule. Metropolis would flip a fact with even odds on every pass, periodically."""
     return rng.random() * (1 + math.exp(min(-log_odds, 700.0))) < 1 and log_odds > -700
 
 
@@ -123,7 +123,9 @@ def _set_link(p: SpaceArrays, r: Replicas, me: int, link: int, value: int) -> No
 
 
 @helper
-def _gain(p: SpaceArrays, r: Replicas, me: int, link: int, inverse_temperature: float) -> float:
+def _log_likelihood_ratio(
+    p: SpaceArrays, r: Replicas, me: int, link: int, inverse_temperature: float
+) -> float:
     """The tempered log likelihood with this link, less that without it."""
     row, stride, gain = r.points[me, 1], p.strides[link], 0.0
     for place in range(p.bear_starts[link], p.bear_starts[link + 1]):
@@ -149,7 +151,7 @@ def _redraw_link(
     """Draw it from its conditional. Returns the log normaliser, relative to having no link."""
     off, on = p.log_prior[r.points[me, 0], 2 * mask], p.log_prior[r.points[me, 0], 2 * mask + 1]
     if on > -np.inf and inverse_temperature > 0:
-        on += _gain(p, r, me, link, inverse_temperature)
+        on += _log_likelihood_ratio(p, r, me, link, inverse_temperature)
     exists = on > -np.inf and (off == -np.inf or _accepts(on - off, rng))
     _set_link(p, r, me, link, int(exists))
     return _log_add(off, on)
@@ -167,8 +169,8 @@ def _flip_fact(
 ) -> None:
     """Flip a fact and redraw the links whose prior that changes, as one move.
 
-    The old links come off one by one and the new go on one by one, each weighed by the data
-    so far. The products of the normalisers give the odds (Siepmann and Frenkel 1992).
+    The old links are removed and the new ones drawn one at a time, each given the earlier ones.
+    The products of the normalisers give the acceptance ratio (Siepmann and Frenkel 1992).
     """
     row, entry, old = r.points[me, 0], p.fact_entries[fact], r.facts[me, fact]
     log_odds = p.log_prior[row, entry + 1 - old] - p.log_prior[row, entry + old]
@@ -182,7 +184,9 @@ def _flip_fact(
             changed += 1
             _set_link(p, r, me, link, 0)
             if earlier:
-                on = p.log_prior[row, 2 * earlier + 1] + _gain(p, r, me, link, inverse_temperature)
+                on = p.log_prior[row, 2 * earlier + 1] + _log_likelihood_ratio(
+                    p, r, me, link, inverse_temperature
+                )
                 log_odds -= _log_add(p.log_prior[row, 2 * earlier], on)
     for place in range(changed - 1, -1, -1):
         log_odds += _redraw_link(
@@ -296,7 +300,7 @@ def _update(
 
 
 @helper
-def _fit(p: SpaceArrays, r: Replicas, me: int) -> tuple[float, float]:
+def _log_likelihood(p: SpaceArrays, r: Replicas, me: int) -> tuple[float, float]:
     """The log likelihood of the possible outcomes, and the number of impossible ones."""
     total, impossible = 0.0, 0.0
     for outcome in range(len(p.counts)):
@@ -361,6 +365,6 @@ def run_passes(
                 _draw_from_prior(p, r, me, rng)
             else:
                 _update(p, r, me, r.inverse_temperatures[rung], saved, used, rng)
-            fits[me, 0], fits[me, 1] = _fit(p, r, me)
+            fits[me, 0], fits[me, 1] = _log_likelihood(p, r, me)
         _swap(r, fits, number % 2, tally, rng)
         _note_top(p, r, fits, used, tally)

@@ -66,7 +66,7 @@ class Posterior:
             self.impossible = first_impossible(self.space)
             stops = [stop for stop in stops if stop < self.impossible] if len(stops) > 1 else []
             witness = find_witness(self.space, self.impossible - 1) if stops else None
-        # The last comes first, so that an interrupt keeps what matters most.
+        # Sample the final posterior first, so that it survives an interrupt.
         for stop in sorted(stops, reverse=True):
             assert witness is not None
             effort = 1.0 if stop == len(self.trials) else _EFFORT_ON_THE_WAY

@@ -1,4 +1,4 @@
-"""The posterior by sampling, on the chain driver. Each chain tunes a ladder of its own."""
+"""The posterior by sampling, on the chain driver. Each chain tunes its own temperatures."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -81,7 +81,7 @@ class _TheoryState:
 class TheorySampler:
     """A draw is the mean over one sweep's passes, so a few hundred draws are precise."""
 
-    #: `pattern` is a fixed mixture of all the probabilities: it tells equally good modes apart.
+    #: `pattern` is a fixed projection of all the probabilities, so R-hat sees equally good modes.
     monitored: tuple[str, ...] = ("log_joint", "pattern")
 
     def __init__(self, space: Space, trials: int, witness: Witness, effort: float = 1.0) -> None:
@@ -104,7 +104,7 @@ class TheorySampler:
         )
 
     def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> _TheoryState:
-        """The top rung starts at the witness, so it never holds an impossible hypothesis."""
+        """The untempered replica starts at a feasible hypothesis, and so never leaves them."""
         p, witness = self.problem, self.witness
         entries = p.bases.copy()
         np.add.at(entries, p.bears_on, np.repeat(p.strides * witness.links, np.diff(p.bear_starts)))

@@ -117,7 +117,7 @@ def build_space(grounding: Grounding, trials: Sequence[Trial], hindsight: bool =
 def _before_their_trials(
     asked: dict[Question, TrialEffect], seen: list[Counter[TrialEffect]]
 ) -> dict[int, dict[Question, TrialEffect]]:
-    """A question waits for the next trial that shows anything, so that many share a posterior."""
+    """Group the questions that no observed outcome separates, so that they share a posterior."""
     stops = [done for done, trial in enumerate(seen) if trial] + [len(seen)]
     questions: dict[int, dict[Question, TrialEffect]] = {}
     for question, outcome in asked.items():

@@ -31,11 +31,11 @@ def next_tests(fit: BlockPosterior, pairs: Any, relation: str | None) -> pd.Data
         Query(r, asked.cells[own, : len(data.relations[r].domains)]) for r, own in rows.items()
     ]
     draws = spaced(fit.run.draws, max(_LEAST_DRAWS, _WORK // max(len(asked.frame), 1)))
-    probability, doubt = np.zeros((2, len(asked.frame)))
+    probability, summed_entropy = np.zeros((2, len(asked.frame)))
     for draw in draws:
         answers = predict(data, fit.job.layout, [draw], queries)
         for own, answer in zip(rows.values(), answers, strict=True):
             probability[own] += answer.probability
-            doubt[own] += entropy(answer.probability)
+            summed_entropy[own] += entropy(answer.probability)
     tests = asked.frame.rename(columns={name: f"given_{name}" for name in ("probability", "bits")})
-    return rank_tests(tests, probability / len(draws), doubt / len(draws))
+    return rank_tests(tests, probability / len(draws), summed_entropy / len(draws))

@@ -11,7 +11,7 @@ from irm.api.blockmodel.result import Fit
 from irm.api.blockmodel.run import fit
 from irm.arrays import Floats
 from irm.blockmodel.posterior.predictive import Query, by_draw
-from irm.following.null import Null
+from irm.following.null import NullModel
 from irm.following.settings import Assumptions
 from irm.following.sorting import Sorting, sort_objects
 from irm.information import entropy
@@ -32,8 +32,8 @@ class Refitter:
         self.assumed, self.rng, self.effort, self.pause = assumed, rng, effort, pause
         self.results: dict[tuple[int, int], int] = {}
         self.objects, self.log_marginal = 0, 0.0
-        # Here beta is the prior on rates, which the rival does not have.
-        self._null = Null(Assumptions())
+        # Here beta is the prior on rates, which the null model does not have.
+        self._null = NullModel(Assumptions())
         self._fit = self._fitted([(0, 1, math.nan)])
 
     @property

@@ -11,7 +11,7 @@ from irm.remarks import remark
 from irm.tables.grid import texts_of
 from irm.tables.table import header_key
 
-#: Shorter names are all one letter apart.
+#: Shorter names are not checked, since many real ones differ by one letter.
 _SHORTEST = 4
 
 
@@ -63,7 +63,7 @@ def _key(name: str) -> str:
 
 
 def _forms(name: str) -> set[str]:
-    """Two names share one if a letter was added, left out, changed or moved."""
+    """Variants of a name. Two names share one if a letter was added, left out, changed or moved."""
     key = _key(name)
     letters = [place for place, letter in enumerate(key) if letter.isalpha()]
     shorter = (key[:place] + key[place + 1 :] for place in letters)

@@ -30,7 +30,7 @@ class Group:
     name: str
     listings: list[Listing]
     reading: Reading
-    #: Whether a lone list speaks of every node in its domains, not only of those that it names.
+    #: Whether a lone list also implies non-links for the nodes of its domains that it omits.
     whole_domains: bool = True
 
 

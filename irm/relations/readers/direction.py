@@ -17,7 +17,7 @@ from irm.tables.questions import Question
 
 Evidence = Literal["directed", "undirected", "mixed", "symmetric", "one way", "none"]
 
-#: Links follow an order if this share of them does, and coin flips would so seldom give as many.
+#: Links follow an order if this share of them does, with a sign test below this p-value.
 _REGULAR_SHARE, _CHANCE = 0.9, 0.001
 _SAMPLED_ROWS, _TOP_ROWS = 2_000, 200_000
 
@@ -26,7 +26,7 @@ _SAMPLED_ROWS, _TOP_ROWS = 2_000, 200_000
 class Direction:
     directed: bool
     note: str = ""
-    #: Why the user must say.
+    #: The reason to ask the user, if the direction is unclear.
     doubt: str = ""
 
 
