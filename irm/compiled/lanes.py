@@ -100,6 +100,11 @@ def load(array: Any, start: int) -> Lanes:
     return array.reshape(-1)[start : start + LANES].copy()
 
 
+def load_bytes(array: Any, start: int) -> Lanes:
+    """As `load`, from an array of 8-bit integers."""
+    return load(array, start).astype(np.float64)
+
+
 def gather(array: Any, start: int, offsets: Any) -> Lanes:
     """As `load`, at the first eight of these 32-bit offsets from `start`."""
     return array.reshape(-1)[start + offsets[:LANES].astype(np.int64)]
@@ -162,6 +167,12 @@ _lowers(larger, _lanes, _LanesType, types.Float)(_larger)
 _lowers(exponent, _lanes, _LanesType)(
     lambda b, value: b.sitofp(b.trunc(_exponent_bits(b, value), _INTS), _DOUBLES)
 )
+
+
+@_lowers(load_bytes, _lanes, types.Array, types.Integer)
+def _load_bytes(builder: Any, address: Any) -> Any:
+    eight = builder.bitcast(address, ir.VectorType(ir.IntType(8), LANES).as_pointer())
+    return builder.sitofp(builder.load(eight, align=1), _DOUBLES)
 
 
 @_lowers(store, types.none, types.Array, types.Integer, _LanesType)

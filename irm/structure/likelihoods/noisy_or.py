@@ -25,7 +25,9 @@ from irm.arrays import Bytes, Floats, Ints
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.compiled.jit import helper, kernel
+from irm.compiled.lanes import LANES, larger, load, load_bytes, spread, store, total
 from irm.compiled.random import accept, below, choose, exponentiate
+from irm.compiled.special import log
 from irm.errors import InputError
 from irm.structure.arrays import IMPOSSIBLE, Graph
 from irm.structure.likelihoods import discrete
@@ -35,8 +37,10 @@ from irm.structure.likelihoods.mechanisms import Nodes, NoisyOr
 from irm.structure.likelihoods.schema_rates import (
     SIGN,
     Rated,
-    family_tilt,
+    background_shapes,
+    edge_tilt,
     is_shared,
+    rate_tilt,
     typical_power,
 )
 from irm.structure.priors.graph_prior import doublings
@@ -57,81 +61,81 @@ class Powers(Rated):
     #: By child and parent: each power, and its log prior over its proposal density.
     powers: Floats
     bonus: Floats
-    #: By child: the mean probability of being absent, which graph moves hold fixed.
-    silence: Floats
-    #: Scratch, by row: the chance that all causes of either sign fail, that a preventive one
-    #: works, and that of what was seen.
-    failing: Floats
-    blocked: Floats
-    chances: Floats
+    #: By child: its background's odds over those of the estimate, which graph moves hold fixed.
+    offset: Floats
+    #: Scratch, by row and padded to lanes: the chance that no cause prevents, and that none acts.
+    unblocked: Floats
+    idle: Floats
 
 
 @helper
-def _total(values: Floats) -> float:
-    total = 0.0
-    for four in range(len(values) // 4):
-        row = 4 * four
-        total += (values[row] + values[row + 1]) + (values[row + 2] + values[row + 3])
-    return total
-
-
-@helper
-def fail_rows(data: Powers, child: int, parents: int) -> tuple[float, float]:
-    """Fill `data.failing` and `data.blocked` for the causes in `data.family`; return their means.
+def estimate_background(data: Powers, child: int, parents: int) -> float:
+    """Fill the scratch for the causes in `data.family`, and return the odds of a rough posterior
+    mean of the background: the method of moments, shrunk toward the prior mean.
 
     A row in which the child was set gets 0, and does not count.
     """
-    failing, blocked, unset = data.failing, data.blocked, data.unset[child]
-    rows, prevented = 0, False
-    for row in range(len(failing)):
-        failing[row], blocked[row] = unset[row], 0.0
-        rows += unset[row]
-    for place in range(parents):
-        cause, power = data.codes[data.family[place]], data.powers[child, data.family[place]]
-        if power < 0:
-            power, prevented = -power, True
-            for row in range(len(failing)):
-                blocked[row] += (unset[row] - blocked[row]) * power * cause[row]
-        for row in range(len(failing)):
-            failing[row] *= 1.0 - power * cause[row]
-    if rows == 0:
-        return 1.0, 0.0
-    return _total(failing) / rows, _total(blocked) / rows if prevented else 0.0
+    a, b = background_shapes(data, child)
+    mean, rows = a / (a + b), data.codes.shape[1]
+    excess, idles, variances = spread(0.0), spread(0.0), spread(0.0)
+    for start in range(0, len(data.idle), LANES):
+        unblocked = unset = load_bytes(data.unset, child * rows + start)
+        failing = spread(1.0)
+        for place in range(parents):
+            power = data.powers[child, data.family[place]]
+            fails = 1.0 - abs(power) * load_bytes(data.codes, data.family[place] * rows + start)
+            if power < 0:
+                unblocked = unblocked * fails
+            else:
+                failing = failing * fails
+        idle = failing * unblocked
+        store(data.unblocked, start, unblocked)
+        store(data.idle, start, idle)
+        chance = unblocked - (1.0 - mean) * idle
+        excess = excess + (load_bytes(data.codes, child * rows + start) * unset - chance)
+        idles, variances = idles + idle, variances + chance * (1.0 - chance)
+    room, prior = total(idles), mean * (1.0 - mean) / (a + b + 1.0)
+    estimate = mean + prior * room * total(excess) / (prior * room * room + total(variances) + 1e-9)
+    least = a / (a + b + room)
+    estimate = min(max(estimate, least), 1.0 - b / (a + b + room))
+    return estimate / (1.0 - estimate)
 
 
 @helper
-def noisy_or_fit(data: Powers, child: int, parents: int, background: float) -> float:
-    """The log likelihood after `fail_rows`, the background's log prior, and a schema's tilt."""
-    if not 0.0 < background < 1.0:
+def log_likelihood(data: Powers, child: int, background: float) -> float:
+    """After `estimate_background`."""
+    logs, product, first = 0.0, spread(1.0), child * data.codes.shape[1]
+    for start in range(0, len(data.idle), LANES):
+        seen = load_bytes(data.codes, first + start) * load_bytes(data.unset, first + start)
+        chance = load(data.unblocked, start) - (1.0 - background) * load(data.idle, start)
+        product = product * ((1.0 - seen) + (2.0 * seen - 1.0) * chance)
+        if start & 127 == 120:  # one logarithm for many rows, before they can underflow
+            logs, product = logs + total(log(larger(product, 1e-300))), spread(1.0)
+    return logs + total(log(larger(product, 1e-300)))
+
+
+@helper
+def _fit(data: Powers, child: int, odds: float) -> float:
+    """The log likelihood, and the log prior density of the background's logit."""
+    background = odds / (1.0 + odds)
+    if not _EDGE < background < 1.0 - _EDGE:
         return IMPOSSIBLE
-    chances, failing, blocked = data.chances, data.failing, data.blocked
-    effect, unset = data.codes[child], data.unset[child]
-    for row in range(len(chances)):
-        silent = blocked[row] + (1.0 - background) * failing[row]
-        chances[row] = 1.0 - silent if effect[row] >= unset[row] else silent
-    total = (data.shapes[0] - 1) * math.log(background)
-    total += (data.shapes[1] - 1) * math.log(1.0 - background)
-    if len(data.roles):
-        total += family_tilt(data, data.powers, child, parents, background)
-    for block in range(len(chances) // 32):  # one log for 32 rows
-        product = 1.0
-        for four in range(8):
-            row = 32 * block + 4 * four
-            product *= (chances[row] * chances[row + 1]) * (chances[row + 2] * chances[row + 3])
-        total += math.log(abs(product) + 1e-300)
-    return total
+    present, absent = math.log(background), math.log(1.0 - background)
+    prior = data.shapes[0] * present + data.shapes[1] * absent
+    return log_likelihood(data, child, background) + prior + rate_tilt(data, child, present, absent)
 
 
 @scores(Powers)
 @helper
 def _score(data: Powers, child: int, parents: int) -> float:
-    failing, blocked = fail_rows(data, child, parents)
-    # The background takes up the change of parents; the division is the Jacobian.
-    background = 1.0 - (data.silence[child] - blocked) / failing
-    total = noisy_or_fit(data, child, parents, background) - math.log(failing)
+    """The background follows its estimate, which shifts its logit and so needs no Jacobian."""
+    score = _fit(data, child, data.offset[child] * estimate_background(data, child, parents))
     for place in range(parents):
-        total += data.bonus[child, data.family[place]]
-    return total
+        parent = data.family[place]
+        score += data.bonus[child, parent] + edge_tilt(
+            data, child, parent, data.powers[child, parent]
+        )
+    return score
 
 
 @helper
@@ -169,49 +173,75 @@ def _open_powers(graph: Graph, data: Powers, likely: Floats, rng: np.random.Gene
             density *= proposed if power < 0 else 1.0 - proposed
             density = (density + 0.3 / (high - low) * (low <= power <= high)) / of_sign
             data.bonus[child, parent] = _log_kernel(abs(power), a, b) - scale - math.log(density)
-        failing, blocked = fail_rows(data, child, load_family(data, graph, child, child))
-        data.silence[child] = blocked + (1.0 - data.backgrounds[child]) * failing
+        _hold_offset(data, child, load_family(data, graph, child, child))
+
+
+@helper
+def _hold_offset(data: Powers, child: int, parents: int) -> None:
+    odds = data.backgrounds[child] / (1.0 - data.backgrounds[child])
+    data.offset[child] = odds / estimate_background(data, child, parents)
+
+
+@helper
+def _follow_offset(data: Powers, child: int, parents: int) -> None:
+    odds = data.offset[child] * estimate_background(data, child, parents)
+    data.backgrounds[child] = min(max(odds / (1.0 + odds), 2 * _EDGE), 1.0 - 2 * _EDGE)
 
 
 @kernel
 def _close_powers(graph: Graph, data: Powers) -> None:
     """Recover the backgrounds that the graph moves implied."""
     for child in range(len(data.backgrounds)):
-        failing, blocked = fail_rows(data, child, load_family(data, graph, child, child))
-        background = 1.0 - (data.silence[child] - blocked) / failing
-        data.backgrounds[child] = min(max(background, _EDGE), 1.0 - _EDGE)
+        _follow_offset(data, child, load_family(data, graph, child, child))
 
 
 @helper
-def _update_signs(graph: Graph, data: Powers, counts: Ints, rng: np.random.Generator) -> None:
-    """Metropolis-Hastings on a random edge into each variable: the other sign with a fresh power,
-    while the background holds the variable's frequency. Then Metropolis on the signs' odds."""
-    a, b, odds, edges, preventive = data.shapes[2], data.shapes[3], data.shapes[4], 0, 0
-    for child in range(len(data.backgrounds)):
-        parents, powers = load_family(data, graph, child, child), data.powers[child]
-        if parents == 0:
-            continue
-        parent, background = data.family[below(parents, rng)], data.backgrounds[child]
-        old, gain, silence = powers[parent], 0.0, 0.0
-        for is_new in range(2):
-            failing, blocked = fail_rows(data, child, parents)
-            if is_new:
-                background = 1.0 - (silence - blocked) / failing
-            score = noisy_or_fit(data, child, parents, background) - math.log(failing)
-            score += _log_kernel(abs(powers[parent]), a, b) + (powers[parent] < 0) * math.log(odds)
-            gain = score - gain
-            if not is_new:
-                silence = blocked + (1.0 - background) * failing
-                powers[parent] = math.copysign(max(rng.random(), _EDGE), -old)
-        counts[0] += 1
-        if accept(gain, rng):
-            data.backgrounds[child] = background
-            counts[1] += 1
+def _update_family(
+    data: Powers, child: int, parents: int, counts: Ints, rng: np.random.Generator
+) -> None:
+    """Metropolis-Hastings: one edge takes the other sign with a fresh power, and then each power
+    and the background take steps in their logits. `counts` has a row for each of the two kinds."""
+    a, b, powers = data.shapes[2], data.shapes[3], data.powers[child]
+    _hold_offset(data, child, parents)
+    current = _fit(data, child, data.offset[child] * estimate_background(data, child, parents))
+    for step in range(-min(parents, 1), parents + 2):
+        # Strides from 4 down to the posterior's width, whatever the number of rows.
+        stride = math.exp(
+            8.0 * (rng.random() - 0.5) * (16.0 / len(data.idle)) ** (rng.random() / 2)
+        )
+        offset, gain = data.offset[child], 0.0
+        parent = (
+            child if step >= parents else data.family[step if step >= 0 else below(parents, rng)]
+        )
+        old = powers[parent]
+        if step >= parents:
+            offset *= stride
+        else:
+            size = rng.random() if step < 0 else abs(old) / (abs(old) + (1.0 - abs(old)) * stride)
+            if not _EDGE < size < 1.0 - _EDGE:
+                continue
+            new = powers[parent] = math.copysign(size, -old if step < 0 else old)
+            walk = 1.0 * (step >= 0)  # the Jacobian of a logit
+            gain = _log_kernel(size, a + walk, b + walk) - _log_kernel(abs(old), a + walk, b + walk)
+            gain += edge_tilt(data, child, parent, new) - edge_tilt(data, child, parent, old)
+            gain += (1.0 * (new < 0) - 1.0 * (old < 0)) * math.log(data.shapes[4])
+        score = _fit(data, child, offset * estimate_background(data, child, parents))
+        counts[int(step >= 0), 0] += 1
+        if accept(score - current + gain, rng):
+            current, data.offset[child] = score, offset
+            counts[int(step >= 0), 1] += 1
         else:
             powers[parent] = old
-        for parent in data.family[:parents]:
-            if is_shared(data, SIGN, child, parent, powers[parent], rng):
-                edges, preventive = edges + 1, preventive + (powers[parent] < 0)
+    _follow_offset(data, child, parents)
+
+
+@helper
+def _update_sign_odds(graph: Graph, data: Powers, rng: np.random.Generator) -> None:
+    odds, edges, preventive = data.shapes[4], 0, 0
+    for child in range(len(data.backgrounds)):
+        for parent in graph.parents[child, : graph.degree[child]]:
+            if is_shared(data, SIGN, child, parent, data.powers[child, parent], rng):
+                edges, preventive = edges + 1, preventive + (data.powers[child, parent] < 0)
     for _ in range(3):
         new = odds * (2.0 if rng.random() < 0.5 else 0.5)
         gain = preventive * math.log(new / odds) - edges * math.log((1.0 + new) / (1.0 + odds))
@@ -221,39 +251,13 @@ def _update_signs(graph: Graph, data: Powers, counts: Ints, rng: np.random.Gener
 
 @kernel
 def _update_powers(graph: Graph, data: Powers, counts: Ints, rng: np.random.Generator) -> float:
-    """The signs, and then Metropolis on each parameter's logit and on the shapes of their two
-    Beta priors. `counts` has a row for the signs and one for the rest. Returns the log likelihood.
-    """
-    _update_signs(graph, data, counts[0], rng)
-    shapes, bounds, total = data.shapes, SHAPES, 0.0
-    rows = len(data.failing)
+    """Each family's parameters, and then Metropolis on the shapes of their priors. Returns the
+    log likelihood."""
+    shapes, bounds, fit = data.shapes, SHAPES, 0.0
     for child in range(len(data.backgrounds)):
-        parents = load_family(data, graph, child, child)
-        fail_rows(data, child, parents)
-        current = noisy_or_fit(data, child, parents, data.backgrounds[child])
-        for step in range(2 * (parents + 1)):
-            is_power = step // 2 < parents
-            values = data.powers[child] if is_power else data.backgrounds
-            place = data.family[step // 2] if is_power else child
-            # Strides from 4 down to the posterior's width, whatever the number of rows.
-            stride = 8.0 * (rng.random() - 0.5) * (16.0 / rows) ** (0.5 * rng.random())
-            signed, old = values[place], abs(values[place])
-            counts[1, 0] += 1
-            new = old / (old + (1.0 - old) * math.exp(stride))
-            if not _EDGE < new < 1.0 - _EDGE:
-                continue
-            values[place] = math.copysign(new, signed)
-            fail_rows(data, child, parents)
-            score = noisy_or_fit(data, child, parents, data.backgrounds[child])
-            a, b = (shapes[2] + 1.0, shapes[3] + 1.0) if is_power else (2.0, 2.0)
-            if accept(score - current + _log_kernel(new, a, b) - _log_kernel(old, a, b), rng):
-                current = score
-                counts[1, 1] += 1
-            else:
-                values[place] = signed
-        total += current - _log_kernel(data.backgrounds[child], shapes[0], shapes[1])
-        total -= family_tilt(data, data.powers, child, parents, data.backgrounds[child])
-
+        _update_family(data, child, load_family(data, graph, child, child), counts, rng)
+        fit += log_likelihood(data, child, data.backgrounds[child])
+    _update_sign_odds(graph, data, rng)
     for first in (0, 2):
         count, logs, complements = 0, 0.0, 0.0
         for child in range(len(data.backgrounds)):
@@ -275,7 +279,7 @@ def _update_powers(graph: Graph, data: Powers, counts: Ints, rng: np.random.Gene
             inside = inside and bounds[first + 1, 0] <= new_b <= bounds[first + 1, 1]
             if inside and accept(gain, rng):
                 shapes[first], shapes[first + 1] = new_a, new_b
-    return total
+    return fit
 
 
 @helper
@@ -342,19 +346,18 @@ class NoisyOrLikelihood(Likelihood):
 
     def restore(self, snapshot: Draw, cache: Ints) -> Powers:
         codes, unset = discrete.padded_columns(self.observations, snapshot["filled"])
-        nodes, rows = codes.shape
+        nodes, rows = len(codes), LANES * max(1, -(-len(self.observations.codes) // LANES))
         return Powers(
             family=np.zeros(nodes + 1, np.int64),
             shapes=snapshot["shapes"].copy(),
             codes=codes,
             unset=unset,
-            backgrounds=snapshot["backgrounds"].copy(),
+            backgrounds=snapshot["backgrounds"].clip(2 * _EDGE, 1 - 2 * _EDGE),
             powers=snapshot["powers"].copy(),
             bonus=np.zeros((nodes, nodes)),
-            silence=np.zeros(nodes),
-            failing=np.zeros(rows),
-            blocked=np.zeros(rows),
-            chances=np.zeros(rows),
+            offset=np.zeros(nodes),
+            unblocked=np.zeros(rows),
+            idle=np.zeros(rows),
         )
 
     def snapshot(self, data: Powers) -> Draw:
@@ -396,10 +399,10 @@ class NoisyOrLikelihood(Likelihood):
 
     def update(self, graph: Graph, data: Powers, rng: np.random.Generator, tally: Tally) -> float:
         counts = np.zeros((2, 2), np.int64)
-        total = _update_powers(graph, data, counts, rng)
+        fit = _update_powers(graph, data, counts, rng)
         tally.add("sign", *counts[0])
         tally.add("powers", *counts[1])
-        return total
+        return fit
 
     def check_exact(self) -> None:
         rows, variables = self.observations.codes.shape
@@ -430,7 +433,7 @@ def _integrate(counts: Ints) -> Floats:
         density = np.exp((a - 1) * np.log(x) + (b - 1) * np.log1p(-x) - betaln(a, b))
         rules.append((1 - x[:, 0], density * weights[:, None] / 2))
     background, *failures = np.meshgrid(*(rule[0] for rule in rules), indexing="ij", sparse=True)
-    total, odds = np.full(1, -np.inf), grids[4]
+    evidence, odds = np.full(1, -np.inf), grids[4]
     for prevents in product((False, True), repeat=parents):
         likelihood = np.zeros(1)
         for causes, (absent, present) in zip(product((0, 1), repeat=parents), counts, strict=True):
@@ -448,5 +451,5 @@ def _integrate(counts: Ints) -> Floats:
         for _, weights in rules[1:]:
             mass = (mass * weights).sum(axis=-2)
         signs = sum(prevents) * np.log(odds) - parents * np.log1p(odds)
-        total = np.logaddexp(total, top + np.log(mass).reshape(-1, 1) + signs)
-    return total.ravel()
+        evidence = np.logaddexp(evidence, top + np.log(mass).reshape(-1, 1) + signs)
+    return evidence.ravel()

@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 
 from irm.arrays import Bools, Floats, Ints
-from irm.compiled.jit import helper, kernel
+from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.random import choose, log_sum
-from irm.structure.arrays import Families, Graph
-from irm.structure.likelihoods.families import family_score, load_family
+from irm.structure.arrays import Families
 from irm.structure.priors.classes import Census, put, recount, weigh_classes
 
 BASE_RATE, STRENGTH, SIGN = range(3)
@@ -35,9 +34,12 @@ class Rated(Families):
     shared: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     #: The logs of 1 less the share of doubt, and of that share.
     trust: Floats = field(default_factory=lambda: np.zeros(0))
+    #: By child and parent: a key for the edge's power and block, and its tilt. It is cleared
+    #: whenever the priors change.
+    remembered: Floats = field(default_factory=lambda: np.zeros((0, 0, 0)))
 
 
-@helper
+@inlined
 def block_of(effect: Any, cause: Any) -> Any:
     """Numbers the pairs of roles, square by square. It also takes arrays outside a kernel."""
     top = np.maximum(effect, cause)
@@ -49,14 +51,25 @@ def _tilt(
     stated: Floats, trust: Floats, kind: int, block: int, first: float, second: float, shared: float
 ) -> float:
     own = stated[kind, block, FIRST] * first + stated[kind, block, SECOND] * second
-    return log_sum(trust[0] + own + stated[kind, block, CONSTANT] - shared, trust[1])
+    own += trust[0] + stated[kind, block, CONSTANT] - shared
+    return own if trust[1] < own - 40.0 else log_sum(own, trust[1])
 
 
-@helper
+@inlined
 def _is_stated(data: Rated, kind: int, child: int, parent: int) -> bool:
     if len(data.roles) == 0 or not data.told[child, parent]:
         return False
     return data.stated[kind, block_of(data.roles[child], data.roles[parent]), IS_STATED] > 0
+
+
+@helper
+def _feature_tilt(
+    data: Rated, kind: int, child: int, parent: int, first: float, second: float
+) -> float:
+    shared = data.shared[kind, FIRST] * first + data.shared[kind, SECOND] * second
+    shared += data.shared[kind, CONSTANT]
+    block = block_of(data.roles[child], data.roles[parent])
+    return _tilt(data.stated, data.trust, kind, block, first, second, shared)
 
 
 @helper
@@ -66,21 +79,37 @@ def _value_tilt(data: Rated, kind: int, child: int, parent: int, value: float) -
     first, second = 1.0 * (value < 0), 1.0 * (value > 0)
     if kind != SIGN:
         first, second = math.log(abs(value)), math.log(1.0 - abs(value))
-    shared = data.shared[kind, FIRST] * first + data.shared[kind, SECOND] * second
-    shared += data.shared[kind, CONSTANT]
-    block = block_of(data.roles[child], data.roles[parent])
-    return _tilt(data.stated, data.trust, kind, block, first, second, shared)
+    return _feature_tilt(data, kind, child, parent, first, second)
 
 
-@helper
-def family_tilt(data: Rated, powers: Floats, child: int, parents: int, background: float) -> float:
-    """Of the child's background, and of the powers of the first so many of `data.family`."""
-    total = _value_tilt(data, BASE_RATE, child, child, background)
-    for place in range(parents):
-        parent = data.family[place]
-        for kind in range(STRENGTH, SIGN + 1):
-            total += _value_tilt(data, kind, child, parent, powers[child, parent])
-    return total
+@inlined
+def rate_tilt(data: Rated, child: int, log_present: float, log_absent: float) -> float:
+    """Of the child's background, given its logarithm and that of its complement."""
+    if not _is_stated(data, BASE_RATE, child, child):
+        return 0.0
+    return _feature_tilt(data, BASE_RATE, child, child, log_present, log_absent)
+
+
+@inlined
+def edge_tilt(data: Rated, child: int, parent: int, power: float) -> float:
+    """Of an edge's strength and sign."""
+    if len(data.roles) == 0:
+        return 0.0
+    key = power + 2.0 * block_of(data.roles[child], data.roles[parent])
+    if data.remembered[child, parent, 0] != key:
+        tilt = _value_tilt(data, STRENGTH, child, parent, power)
+        data.remembered[child, parent, 1] = tilt + _value_tilt(data, SIGN, child, parent, power)
+        data.remembered[child, parent, 0] = key
+    return data.remembered[child, parent, 1]
+
+
+@inlined
+def background_shapes(data: Rated, child: int) -> tuple[float, float]:
+    """Of the Beta prior that the child's background most likely comes from."""
+    if _is_stated(data, BASE_RATE, child, child) and data.trust[0] > data.trust[1]:
+        block = block_of(data.roles[child], data.roles[child])
+        return data.stated[BASE_RATE, block, FIRST] + 1, data.stated[BASE_RATE, block, SECOND] + 1
+    return data.shapes[0], data.shapes[1]
 
 
 @helper
@@ -112,22 +141,6 @@ def typical_power(data: Rated, a: float, b: float, preventive: float) -> tuple[f
         return a / (a + b), a + b, preventive
     mean, squares = mean / arcs, squares / arcs
     return mean, mean * (1 - mean) / (squares - mean**2) - 1, 0.05 + 0.9 * prevents / arcs
-
-
-@helper
-def recast(graph: Graph, data: Families, node: int, label: int, known: int) -> float:
-    """Let the score see the node in this class, and return what that adds to the graph's."""
-    if len(data.roles) == 0 or data.roles[node] == min(label, known):
-        return 0.0
-    gain = 0.0
-    for after in range(2):
-        gain = -gain
-        for child in range(len(graph.degree)):
-            if child == node or graph.edge[node, child]:
-                gain += family_score(data, child, load_family(data, graph, child, child))
-        if not after:
-            data.roles[node] = min(label, known)
-    return gain
 
 
 @kernel

@@ -13,7 +13,7 @@ from irm.probability.beta_binomial import log_block
 from irm.probability.restaurant import log_class, log_count, log_opening, log_pull
 from irm.structure.arrays import Classes
 
-COUNT, GIBBS, SPLIT_MERGE, SETTINGS, BLOCKS = range(5)
+GIBBS, SPLIT_MERGE, SETTINGS, BLOCKS = range(4)
 #: The columns of `Census.incidence`.
 OTHER, WAY, CELL = 0, 1, 2
 LINKS, PAIRS = 0, 1
@@ -369,19 +369,22 @@ def _draw_blocks(census: Census, top: int, rng: np.random.Generator) -> None:
 
 
 @kernel
-def move_classes(move: int, census: Census, bounds: Floats, rng: np.random.Generator) -> float:
-    """One of the moves, which share a kernel so that their helpers are compiled once.
-
-    SETTINGS returns the log prior, GIBBS and SPLIT_MERGE the number of changes, and the others
-    a bound on the labels in use.
-    """
-    top = recount(census)
-    if move == GIBBS:
-        return _update_classes(census, top, rng)
-    if move == SPLIT_MERGE:
-        return _split_or_merge(census, top, rng)
-    if move == SETTINGS:
-        return _update_settings(census, top, bounds, rng)
-    if move == BLOCKS:
+def move_classes(
+    effort: Ints, census: Census, bounds: Floats, changes: Ints, rng: np.random.Generator
+) -> tuple[int, float]:
+    """Each move as often as `effort` says, in turns. They share a kernel so that their helpers are
+    compiled once. Returns a bound on the labels in use and, after SETTINGS, the log prior."""
+    top, log_prior = recount(census), 0.0
+    for turn in range(max(effort[GIBBS], effort[SPLIT_MERGE], effort[SETTINGS])):
+        if turn < effort[GIBBS]:
+            changes[GIBBS] += _update_classes(census, top, rng)
+            top = recount(census)
+        if turn < effort[SPLIT_MERGE]:
+            changes[SPLIT_MERGE] += _split_or_merge(census, top, rng)
+            top = recount(census)
+        if turn < effort[SETTINGS]:
+            log_prior = _update_settings(census, top, bounds, rng)
+            top = recount(census) if census.values.shape[1] else top
+    if effort[BLOCKS]:
         _draw_blocks(census, top, rng)
-    return top
+    return top, log_prior

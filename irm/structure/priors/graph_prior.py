@@ -63,11 +63,6 @@ class GraphPrior:
         """Whether variables have classes to infer."""
         return self.can_open or self.binding
 
-    @property
-    def strong(self) -> bool:
-        """Whether it can freeze a poor arrangement, so that a start must bring it in slowly."""
-        return self.ordered or bool(self.schema_classes)
-
 
 def doublings(bounds: Sequence[float] | Floats) -> Floats:
     low, high = bounds

@@ -6,15 +6,14 @@ from contextlib import contextmanager
 import numpy as np
 from scipy.special import gammaln
 
-from irm.arrays import Floats
+from irm.arrays import Floats, Ints
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.probability.beta_binomial import log_marginal, new_memo
-from irm.structure.arrays import IMPOSSIBLE, Classes
+from irm.structure.arrays import IMPOSSIBLE, REQUIRED, Classes
 from irm.structure.priors import schema_mixture
 from irm.structure.priors.classes import (
     BLOCKS,
-    COUNT,
     GIBBS,
     LINKS,
     PAIRS,
@@ -55,9 +54,11 @@ class ClassModel:
         #: By variable and class: `affinity`, with the attributes under drawn distributions.
         self.affinity = prior.affinity
         self.rates = None if prior.rates is None else Rates(prior.rates, prior.known)
-        self._stray, self._rounds_left = 0.0, 0
+        self._rounds_left, self._jumps = 0, False
         self.moves = {"class": GIBBS} if prior.sorts else {}
         self.moves |= {"split_merge": SPLIT_MERGE} if prior.can_open else {}
+        #: Without a schema the classes mix more slowly than the edges, and their moves are cheap.
+        self.turns = 1 if prior.known else 4
         of, labels, layers = snapshot["of"], len(snapshot["position"]), len(prior.extra)
         first, incidence = prior.placements.incidence
         link, gap = np.zeros((2, layers, labels, labels))
@@ -104,6 +105,9 @@ class ClassModel:
     def join(self, member: Member) -> Classes:
         """Count the next graph from now on. Returns the prior as its moves see it."""
         self.members.append(member)
+        # A reinsertion moves one variable in one graph, which these may not allow.
+        tied = (member.graph.rule == REQUIRED).any() or not self.prior.extra[:, 1].all()
+        self._jumps |= self.prior.binding and (tied or self.prior.placements.appearances.max() > 1)
         return member.open_view(self.prior, self.census)
 
     @contextmanager
@@ -128,12 +132,12 @@ class ClassModel:
         self._read_graphs()
         if self.prior.doubtful:
             self._draw_doubts(self.prior.doubtful, rng)
-        top = int(move_classes(BLOCKS, self.census, self.prior.bounds, rng))
+        top = self._apply({BLOCKS: 1}, rng)[0]
         self.affinity = self.census.affinity
         if self.prior.attributes.names:
             rows = np.minimum(np.arange(top), self.prior.known)
             self.affinity = self.affinity[:, rows] + self._draw_attributes(top, rng)
-        if self.prior.binding and self.prior.placements.appearances.max() > 1:
+        if self._jumps:
             if self.rates:
                 for member in self.members:
                     self.rates.brief(member, self.census.of)
@@ -146,29 +150,25 @@ class ClassModel:
             self.move_now(rng, tally)
 
     def move_now(self, rng: np.random.Generator, tally: Tally) -> None:
-        self._rounds_left = 0
-        if not self.prior.flat:
-            self._read_graphs()
-            tilt = 0.0
-            for name, move in self.moves.items():
-                if self.rates and move == GIBBS:
-                    changes, tilt = self.rates.move_classes(self.members, self.census, rng)
-                else:
-                    changes = int(move_classes(move, self.census, self.prior.bounds, rng))
-                tally.add(name, len(self.census.of) if move == GIBBS else 1, changes)
-            self.log_prior = tilt + move_classes(SETTINGS, self.census, self.prior.bounds, rng)
-
-    def soften(self, stray: float) -> None:
-        """For a start: let links that the prior rules out, or nearly, occur at this rate."""
-        self.census.settings[3] = np.log(stray) if stray else IMPOSSIBLE
-        self._stray = 0.0 if self.prior.binding else stray
-        self.census.extra[:] = self._extra()
+        if self.prior.flat:
+            return
+        self._read_graphs()
+        tilt, effort = 0.0, dict.fromkeys([*self.moves.values(), SETTINGS], self.turns)
         if self.rates:
-            self.rates.set_doubt(max(stray, self.doubts[2]))
+            moved, tilt = self.rates.move_classes(self.members, self.census, rng)
+            tally.add("class", len(self.census.of), moved)
+            effort[GIBBS] = 0
+        _, log_prior, changes = self._apply(effort, rng)
+        self.log_prior = tilt + log_prior
+        for name, move in self.moves.items():
+            tally.add(
+                name, effort[move] * (len(self.census.of) if move == GIBBS else 1), changes[move]
+            )
 
-    def _extra(self) -> Floats:
-        extra = self.prior.extra
-        return extra + self._stray * extra.sum(axis=1, keepdims=True)
+    def _apply(self, effort: dict[int, int], rng: np.random.Generator) -> tuple[int, float, Ints]:
+        turns, changes = np.zeros((2, BLOCKS + 1), np.int64)
+        turns[list(effort)] = list(effort.values())
+        return *move_classes(turns, self.census, self.prior.bounds, changes, rng), changes
 
     def _read_graphs(self) -> None:
         np.concatenate([member.graph.edge.ravel() for member in self.members], out=self.census.edge)
@@ -186,12 +186,12 @@ class ClassModel:
     def _draw_doubts(self, said: Doubtful, rng: np.random.Generator) -> None:
         """Gibbs on the shares of doubt, and then on which statements hold."""
         prior, census, known = self.prior, self.census, self.prior.known
-        move_classes(COUNT, census, prior.bounds, rng)
+        self._apply({}, rng)  # to count the links
         evidence = said.recalled[np.arange(len(census.of)), np.minimum(census.of, known)]
         self.doubts[0] = schema_mixture.draw_share(said.doubt, evidence, rng)
         census.affinity[:] = prior.affinity + schema_mixture.tempered(said.recalled, self.doubts[0])
 
-        extra, (a, b) = self._extra()[0], census.settings[1:3]
+        extra, (a, b) = prior.extra[0], census.settings[1:3]
         links, pairs = (census.counts[0, :known, :known, kind] for kind in (LINKS, PAIRS))
         blocks = log_marginal(a + extra[0], b + extra[1], links, pairs - links)
         blocks -= log_marginal(a, b, links, pairs - links)
@@ -209,7 +209,7 @@ class ClassModel:
 
         if self.rates:
             self.doubts[2] = self.rates.draw_doubt(said.doubt, self.members, census.of, rng)
-            self.rates.set_doubt(max(self._stray, self.doubts[2]))
+            self.rates.set_doubt(self.doubts[2])
 
     def _attribute_evidence(self, shapes: Floats) -> Floats:
         """By schema class and attribute, the log probability of its members' values."""

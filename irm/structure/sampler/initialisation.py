@@ -1,147 +1,99 @@
 """Finding a chain's starting point. Nothing here needs to leave the posterior invariant.
 
-A strong prior on classes freezes whatever arrangement it meets first. So the graph is found
-under the sparse prior, classes come in next, and a schema or an order last, softly at first.
+The likelihood is annealed, from the worth of a few rows to that of all. So classes sort themselves
+while edges are still loose, and edges find their directions before they harden.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from irm.arrays import Floats, Ints
 from irm.chains import Draw
 from irm.structure.arrays import IMPOSSIBLE, REQUIRED
-from irm.structure.priors.graph_prior import plain_prior
+from irm.structure.priors.graph_prior import GraphPrior, plain_prior
 from irm.structure.problem import Problem
 from irm.structure.sampler.class_model import random_classes
 from irm.structure.sampler.feasibility import lawful_start
-from irm.structure.sampler.initial_classes import class_scores
 from irm.structure.sampler.moves import Moves, Pause
-from irm.structure.sampler.state import GraphState, snapshot_of, states_of
+from irm.structure.sampler.state import snapshot_of, states_of
 
 ROUNDS = 60
-_ATTEMPTS = 3
-_LABELLINGS = 16
-#: The powers of the guess at the classes, stage by stage.
-_HOLDING = (8.0, 3.0, 1.0)
-#: Annealing begins with the likelihood worth so many rows.
-_FIRST_ROWS = 50
-
-
-@dataclass(frozen=True, eq=False)
-class _Stage:
-    """All the systems, under one prior."""
-
-    problems: Sequence[Problem]
-    caches: Sequence[Ints]
-    rng: np.random.Generator
-    pause: Pause
-
-    def under(self, kind: str) -> "_Stage":
-        prior = plain_prior(kind, self.problems[0].prior.placements)
-        return replace(self, problems=[replace(problem, prior=prior) for problem in self.problems])
-
-    def states(self, snapshots: Sequence[Draw], classes: Draw | None = None) -> list[GraphState]:
-        changed = [snapshot | (classes or {}) for snapshot in snapshots]
-        return states_of(self.problems, changed, self.caches)
-
-    def snapshots(self, states: Sequence[GraphState]) -> list[Draw]:
-        return list(map(snapshot_of, self.problems, states))
-
-    def run(self, states: Sequence[GraphState], inverse_temperatures: Sequence[float]) -> None:
-        moves = list(map(Moves, self.problems))
-        for inverse_temperature in inverse_temperatures:
-            for own, state in zip(moves, states, strict=True):
-                own.round(state, self.rng, self.pause, inverse_temperature)
-
-    def typical_log_joint(self, states: Sequence[GraphState]) -> float:
-        total = 0.0
-        for _ in range(ROUNDS // 2):
-            self.run(states, [1.0])
-            total += states[0].model.log_prior + sum(state.log_likelihood for state in states)
-        return total / (ROUNDS // 2)
+#: Classes find their places while the likelihood is worth between so many rows.
+_FEW_ROWS, _SOME_ROWS = 8, 50
+_LABELLINGS, _STRAY_LINKS = 16, 0.03
 
 
 def find_starts(
     problems: Sequence[Problem], caches: Sequence[Ints], rng: np.random.Generator, pause: Pause
 ) -> list[Draw]:
     """A snapshot for each of the systems that share a prior."""
-    stage, prior = _Stage(problems, caches, rng, pause), problems[0].prior
-    lawful: list[Draw] = []
-    for _ in range(_ATTEMPTS):
-        found = _anneal(stage.under("sparse"))
-        if not prior.sorts:
-            return stage.snapshots(stage.states(found, random_classes(prior, rng)))
-        blocks = stage.under("blocks") if prior.strong else stage
-        states = _label(blocks, found)
-        blocks.run(states, [1.0] * (ROUNDS // 2 if prior.known else ROUNDS))
-        if prior.strong:
-            states = _label(stage, blocks.snapshots(states))
-            _harden(stage, states)
-        if prior.rates is not None and not prior.binding:
-            rivals = states, _from_frequencies(stage, prior.rates)
-            states = max(rivals, key=stage.typical_log_joint)
-        if states[0].model.log_prior > IMPOSSIBLE / 2:
-            return stage.snapshots(states)
-        lawful = lawful or lawful_start(problems, states[0].model.snapshot())
-    return _anneal(stage, lawful)
+    prior, rows = problems[0].prior, max(1, *(len(p.observations.codes) for p in problems))
+    few, some = min(1.0, _FEW_ROWS / rows), min(1.0, _SOME_ROWS / rows)
+    blanks = [p.likelihood.blank(rng) | {"edge": p.rule == REQUIRED} for p in problems]
+
+    def run(
+        under: GraphPrior, snapshots: Sequence[Draw], steps: Floats, soft: bool = False
+    ) -> tuple[list[Draw], bool]:
+        """The snapshots after a round at each inverse temperature, and whether they are lawful.
+        If `soft`, links that the prior rules out are phased out in the first two thirds."""
+        own = [replace(problem, prior=under) for problem in problems]
+        states, moves = states_of(own, snapshots, caches), list(map(Moves, own))
+        for step, inverse_temperature in enumerate(steps.tolist()):
+            hardness = 1.5 * step / len(steps) if soft else 1
+            stray = np.log(_STRAY_LINKS) * 30**hardness if hardness < 1 else IMPOSSIBLE
+            states[0].model.census.settings[3] = stray
+            for system, state in zip(moves, states, strict=True):
+                system.round(state, rng, pause, inverse_temperature)
+        return list(map(snapshot_of, own, states)), states[0].model.log_prior > IMPOSSIBLE / 2
+
+    def with_classes(snapshots: Sequence[Draw], under: GraphPrior) -> list[Draw]:
+        classes = random_classes(under, rng)
+        return [snapshot | classes for snapshot in snapshots]
+
+    cooling = np.geomspace(some, 1, ROUNDS if some == 1 else 2 * ROUNDS)
+    if prior.schema_classes and prior.placements.appearances.max() == 1:
+        sorting = np.geomspace(few, some, 3 * ROUNDS)
+        found = run(_at_its_word(prior), with_classes(blanks, prior), sorting)[0]
+        found, lawful = run(prior, found, cooling[:: 2 if some == 1 else 1])
+    else:
+        # Classes that are free to form would gather around whatever edges came first, and a
+        # variable with several nodes cannot be reinserted. So the edges are found without classes.
+        sparse = plain_prior("sparse", prior.placements)
+        found = run(sparse, with_classes(blanks, sparse), cooling)[0]
+        labellings = range(_LABELLINGS if prior.schema_classes or prior.ordered else 1)
+        tried = (_label(problems, with_classes(found, prior), caches, rng) for _ in labellings)
+        found, strict = max(tried, key=lambda one: one[0])[1], len(labellings) > 1
+        found, lawful = run(prior, found, np.ones(2 * ROUNDS if strict else ROUNDS // 2), strict)
+    if lawful:
+        return found
+    given = lawful_start(problems, found[0])
+    found = [old | blank | own for old, blank, own in zip(found, blanks, given, strict=True)]
+    return run(prior, found, cooling)[0]
 
 
-def _anneal(stage: _Stage, given: Sequence[Draw] = ()) -> list[Draw]:
-    """From the given edges and classes, or else from only the required edges."""
-    blanks = [p.likelihood.blank(stage.rng) | {"edge": p.rule == REQUIRED} for p in stage.problems]
-    classes = random_classes(stage.problems[0].prior, stage.rng)
-    states = stage.states(
-        [classes | blank | (given[n] if given else {}) for n, blank in enumerate(blanks)]
-    )
-    rows = max(len(problem.observations.codes) for problem in stage.problems)
-    first = min(1.0, _FIRST_ROWS / max(rows, 1))
-    stage.run(states, np.geomspace(first, 1, ROUNDS if first == 1 else 2 * ROUNDS).tolist())
-    return stage.snapshots(states)
+def _label(
+    problems: Sequence[Problem],
+    snapshots: Sequence[Draw],
+    caches: Sequence[Ints],
+    rng: np.random.Generator,
+) -> tuple[float, list[Draw]]:
+    """A short run over the classes alone, in which links that the prior rules out are merely rare.
+    Returns its log prior, and the snapshots."""
+    states = states_of(problems, snapshots, caches)
+    model = states[0].model
+    model.census.settings[3] = np.log(_STRAY_LINKS)
+    for _ in range(8):
+        model.move_now(rng, states[0].tally)
+    return model.log_prior, list(map(snapshot_of, problems, states))
 
 
-def _from_frequencies(stage: _Stage, rates: Floats) -> list[GraphState]:
-    """The graphs grow under the schema, undoubted and with the guessed classes held at first."""
-    prior, scores = stage.problems[0].prior, class_scores(stage.problems, rates)
-    blanks = [p.likelihood.blank(stage.rng) | {"edge": p.rule == REQUIRED} for p in stage.problems]
-    found: list[Draw] = []
-    for weight in _HOLDING:
-        affinity = prior.affinity + weight * np.pad(scores, ((0, 0), (0, 1)), constant_values=-3)
-        held = replace(prior, affinity=affinity, doubtful=None)
-        own = replace(stage, problems=[replace(p, prior=held) for p in stage.problems])
-        states = own.states(found) if found else own.states(blanks, random_classes(held, stage.rng))
-        own.run(states, [1.0] * (ROUNDS // 2))
-        found = own.snapshots(states)
-    return stage.states(found)
-
-
-def _label(stage: _Stage, found: Sequence[Draw]) -> list[GraphState]:
-    """The found graphs, with the best of several short runs over the classes alone."""
-    prior = stage.problems[0].prior
-
-    def attempt(_: int) -> list[GraphState]:
-        stage.pause()
-        states = stage.states(found, random_classes(prior, stage.rng))
-        model = states[0].model
-        model.soften(0.03)
-        for _ in range(8):
-            if prior.doubtful:
-                model.draw_blocks(stage.rng)
-            model.move_now(stage.rng, states[0].tally)
-        return states
-
-    attempts = range(_LABELLINGS if prior.strong else 2)
-    return max(map(attempt, attempts), key=lambda states: states[0].model.log_prior)
-
-
-def _harden(stage: _Stage, states: Sequence[GraphState]) -> None:
-    """Stray links start at twice the graphs' density. The more variables a schema does not
-    know for sure, the more slowly they are phased out."""
-    prior = stage.problems[0].prior
-    unknown = float((~prior.affinity.any(axis=1)).mean()) if prior.known else 0.0
-    first = float(np.clip(2 * np.mean([state.graph.edge.mean() for state in states]), 0.01, 0.2))
-    slowly = np.geomspace(first, first / 30, round(ROUNDS * (1 + 4 * unknown)))
-    for stray in [*slowly, *np.geomspace(first / 30, 1e-6, 15), *[1e-200] * 5, *[0] * 5]:
-        states[0].model.soften(stray)
-        stage.run(states, [1.0])
+def _at_its_word(prior: GraphPrior) -> GraphPrior:
+    """A schema without doubt, and with no pull toward open classes of unequal sizes. While the
+    data say little, either would let the classes wander off to where the data cannot follow."""
+    sizes = prior.size_prior
+    if prior.binding:
+        sizes = np.where(sizes.min(axis=1, keepdims=True) > IMPOSSIBLE / 2, 0, sizes)
+    affinity = prior.affinity + (prior.doubtful.recalled if prior.doubtful else 0)
+    return replace(prior, size_prior=sizes, affinity=affinity, doubtful=None)

@@ -6,23 +6,16 @@ import numpy as np
 
 from irm.structure.likelihoods.base import Pause as Pause
 from irm.structure.problem import Problem
-from irm.structure.sampler.kernels import entry, jumps
+from irm.structure.sampler.kernels import entry
 from irm.structure.sampler.kernels.reseating import stand_in
 from irm.structure.sampler.state import GraphState
 
 #: How often a round tries each graph move, as `entry.move_graph` counts: given the classes and
 #: block probabilities, and then with the variables reseated.
-EFFORT = {
-    "edge": 1,
-    "swap_parent": 1,
-    "trade": 0.5,
-    "turn": 0.5,
-    "rewire": 2,
-    "flip": 1,
-    "path": 1,
-    "reverse": 0.1,
-}
+EFFORT = {"edge": 1, "swap_parent": 1, "trade": 0.5, "flip": 1, "path": 1, "reverse": 0.1}
 RESEATED_EFFORT = {"flip": 1, "path": 2, "reverse": 0.1}
+#: A schema settles most directions, so its rounds spend their time on reinsertions instead.
+UNDER_A_SCHEMA = {"trade": 0.2, "reverse": 0.03}
 
 
 class Moves:
@@ -31,15 +24,21 @@ class Moves:
         codes, prior = problem.observations.codes, problem.prior
         # Children for each kernel call, so that a call takes about 0.1 s or less.
         self.step = max(1, 50_000_000 // ((problem.nodes + 200) * (len(codes) + 200)))
+        alone = len(prior.placements.graphs) == 1 and not problem.placement.lags
+        self.effort = EFFORT | (UNDER_A_SCHEMA if prior.schema_classes else {})
+        reseats = prior.sorts and alone and not prior.schema_classes
+        self.reseated_effort = RESEATED_EFFORT if reseats else {}
         # Only the class model can move a variable that has several nodes.
         own = (prior.placements.appearances[problem.placement.variable] == 1).any()
-        alone = len(prior.placements.graphs) == 1 and not problem.placement.lags
-        self.effort = EFFORT | ({} if prior.sorts and own else {"turn": 0})
-        # A reseating knows nothing of what the classes say of rates.
-        reseats = prior.sorts and alone and prior.rates is None
-        self.effort |= {} if prior.known > 1 and own else {"rewire": 0}
-        self.reseated_effort = RESEATED_EFFORT if reseats else {}
-        self.jumps = prior.binding and own
+        #: Tries for each variable, while edges are loose. One costs a few scores for each other.
+        self.reinsertions = float(prior.sorts and own) * min(1, 100 / problem.nodes)
+        self.reinsertions *= np.clip(160 / problem.nodes, 1, 4) if prior.schema_classes else 1
+
+    def _looseness(self, inverse_temperature: float) -> float:
+        """With many rows for each variable the edges are firm, and summing gains little."""
+        likelihood = self.problem.likelihood
+        rows = len(likelihood.observations.codes) * inverse_temperature / likelihood.dispersion
+        return max(0.1, min(1.0, 2 * (max(self.problem.nodes, 30) / max(rows, 1)) ** 2))
 
     def round(
         self,
@@ -57,9 +56,8 @@ class Moves:
         self, state: GraphState, rng: np.random.Generator, pause: Pause, inverse_temperature: float
     ) -> None:
         with self.problem.likelihood.scoring(state.graph, state.data, rng):
-            self.apply(self.effort, False, state, rng, pause, inverse_temperature)
-            if self.jumps:
-                jumps.jump(state.graph, state.data, state.classes, inverse_temperature, rng)
+            effort = {"reinsert": self.reinsertions * self._looseness(inverse_temperature)}
+            self.apply(effort | self.effort, False, state, rng, pause, inverse_temperature)
             # Last, because it leaves the drawn block probabilities stale.
             if self.reseated_effort:
                 self.apply(self.reseated_effort, True, state, rng, pause, inverse_temperature)
@@ -75,7 +73,15 @@ class Moves:
     ) -> None:
         nodes, tries = self.problem.nodes, [effort.get(name, 0) for name in entry.GRAPH_MOVES]
         classes = stand_in(state.classes, nodes) if reseating else state.classes
-        arrays = state.graph, state.data, classes, state.pool, state.draft, state.model.census
+        arrays = (
+            state.graph,
+            state.data,
+            classes,
+            state.pool,
+            state.draft,
+            state.blanket,
+            state.model.census,
+        )
         counts = np.zeros((len(tries), 2), np.int64)
         for start in range(0, nodes, self.step):
             pause()

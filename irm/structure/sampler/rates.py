@@ -74,7 +74,7 @@ class Rates:
         np.fill_diagonal(told, placement.lag == 0)
         arrays: dict[str, Any] = {"told": told, "stated": self.stated, "trust": self.trust}
         arrays |= {"roles": np.zeros(len(told), np.int64), "shared": np.zeros((3, 3))}
-        return replace(data, **arrays)
+        return replace(data, **arrays | {"remembered": np.zeros((*told.shape, 2))})
 
     def set_doubt(self, share: float) -> None:
         self.trust[:] = math.log1p(-share), _log(share)
@@ -85,6 +85,7 @@ class Rates:
         *shapes, odds = data.shapes.tolist()
         signs = math.log(odds), 0, -math.log1p(odds)
         data.shared[:] = _beta(*shapes[:2]), _beta(*shapes[2:]), signs
+        data.remembered.fill(0)
 
     def values(self, members: Sequence[Member], of: Ints) -> Values:
         owners, features = [], []

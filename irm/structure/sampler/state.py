@@ -13,6 +13,7 @@ from irm.structure.arrays import Classes, Families, Graph
 from irm.structure.problem import Problem
 from irm.structure.sampler.class_model import ClassModel
 from irm.structure.sampler.kernels.drafts import Draft, new_draft
+from irm.structure.sampler.kernels.reinsertion import Blanket, new_blanket
 from irm.structure.sampler.kernels.reversal import ParentPool, new_pool
 from irm.structure.sampler.members import Member
 
@@ -26,6 +27,7 @@ class GraphState:
     classes: Classes
     pool: ParentPool
     draft: Draft
+    blanket: Blanket
     tally: Tally
     #: The graph after each round of the last sweep, as rows of parents padded with -1.
     graphs: NDArray[np.int16]
@@ -70,7 +72,11 @@ def states_of(
         pool = new_pool(problem.nodes, problem.likelihood.pool_size)
         graphs = np.full((rounds, *graph.parents.shape), -1, np.int16)
         draft, tally = new_draft(problem.nodes), Tally([snapshot])
-        states.append(GraphState(graph, data, model, classes, pool, draft, tally, graphs))
+        states.append(
+            GraphState(
+                graph, data, model, classes, pool, draft, new_blanket(problem.nodes), tally, graphs
+            )
+        )
     return states
 
 

@@ -28,7 +28,7 @@ from irm.structure.sampler.moves import RESEATED_EFFORT, Moves
 from irm.structure.sampler.single import StructureSampler
 
 ROUNDS, BATCHES, MAX_Z = 3200, 40, 4.5
-GRAPH_MOVES = [(name, False) for name in entry.GRAPH_MOVES if name != "rewire"]
+GRAPH_MOVES = [(name, False) for name in entry.GRAPH_MOVES]
 GRAPH_MOVES += [(name, True) for name in RESEATED_EFFORT]
 NAMES = ("a", "b", "c", "d")
 PLACEMENTS = Placements.of([NAMES])
@@ -57,6 +57,10 @@ def learned():
 def problem_of(prior="blocks", noisy=False, rows=ROWS, gaps=False, rules=((), ()), **options):
     if prior == "learned":
         graph_prior = schema_prior(learned(), PLACEMENTS)
+    elif prior == "closed":
+        disease = irm.Schema.load("disease")
+        sized = (replace(c, size=n) for c, n in zip(disease.classes, (1, 2, 1), strict=True))
+        graph_prior = schema_prior(replace(disease, classes=tuple(sized)), PLACEMENTS)
     elif prior in irm.Schema.built_in():
         graph_prior = schema_prior(irm.Schema.load(prior), PLACEMENTS)
     else:
@@ -165,16 +169,21 @@ def test_reseating_under_priors_with_an_order_or_known_classes(prior):
         ("learned", False, {"rules": ([("a", "b")], [("c", "d")]), "max_parents": 2}),
         ("learned", True, {}),
         ("disease", False, {}),
+        ("disease", False, {"rules": ([("a", "b")], []), "max_parents": 1}),
+        ("essentialist", False, {}),
+        ("closed", False, {}),
+        ("closed", True, {}),
+        ("ordered", False, {}),
     ],
 )
-def test_rewiring_among_a_schemas_classes(prior, noisy, options):
+def test_reinsertion_among_a_schemas_classes(prior, noisy, options):
     problem = problem_of(prior, noisy, ROWS * (2 - noisy), **options)
-    assert worst_z(problem, SomeMoves(problem, "rewire")) < MAX_Z
+    assert worst_z(problem, SomeMoves(problem, "reinsert")) < MAX_Z
 
 
-def test_rewiring_with_an_inverted_likelihood_fails():
+def test_reinsertion_with_an_inverted_likelihood_fails():
     problem = problem_of("learned", rows=ROWS * 2)
-    assert worst_z(problem, SomeMoves(problem, "rewire", inverse_temperature=-1.0)) > MAX_Z
+    assert worst_z(problem, SomeMoves(problem, "reinsert", inverse_temperature=-1.0)) > MAX_Z
 
 
 class WrongHastings(SomeMoves):
@@ -196,7 +205,7 @@ def test_a_wrong_hastings_term_fails():
 def test_each_class_move(prior, name):
     problem = problem_of(prior, fixed=(1.7, (0.4, 0.6)))
     moves = Moves(problem)
-    moves.effort, moves.reseated_effort = {"edge": 1}, {}
+    moves.effort, moves.reseated_effort = {"edge": 1, "reinsert": 0}, {}
     assert worst_z(problem, moves, {name: getattr(classes, name)}) < MAX_Z
 
 
@@ -254,7 +263,7 @@ def test_the_kernels_run_as_plain_python_with_every_index_checked():
     script = (
         "import runpy, sys, irm.structure.sampler.initialisation as start\n"
         "tests, start.ROUNDS = runpy.run_path(sys.argv[1]), 4\n"
-        "for case in [('blocks', True), ('ordered',), ('learned',), ('essentialist',)]:\n"
+        "for case in [('blocks', True), ('ordered',), ('learned',), ('closed',)]:\n"
         "    problem = tests['problem_of'](*case, gaps=True)\n"
         "    for state in tests['walk'](problem, tests['Moves'](problem), 30):\n"
         "        assert -1e3 < state.log_likelihood + state.model.log_prior < 1e3\n"

@@ -10,13 +10,12 @@ from irm.structure.priors.classes import Census
 from irm.structure.sampler.kernels.drafts import Draft, copy_family, differs
 from irm.structure.sampler.kernels.flips import flip, trade
 from irm.structure.sampler.kernels.graphs import adjacent, swap_parents, update_edges
+from irm.structure.sampler.kernels.reinsertion import Blanket, reinsert
 from irm.structure.sampler.kernels.reseating import reseat, take_census
 from irm.structure.sampler.kernels.reversal import ParentPool, reverse_edge
-from irm.structure.sampler.kernels.rewiring import rewire_node
-from irm.structure.sampler.kernels.turning import turn_node
 
-GRAPH_MOVES = ("edge", "swap_parent", "trade", "turn", "rewire", "flip", "path", "reverse")
-EDGE, SWAP_PARENT, TRADE, TURN, REWIRE, FLIP, PATH, REVERSE = range(len(GRAPH_MOVES))
+GRAPH_MOVES = ("reinsert", "edge", "swap_parent", "trade", "flip", "path", "reverse")
+REINSERT, EDGE, SWAP_PARENT, TRADE, FLIP, PATH, REVERSE = range(len(GRAPH_MOVES))
 
 
 @kernel
@@ -27,6 +26,7 @@ def move_graph(
     classes: Classes,
     pool: ParentPool,
     draft: Draft,
+    blanket: Blanket,
     census: Census,
     reseating: bool,
     inverse_temperature: float,
@@ -40,9 +40,11 @@ def move_graph(
     edges. A row of `counts` gains how often it proposed a change, and how often it made one.
     With `reseating`, `classes` is the stand-in, and only the moves from FLIP on may be made.
     """
+    tries = int(effort[REINSERT] * (span[1] - span[0]) + rng.random())
+    reinsert(graph, data, classes, blanket, inverse_temperature, tries, counts[REINSERT], rng)
     top = take_census(graph, census) if reseating else 0
     for node in range(span[0], span[1]):
-        for move in range(len(effort)):
+        for move in range(EDGE, len(effort)):
             tries = node if move == REVERSE else int(effort[move] + rng.random())
             tally = counts[move]
             for other in range(tries if effort[move] else 0):
@@ -53,10 +55,6 @@ def move_graph(
                     swap_parents(graph, data, classes, inverse_temperature, node, tally, rng)
                 elif move == TRADE:
                     trade(graph, data, classes, draft, inverse_temperature, node, tally, rng)
-                elif move == TURN:
-                    turn_node(graph, data, classes, inverse_temperature, node, tally, rng)
-                elif move == REWIRE:
-                    rewire_node(graph, data, classes, inverse_temperature, node, tally, rng)
                 elif move != REVERSE:
                     changed = flip(
                         graph, data, classes, draft, inverse_temperature, move == PATH, tally, rng

@@ -10,7 +10,7 @@ import numpy as np
 from irm.arrays import Ints
 from irm.compiled.jit import helper
 from irm.compiled.random import accept, below
-from irm.structure.arrays import Classes, Families, Graph
+from irm.structure.arrays import IMPOSSIBLE, Classes, Families, Graph
 from irm.structure.priors.classes import membership
 from irm.structure.sampler.kernels.drafts import (
     Draft,
@@ -91,10 +91,11 @@ def flip(
     if count == 0:
         return 0
     counts[0] += 1
-    gain = likelihood_gain(graph, data, draft, count)
+    prior = prior_gain(graph, classes, draft, count)
+    gain = likelihood_gain(graph, data, draft, count) if prior > IMPOSSIBLE / 2 else -np.inf
     if gain == -np.inf:
         return 0
-    gain = inverse_temperature * gain + prior_gain(graph, classes, draft, count) + math.log(ratio)
+    gain = inverse_temperature * gain + prior + math.log(ratio)
     return count if accept(gain, rng) and adopt(graph, draft, count) else 0
 
 
@@ -114,6 +115,8 @@ def trade(
     if len(graph.degree) == 1:
         return
     other, count = graph.nearest[one, associate(graph, rng)], 0
+    if len(data.roles) and classes.of[one] != classes.of[other]:
+        return  # the scores would change with the classes
     for node in range(len(graph.degree)):
         is_end = node in (one, other)
         if is_end or graph.edge[one, node] != graph.edge[other, node]:

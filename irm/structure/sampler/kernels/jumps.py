@@ -1,63 +1,10 @@
-"""Moves for a written schema, whose necessary arcs and closed classes tie classes to edges."""
-
-import math
-
-import numpy as np
+"""Scoring and adopting a whole other graph, for moves that are proposed outside the kernels."""
 
 from irm.arrays import Bools
 from irm.compiled.jit import helper, kernel
-from irm.compiled.random import accept, below
-from irm.structure.arrays import FORBIDDEN, IMPOSSIBLE, REQUIRED, Classes, Families, Graph
+from irm.structure.arrays import FORBIDDEN, IMPOSSIBLE, REQUIRED, Families, Graph
 from irm.structure.likelihoods.families import family_score, load_family
-from irm.structure.likelihoods.schema_rates import recast
-from irm.structure.priors.classes import membership, size_score
 from irm.structure.sampler.kernels.graphs import descends, toggle
-
-_ATTEMPTS = 8
-
-
-@helper
-def _term(classes: Classes, source: int, target: int, present: bool) -> float:
-    return classes.link[source, target] if present else classes.gap[source, target]
-
-
-@helper
-def _status(classes: Classes, source: int, target: int) -> int:
-    return (classes.extra[0, source, target] > 0) + 2 * (classes.extra[1, source, target] > 0)
-
-
-@helper
-def _place(classes: Classes, node: int, label: int) -> None:
-    classes.size[classes.of[node]] -= 1
-    classes.size[label] += 1
-    classes.of[node] = label
-
-
-@helper
-def _reclass(
-    classes: Classes, wanted: Bools, node: int, new: int, rng: np.random.Generator
-) -> float:
-    """Redraw from the prior the edges whose arcs change status; their terms then cancel."""
-    old = classes.of[node]
-    gain = membership(classes, node, new) - membership(classes, node, old)
-    gain -= size_score(classes, old, classes.size[old]) + size_score(
-        classes, new, classes.size[new]
-    )
-    _place(classes, node, new)
-    gain += size_score(classes, old, classes.size[old]) + size_score(
-        classes, new, classes.size[new]
-    )
-    for other in range(len(wanted)):
-        label = classes.of[other]
-        for out in range(2 if other != node else 0):
-            cell = (node, other) if out else (other, node)
-            was, now = ((old, label), (new, label)) if out else ((label, old), (label, new))
-            if _status(classes, was[0], was[1]) == _status(classes, now[0], now[1]):
-                gain += _term(classes, now[0], now[1], wanted[cell])
-                gain -= _term(classes, was[0], was[1], wanted[cell])
-            else:
-                wanted[cell] = rng.random() < math.exp(classes.link[now])
-    return gain
 
 
 @helper
@@ -115,45 +62,3 @@ def weigh(graph: Graph, data: Families, wanted: Bools, adopt: bool) -> float:
             gain += 100 * IMPOSSIBLE * _has_cycle(graph)
             _become(graph, wanted)
     return gain
-
-
-@kernel
-def jump(
-    graph: Graph,
-    data: Families,
-    classes: Classes,
-    inverse_temperature: float,
-    rng: np.random.Generator,
-) -> None:
-    """Metropolis-Hastings: two variables trade classes and edges, or a few change class."""
-    nodes, known = len(graph.degree), len(classes.size_prior)
-    wanted, before = np.empty((nodes, nodes), np.bool_), classes.of.copy()
-    for _ in range(_ATTEMPTS):
-        one, trading = below(nodes, rng), rng.random() < 0.3
-        other = below(nodes, rng) if trading else one
-        for source in range(nodes):
-            before[source] = classes.of[source]
-            row = other if source == one else one if source == other else source
-            for target in range(nodes):
-                column = other if target == one else one if target == other else target
-                wanted[source, target] = graph.edge[row, column]
-        gain = 0.0
-        if trading:
-            for node, label in ((one, before[other]), (other, before[one])):
-                gain += membership(classes, node, label) - membership(classes, node, before[node])
-                _place(classes, node, label)
-        while not trading:  # the ends of a required edge may have to change together
-            gain += _reclass(classes, wanted, below(nodes, rng), below(known, rng), rng)
-            if rng.random() < 0.4:
-                break
-        for node in range(nodes):
-            gain += inverse_temperature * recast(graph, data, node, classes.of[node], known)
-        kept = accept(gain + inverse_temperature * _likelihood_gain(graph, data, wanted), rng)
-        if kept:
-            _become(graph, wanted)
-            kept = not _has_cycle(graph)
-            if not kept:
-                _become(graph, wanted)
-        for node in range(0 if kept else nodes):
-            _place(classes, node, before[node])
-            recast(graph, data, node, before[node], known)

@@ -221,7 +221,8 @@ def reverse_edge(
     pool.ends[0], pool.ends[1] = one, other
     free = _draw_pool(graph, pool, rng)
     _score_subsets(graph, data, pool, free, inverse_temperature)
-    cases = 4 if _propose_labels(classes, pool, rng) else 2
+    # Scores that depend on the classes hold only for the present ones.
+    cases = 4 if _propose_labels(classes, pool, rng) and len(data.roles) == 0 else 2
     gain = _label_gain(graph, classes, pool) if cases == 4 else 0.0
     for case in range(cases):
         pool.cases[case] = _weigh_case(classes, pool, free, case) + gain * (case >> 1)

@@ -1,0 +1,335 @@
+"""A variable leaves the graph, and comes back in another class with its edges summed out.
+
+From few rows most edges are unsure, yet together they hold a variable in its class. Given the rest
+of the graph, its children are independent, so they are summed exactly. Its parents are dealt one at
+a time, each by its conditional odds, and the product of the normalisers weighs them (sequential
+importance sampling). The old parents are replayed for the way back. A variable that stands above a
+parent cannot be a child, so no cycle is ever proposed.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from irm.arrays import Bools, Floats, Ints
+from irm.compiled.bundle import Bundle
+from irm.compiled.jit import helper, inlined
+from irm.compiled.random import accept, below, choose, exponentiate, log_sum
+from irm.probability.restaurant import log_pull
+from irm.structure.arrays import FORBIDDEN, IMPOSSIBLE, REQUIRED, Classes, Families, Graph
+from irm.structure.likelihoods.families import family_score, load_family
+from irm.structure.priors.classes import membership, size_score
+from irm.structure.sampler.kernels.graphs import toggle
+
+APART, PARENT, CHILD = range(3)
+#: An edge with lower log odds is not offered, which saves its score.
+_LEAST_ODDS = -8.0
+#: While a closed class has the wrong size, each variable too many or too few costs so many nats.
+_SIZE_PENALTY = 1.0
+#: Such an excursion is undone if it has not ended after so many steps for each variable.
+_LONGEST_EXCURSION = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Blanket(Bundle):
+    """Scratch, by variable."""
+
+    #: Its family's score, and what the lifted variable would add to that as a parent.
+    scores: Floats
+    gains: Floats
+    #: As a possible child: the log weight of its edge over none, and of either over none.
+    odds: Floats
+    stakes: Floats
+    #: Whether it stands above one of the parents dealt so far.
+    above: Bools
+    #: How it was tied to the lifted variable.
+    ties: Ints
+    #: The state before an excursion.
+    edge: Bools
+    of: Ints
+
+
+def new_blanket(nodes: int) -> Blanket:
+    ties, of = np.zeros((2, nodes), np.int64)
+    flags = np.zeros((nodes + 1, nodes), bool)
+    scores, gains, odds, stakes = np.zeros((4, nodes))
+    return Blanket(scores, gains, odds, stakes, flags[0], ties, flags[1:], of)
+
+
+@helper
+def _rescore(graph: Graph, data: Families, blanket: Blanket, node: int) -> None:
+    blanket.scores[node] = family_score(data, node, load_family(data, graph, node, node))
+
+
+@inlined
+def _cast(data: Families, classes: Classes, node: int, label: int) -> None:
+    if len(data.roles):
+        data.roles[node] = min(label, len(classes.size_prior))
+
+
+@helper
+def _lift(graph: Graph, data: Families, blanket: Blanket, node: int) -> None:
+    for other in range(len(graph.degree)):
+        blanket.ties[other] = PARENT * graph.edge[other, node] + CHILD * graph.edge[node, other]
+        blanket.gains[other] = np.nan
+        if blanket.ties[other] == PARENT:
+            toggle(graph, other, node)
+        elif blanket.ties[other] == CHILD:
+            toggle(graph, node, other)
+            _rescore(graph, data, blanket, other)
+
+
+@inlined
+def _prior_terms(
+    graph: Graph, link: float, gap: float, source: int, target: int
+) -> tuple[float, float]:
+    """The log weights of an edge and of none. The first is -inf if the edge is not offered."""
+    rule = graph.rule[source, target]
+    gap = IMPOSSIBLE if rule == REQUIRED else gap
+    full = graph.degree[target] == graph.parents.shape[1]
+    return -np.inf if rule == FORBIDDEN or full or link - gap < _LEAST_ODDS else link, gap
+
+
+@helper
+def _child_gain(graph: Graph, data: Families, blanket: Blanket, node: int, child: int) -> float:
+    if np.isnan(blanket.gains[child]) or len(data.roles):
+        count = load_family(data, graph, child, child)
+        data.family[count] = node
+        blanket.gains[child] = family_score(data, child, count + 1) - blanket.scores[child]
+    return blanket.gains[child]
+
+
+@helper
+def _climb(graph: Graph, blanket: Blanket, parent: int, mark: bool) -> float:
+    """What is lost because the parent and its ancestors can no longer be children."""
+    count, lost = 0, 0.0
+    if not blanket.above[parent]:
+        graph.queue[0], blanket.above[parent], count = parent, True, 1
+    done = 0
+    while done < count:
+        current = graph.queue[done]
+        done, lost = done + 1, lost + blanket.stakes[current]
+        for place in range(graph.degree[current]):
+            if not blanket.above[graph.parents[current, place]]:
+                graph.queue[count] = graph.parents[current, place]
+                blanket.above[graph.queue[count]], count = True, count + 1
+    for place in range(count):
+        blanket.above[graph.queue[place]] = mark
+    return lost
+
+
+@helper
+def _deal(
+    graph: Graph,
+    data: Families,
+    classes: Classes,
+    blanket: Blanket,
+    inverse_temperature: float,
+    node: int,
+    label: int,
+    replay: bool,
+    rng: np.random.Generator,
+) -> float:
+    """Give the lifted node parents, and return its log weight in this class. That is NaN if the
+    old edges are replayed and one of them would not have been offered."""
+    _cast(data, classes, node, label)
+    own = family_score(data, node, 0)
+    weight, others = inverse_temperature * own, graph.nearest[node, : len(graph.degree) - 1]
+    for other in others:
+        block = label, classes.of[other]
+        link, gap = _prior_terms(graph, classes.link[block], classes.gap[block], node, other)
+        odds, stake = -np.inf, 0.0
+        if link > -np.inf:
+            odds = link - gap + inverse_temperature * _child_gain(graph, data, blanket, node, other)
+            stake = log_sum(0.0, odds)
+        elif replay and blanket.ties[other] == CHILD:
+            return np.nan
+        blanket.odds[other], blanket.stakes[other], blanket.above[other] = odds, stake, False
+        weight += gap + stake
+    for other in others:
+        block = classes.of[other], label
+        link, gap = _prior_terms(graph, classes.link[block], classes.gap[block], other, node)
+        weight += gap
+        if link == -np.inf:
+            if replay and blanket.ties[other] == PARENT:
+                return np.nan
+            continue
+        count = load_family(data, graph, node, node)
+        data.family[count] = other
+        score = family_score(data, node, count + 1)
+        odds = link - gap + inverse_temperature * (score - own)
+        foreseen = _climb(graph, blanket, other, False) if odds > -3.0 else 0.0
+        either = log_sum(0.0, odds - foreseen)
+        weight += either
+        if blanket.ties[other] == PARENT if replay else rng.standard_exponential() < either:
+            toggle(graph, other, node)
+            own, weight = score, weight + foreseen - _climb(graph, blanket, other, True)
+    return weight
+
+
+@helper
+def _settle(
+    graph: Graph, data: Families, blanket: Blanket, node: int, anew: bool, rng: np.random.Generator
+) -> None:
+    """Draw the children that go with the dealt parents, or else bring back the old edges."""
+    for other in range(len(graph.degree)):
+        is_child = blanket.ties[other] == CHILD
+        if anew:
+            is_free = other != node and not blanket.above[other] and blanket.odds[other] > -np.inf
+            is_child = is_free and rng.standard_exponential() < blanket.stakes[other]
+        elif blanket.ties[other] == PARENT:
+            toggle(graph, other, node)
+        if is_child:
+            toggle(graph, node, other)
+            _rescore(graph, data, blanket, other)
+    _rescore(graph, data, blanket, node)
+
+
+@helper
+def _orphan(graph: Graph, node: int) -> None:
+    while graph.degree[node]:
+        toggle(graph, graph.parents[node, 0], node)
+
+
+@inlined
+def _soft_size(classes: Classes, label: int, size: int) -> float:
+    """A closed class's prior is IMPOSSIBLE for each variable too many or too few."""
+    score = size_score(classes, label, size)
+    return score if score > IMPOSSIBLE / 2 else -_SIZE_PENALTY * score / IMPOSSIBLE
+
+
+@helper
+def _is_lawful(classes: Classes) -> bool:
+    total = 0.0
+    for label in range(len(classes.size_prior)):
+        total += classes.size_prior[label, classes.size[label]]
+    return total > IMPOSSIBLE / 2
+
+
+@helper
+def _propose_class(
+    classes: Classes, node: int, top: int, rng: np.random.Generator
+) -> tuple[int, float]:
+    """Another class by its prior, and the log of the prior ratio over the proposal ratio. No class
+    opens or empties. Returns the node's own class if there is no other."""
+    old, weights, known = classes.of[node], classes.weights, len(classes.size_prior)
+    if old >= known and classes.size[old] == 1:
+        return old, 0.0
+    for label in range(top):
+        size = classes.size[label] - (label == old)
+        weights[label] = membership(classes, node, label) if label < known or size else -np.inf
+        if label < known:
+            weights[label] += _soft_size(classes, label, size + 1) - _soft_size(
+                classes, label, size
+            )
+        elif size:
+            weights[label] += log_pull(size)
+    exponentiate(weights, top)
+    own, weights[old], rest = weights[old], 0.0, 0.0
+    for label in range(top):
+        rest += weights[label]
+    # A class that is known for sure is not worth trying to leave.
+    if rest < 1e-3 * own:
+        return old, 0.0
+    new = choose(weights, top, rng)
+    back = rest - weights[new] + own
+    return (new, math.log(rest / back)) if back >= 1e-3 * weights[new] or own == 0.0 else (old, 0.0)
+
+
+@helper
+def _reinsert(
+    graph: Graph,
+    data: Families,
+    classes: Classes,
+    blanket: Blanket,
+    inverse_temperature: float,
+    node: int,
+    top: int,
+    counts: Ints,
+    rng: np.random.Generator,
+) -> None:
+    old = classes.of[node]
+    new, gain = _propose_class(classes, node, top, rng)
+    if new == old:
+        return
+    _lift(graph, data, blanket, node)
+    for replay in (True, False):
+        _orphan(graph, node)
+        if not np.isnan(gain):
+            label = old if replay else new
+            weight = _deal(
+                graph, data, classes, blanket, inverse_temperature, node, label, replay, rng
+            )
+            gain += -weight if replay else weight
+    moved = not np.isnan(gain) and accept(min(gain, 0.0), rng)
+    if moved:
+        classes.of[node] = new
+        classes.size[old] -= 1
+        classes.size[new] += 1
+    else:
+        _orphan(graph, node)
+        _cast(data, classes, node, old)
+    _settle(graph, data, blanket, node, moved, rng)
+    counts[0] += 1
+    counts[1] += moved
+
+
+@helper
+def _remember(graph: Graph, classes: Classes, blanket: Blanket) -> None:
+    for source in range(len(graph.degree)):
+        blanket.of[source] = classes.of[source]
+        for target in range(len(graph.degree)):
+            blanket.edge[source, target] = graph.edge[source, target]
+
+
+@helper
+def _go_back(graph: Graph, data: Families, classes: Classes, blanket: Blanket) -> None:
+    for node in range(len(graph.degree)):
+        classes.size[classes.of[node]] -= 1
+        classes.of[node] = blanket.of[node]
+        classes.size[classes.of[node]] += 1
+        _cast(data, classes, node, classes.of[node])
+        _orphan(graph, node)
+        for source in range(len(graph.degree)):
+            if blanket.edge[source, node]:
+                toggle(graph, source, node)
+
+
+@helper
+def reinsert(
+    graph: Graph,
+    data: Families,
+    classes: Classes,
+    blanket: Blanket,
+    inverse_temperature: float,
+    tries: int,
+    counts: Ints,
+    rng: np.random.Generator,
+) -> None:
+    """So many tries, on random variables.
+
+    With closed classes no variable can move alone. So a try may break their sizes at a price, and
+    goes on until they hold again. The chain that is seen only at lawful states is still reversible.
+    """
+    nodes, top, closed = len(graph.degree), len(classes.size_prior), False
+    for label in range(top):
+        closed |= min(classes.size_prior[label, 0], classes.size_prior[label, 1]) < IMPOSSIBLE / 2
+    for label in range(top, len(classes.size)):
+        top = label + 1 if classes.size[label] else top
+    stale, changes = True, -1
+    for _ in range(tries):
+        for node in range(nodes if stale else 0):
+            _rescore(graph, data, blanket, node)
+        returns = closed and _is_lawful(classes)
+        if returns and changes != counts[1]:
+            _remember(graph, classes, blanket)
+            changes = counts[1]
+        for _step in range(_LONGEST_EXCURSION * nodes):
+            node = below(nodes, rng)
+            _reinsert(graph, data, classes, blanket, inverse_temperature, node, top, counts, rng)
+            stale = returns and not _is_lawful(classes)
+            if not stale:
+                break
+        if stale:
+            _go_back(graph, data, classes, blanket)
