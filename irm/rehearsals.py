@@ -82,7 +82,6 @@ _LEARNING: list[dict[str, Any]] = [
     {"likelihood": None},
     {"likelihood": "noisy-or"},
     {"continuous": True},
-    {"continuous": True, "discrete": False},
 ]
 #: All that `irm compile` runs, the longest first. A family's jobs share most of their helpers.
 FAMILIES: list[list[Rehearsal]] = [

@@ -101,7 +101,7 @@ def _edges(name: str) -> options.Decorator:
     click.option("--beta", type=(float, float), metavar="A B", help="Fix the Beta prior on links."),
     click.option("--sample-size", type=float, help="Fix the sample size of the tables' prior."),
     click.option(
-        "--max-parents", type=int, default=12, help="The most parents of a variable [12]."
+        "--max-parents", type=int, help="The most parents of a variable [12; for measures, 40]."
     ),
 )
 @options.group(

@@ -29,14 +29,15 @@ def draw_network(graph: "nx.Graph", axes: Axes, classes: Sequence[str] | None = 
 def network_diagram(
     graph: "nx.Graph", classes: Sequence[str] | None, labels: bool, room: Points | None = None
 ) -> Diagram:
-    """Nodes need the attribute "class". An edge's "probability", if any, sets its weight.
+    """Nodes need the attribute "class". An edge's "linked" or "probability" sets its weight,
+    and one whose "oriented_by" is blank has no head.
 
     `classes` fixes the order of the colours. `labels` writes the nodes' names.
     """
     of = [own for _, own in graph.nodes(data="class", default="")]
     names = list(dict.fromkeys(of) if classes is None else classes)
     number = {node: place for place, node in enumerate(graph)}
-    edges = [e for e in graph.edges(data="probability", default=1.0) if e[0] != e[1]]
+    edges = [edge for edge in graph.edges(data=True) if edge[0] != edge[1]]
     arcs = [(number[source], number[target]) for source, target, _ in edges]
     texts = [shortened(node, _FONT, 130) for node in graph]
     half = np.array([(width_of(t, _FONT) / 2 + 4, 7.5) if labels else (_DOT, _DOT) for t in texts])
@@ -63,17 +64,20 @@ def network_diagram(
         else:
             diagram.patch(Circle(centre, _DOT, color=colour(shade), lw=0, **common))
         insides.append(in_box(centre + box) if labels else in_circle(centre, _DOT))
-    draw_arcs(
-        diagram,
-        [
-            trimmed(path, insides[a], insides[b])
-            for (a, b), path in zip(arcs, placed.paths, strict=True)
-        ],
-        [to_rgba("#333333", 0.15 + 0.75 * strength) for *_, strength in edges],
-        [0.35 + 0.55 * strength for *_, strength in edges],
-        graph.is_directed(),
-        head=4.5 if labels else 3.5,
-    )
+    for headed in (True, False):
+        own = [
+            (
+                trimmed(path, insides[a], insides[b]),
+                edge.get("linked", edge.get("probability", 1.0)),
+            )
+            for (a, b), path, (*_, edge) in zip(arcs, placed.paths, edges, strict=True)
+            if headed == (graph.is_directed() and edge.get("oriented_by") != "")
+        ]
+        if own:
+            shades = [to_rgba("#333333", 0.15 + 0.75 * strength) for _, strength in own]
+            widths = [0.35 + 0.55 * strength for _, strength in own]
+            paths = [path for path, _ in own]
+            draw_arcs(diagram, paths, shades, widths, headed, head=4.5 if labels else 3.5)
     return diagram
 
 

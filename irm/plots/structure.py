@@ -31,6 +31,8 @@ def plot_structure(posterior: GraphPosterior, kind: str, ax: Axes | None = None)
 
 def _network(posterior: GraphPosterior, ax: Axes | None) -> Figure:
     graph, schema = posterior.to_networkx(), posterior.to_schema()
+    for source, _, target, linked, *_ in posterior.graph_table.itertuples(index=False):
+        graph.edges[source, target]["linked"] = linked
     room = None if ax is None else room_of(ax)
     diagram = network_diagram(graph, schema.names, len(graph) <= MAX_LABELS, room)
     used = set(posterior.classes["class"])

@@ -24,7 +24,8 @@ def structure_page(posterior: GraphPosterior, fragment: bool = False) -> str:
                 posterior.headline,
                 posterior.problem.observations.description,
                 "A pair is drawn when its two directions together have a probability above one "
-                f"half. A paler arrow is less sure, of the link or of its direction. {caveat}",
+                "half, and is paler the less sure that is. A line without a head has an open "
+                f"direction. {caveat}",
             ],
             [plot_structure(posterior, "network")],
             [posterior.graph_table.round(3)],

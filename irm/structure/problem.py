@@ -12,15 +12,13 @@ from irm.structure.likelihoods.base import Likelihood
 from irm.structure.priors.graph_prior import GraphPrior
 from irm.structure.priors.placement import Placement
 
-MAX_PARENTS = 12
-
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     likelihood: Likelihood
     prior: GraphPrior
     rule: Bytes
-    max_parents: int = MAX_PARENTS
+    max_parents: int = Likelihood.most_parents
     #: Its place among the systems that share the prior.
     system: int = 0
 

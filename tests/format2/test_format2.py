@@ -112,3 +112,12 @@ def test_a_schema_opens_whole(name):
     assert_holds(schema.arcs, EXPECTED["schemas"][name])
     del stored["format"]
     assert includes(tomllib.loads(schema.to_toml()), stored)
+
+
+@pytest.mark.parametrize("name", ["gaussian", "mixed"])
+def test_a_run_of_a_removed_likelihood_is_sampled_afresh_and_says_so(name, caplog):
+    learned = irm.load(HERE / "learned" / f"{name}.npz")
+    assert learned.settings["likelihood"] == name and len(learned.to_network().sample(5)) == 5
+    with caplog.at_level("INFO", "irm"):
+        assert irm.resume(learned, draws=1).settings["likelihood"] == "additive"
+    assert "sampled afresh" in caplog.text

@@ -122,6 +122,7 @@ class StructurePosterior(Queries):
             "classes": self.classes["class"].nunique(),
             "doubt": self.doubt,
             "sample_size": self.problem.likelihood.sample_size(self.beliefs.shapes),
+            "dispersion": self.problem.likelihood.dispersion,
             "preventive_share": self.preventive_share,
             "converged": self.converged,
             "diagnostics": usual | verdict | {"disputed_edges": self.beliefs.disputed},

@@ -26,7 +26,6 @@ from irm.structure.exact.enumeration import check_size
 from irm.structure.likelihoods.choice import LIKELIHOODS
 from irm.structure.priors.attributes import read_attributes
 from irm.structure.priors.tiers import read_tiers
-from irm.structure.problem import MAX_PARENTS
 from irm.structure.sampler.job import ALONE, LearningJob, placements_of
 from irm.tables import read_table
 from irm.tables.encoding import encoded_as
@@ -75,7 +74,7 @@ def learn_structure(  # type: ignore[misc]
     alpha: float | None = None,
     beta: tuple[float, float] | None = None,
     sample_size: float | None = None,
-    max_parents: int = MAX_PARENTS,
+    max_parents: int | None = None,
     seed: int | None = None,
     chains: int = 4,
     draws: int | None = None,
@@ -111,7 +110,7 @@ def learn_structure(  # type: ignore[misc]
         raise InputError("A schema is itself the prior: leave out prior, alpha and beta.")
     if schema is None and classes is not None:
         raise InputError("Variables can be assigned to classes only in a schema.")
-    if not 1 <= max_parents <= 64:
+    if max_parents is not None and not 1 <= max_parents <= 64:
         raise InputError(f"max_parents must lie from 1 to 64, not {max_parents}.")
     workers = Workers(jobs, executor, scheduler)
     plan = Plan(choose_seed(seed), chains, draws, max_sweeps)

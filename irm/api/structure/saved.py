@@ -163,4 +163,19 @@ def resume_learned(
         clock = CpuClock(dict(earlier.clock.seconds))
     job = replace(job, plan=job.plan.resumed(chains, unfinished, draws, max_sweeps))
     folder = folder if folder and folder.is_dir() and not _joint_folder(folder) else None
-    return finish(job, chains, Workers(**workers), clock, folder, checkpoint_seconds, system)
+    settings, plan = dict(job.settings), job.plan
+    if replaced := settings.pop("sampled_under", None):
+        remark(
+            f"The {replaced} likelihood has been replaced, so the stored data are sampled afresh."
+        )
+        plan = replace(plan, draws=plan.draws and plan.after + plan.draws, after=0)
+        job = replace(job, settings=settings, plan=plan)
+    return finish(
+        job,
+        None if replaced else chains,
+        Workers(**workers),
+        clock,
+        folder,
+        checkpoint_seconds,
+        system,
+    )

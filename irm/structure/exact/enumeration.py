@@ -5,7 +5,7 @@ It shares no code with the kernels, so the tests can hold each against the other
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import permutations
 
@@ -70,11 +70,19 @@ def enumerate_posterior(problem: Problem, others: Sequence[Problem] = ()) -> Enu
     combined = [graphs[places] for graphs, places in zip(lists, chosen, strict=True)]
     labellings = np.array(list(assignments(prior)))
     priors, doubts = zip(*(log_prior(prior, of, combined) for of in labellings), strict=True)
-    log_joint = np.array(priors)
-    for one, graphs, places in zip(problems, lists, chosen, strict=True):
-        log_joint += log_likelihoods(one, graphs)[places]
-    if log_joint.max() < IMPOSSIBLE / 2:
-        raise InputError("No acyclic graph fits the schema, its classes and the edge constraints.")
+    replicates, joints = [one.likelihood.replicates() for one in problems], list[Floats]()
+    for number in range(max(map(len, replicates))):
+        log_joint = np.array(priors)
+        for one, own, graphs, places in zip(problems, replicates, lists, chosen, strict=True):
+            replicate = replace(one, likelihood=own[number % len(own)])
+            log_joint += log_likelihoods(replicate, graphs)[places]
+        if log_joint.max() < IMPOSSIBLE / 2:
+            raise InputError(
+                "No acyclic graph fits the schema, its classes and the edge constraints."
+            )
+        # Subsamples count equally, however well they fit.
+        joints = [np.logaddexp.reduce([*joints, log_joint - logsumexp(log_joint)])]
+    log_joint = joints[0] if number else log_joint
     doubt = np.tensordot(softmax(log_joint), np.array(doubts), 2)
     elsewhere = tuple(1 + one.system for one in others)
     log_joint = logsumexp(log_joint.reshape(-1, *sizes), axis=elsewhere)

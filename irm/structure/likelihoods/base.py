@@ -36,6 +36,8 @@ class Likelihood(ABC):
     name: ClassVar[str]
     #: How many parents a reversal redraws. It scores every subset of them.
     pool_size: ClassVar[int] = 5
+    #: The default limit on a variable's parents.
+    most_parents: ClassVar[int] = 12
     #: Whether scores integrate the parameters out, so that a chain holds only hyperparameters.
     integrates: ClassVar[bool] = True
     #: Whether Markov equivalent graphs score the same.
@@ -45,6 +47,11 @@ class Likelihood(ABC):
     def scales(self) -> dict[int, Scale]:
         """For each continuous variable."""
         return {}
+
+    @property
+    def dispersion(self) -> float:
+        """The rows are worth so many times fewer, because they do not follow the model."""
+        return 1.0
 
     @cached_property
     def gaps(self) -> dict[int, Ints]:
@@ -92,6 +99,14 @@ class Likelihood(ABC):
         self, data: Any, child: int, parents: Nodes, rng: np.random.Generator | None
     ) -> Mechanism:
         """Given `data`, a draw from the posterior or, with no generator, its prediction."""
+
+    def resample(self, data: Any, rng: np.random.Generator) -> bool:
+        """Where the posterior is bagged, go on to another subsample. Returns whether it did."""
+        return False
+
+    def replicates(self) -> list["Likelihood"]:
+        """One for each subsample, as `exact_family` scores it."""
+        return [self]
 
     def scoring(
         self, graph: Graph, data: Any, rng: np.random.Generator

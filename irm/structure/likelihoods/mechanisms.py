@@ -3,6 +3,7 @@
 `values` is by variable and row: a state's number, or a measure on its standard scale.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -13,8 +14,10 @@ from scipy.special import ndtri
 
 from irm.arrays import Floats
 from irm.probability import noisy_or
+from irm.structure.likelihoods.bases import Basis
 
 Nodes = tuple[int, ...]
+_MOST_CONFIGURATIONS = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,27 +53,20 @@ class Discrete(Mechanism):
 
 @dataclass(frozen=True, eq=False)
 class ProbabilityTable(Discrete):
-    #: By each discrete parent's state and then its own.
+    #: By each parent's state and then its own.
     cells: Floats
-    #: The last parents are continuous if this is given: by such parent and state.
-    slopes: Floats | None = None
 
     def _configurations(self, values: Floats) -> tuple[Any, ...]:
-        return tuple(values[p].astype(np.intp) for p in self.parents[: self.cells.ndim - 1])
+        return tuple(values[parent].astype(np.intp) for parent in self.parents)
 
     def chances(self, values: Floats) -> Floats:
         rows = self.cells[self._configurations(values)]
-        if self.slopes is None:
-            return np.broadcast_to(rows, (values.shape[1], self.cells.shape[-1]))
-        logits = values[list(self.parents[-len(self.slopes) :])].T @ self.slopes
-        return normalised(logits + np.log(rows + 1e-300))
+        return np.broadcast_to(rows, (values.shape[1], self.cells.shape[-1]))
 
-    def table(self) -> Floats | None:
-        return self.cells if self.slopes is None else None
+    def table(self) -> Floats:
+        return self.cells
 
     def log_density(self, values: Floats, own: Floats) -> Floats:
-        if self.slopes is not None:
-            return super().log_density(values, own)
         with np.errstate(divide="ignore"):
             return np.log(self.cells)[*self._configurations(values), own.astype(np.intp)]
 
@@ -93,22 +89,43 @@ class NoisyOr(Discrete):
 
 
 @dataclass(frozen=True, eq=False)
-class Linear(Mechanism):
-    #: For each discrete parent its columns by state, and None for each continuous one.
-    contrasts: tuple[Floats | None, ...]
-    #: The intercept, and then one for each of the parents' columns.
+class Additive(Mechanism):
+    #: One for each parent.
+    bases: tuple[Basis, ...]
+    #: The intercept, and then one for each of the bases' functions.
     coefficients: Floats
+
+    def _design(self, causes: Floats) -> Floats:
+        columns = (basis(own) for basis, own in zip(self.bases, causes, strict=True))
+        return np.vstack([np.ones(causes.shape[1]), *columns])
+
+
+@dataclass(frozen=True, eq=False)
+class Softmax(Additive, Discrete):
+    """The coefficients have a column for each state."""
+
+    #: The number of each parent's states.
+    sizes: tuple[int, ...]
+
+    def chances(self, values: Floats) -> Floats:
+        return normalised(self._design(values[list(self.parents)]).T @ self.coefficients)
+
+    def table(self) -> Floats | None:
+        if not 0 < (count := math.prod(self.sizes)) <= _MOST_CONFIGURATIONS:
+            return None
+        design = self._design(np.indices(self.sizes, float).reshape(len(self.sizes), count))
+        return normalised(design.T @ self.coefficients).reshape(*self.sizes, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Additive):
     variance: float
-    #: The coefficients' covariance, where the mechanism stands for all that the data allow.
-    doubt: Floats | None = None
+    #: Of the coefficients, where the mechanism stands for all that the data allow.
+    covariance: Floats | None = None
 
     def moments(self, values: Floats) -> tuple[Floats, Floats | float]:
-        columns = [np.ones((1, values.shape[1]))]
-        for parent, contrast in zip(self.parents, self.contrasts, strict=True):
-            own = values[parent]
-            columns.append(own[None] if contrast is None else contrast[:, own.astype(np.intp)])
-        design = np.concatenate(columns)
-        spread = 0.0 if self.doubt is None else np.einsum("cr,cr->r", self.doubt @ design, design)
+        design, unsure = self._design(values[list(self.parents)]), self.covariance
+        spread = 0.0 if unsure is None else np.einsum("cr,cr->r", unsure @ design, design)
         return self.coefficients @ design, self.variance + spread
 
     def draw(self, values: Floats, uniform: Floats) -> Floats:

@@ -309,12 +309,6 @@ class TableLikelihood(Likelihood):
             _impute(graph, data, node, rows, rng)
             data.tags[:, node] = _random_keys(rng, (2,))  # its cached scores are stale
 
-    def renew(self, data: TableData, node: int, rng: np.random.Generator) -> None:
-        """Take in a column that another likelihood has changed."""
-        first, last = data.first[node : node + 2]
-        data.masks[first:last] = _as_bits(data.codes[node] == np.arange(last - first)[:, None])
-        data.tags[:, node] = _random_keys(rng, (2,))
-
     def update(
         self, graph: Graph, data: TableData, rng: np.random.Generator, tally: Tally
     ) -> float:

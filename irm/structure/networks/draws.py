@@ -45,6 +45,7 @@ class Draws:
         )
         width = max(1, int((graphs >= 0).any(axis=(0, 1)).sum()))
         snapshot = next(chain.snapshot for chain in run.chains if chain.draws and chain.snapshot)
+        snapshot = problem.likelihood.blank(np.random.default_rng(0)) | snapshot
         weights = np.full(len(graphs), 1 / len(graphs))
         return cls(problem, variables, graphs[:, :, :width], weights, parameters, snapshot)
 

@@ -89,7 +89,7 @@ class Network:
         if worth is not None and (chances := self._marginal(order)) is not None:
             return float(chances @ worth)
         straight = worth is None and not self.variables.scales[target].by_rank
-        if straight and all(isinstance(self.mechanisms[n], Linear | Fixed) for n in order):
+        if straight and all(_is_straight(self.mechanisms[n]) for n in order):
             rows = 1  # at every median, which is its mean
         values, last = np.empty((len(self.variables.names), rows)), self.mechanisms[target]
         middles = (np.arange(rows) + 0.5) / rows
@@ -138,6 +138,12 @@ class Network:
                 values[node, gaps] = mechanism.draw(values, rng.random(len(gaps)))[gaps]
             total += np.where(gaps | was_set[node], 0, mechanism.log_density(values, values[node]))
         return total
+
+
+def _is_straight(mechanism: Mechanism) -> bool:
+    if isinstance(mechanism, Linear):
+        return all(len(basis) == 1 for basis in mechanism.bases)
+    return isinstance(mechanism, Fixed)
 
 
 def upstream(nodes: Iterable[int], parents_of: Callable[[int], Iterable[int]]) -> list[int]:

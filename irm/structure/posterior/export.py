@@ -33,15 +33,16 @@ def fit_noisy_or(observations: Observations, child: int, parents: Sequence[int])
 
 
 def to_dot(graph: nx.DiGraph) -> str:
-    """One cluster for each class. An edge's label is its probability."""
+    """One cluster for each class. An arrow shows its probability. An open edge has no head."""
     lines, members = ["digraph network {"], {}  # type: ignore[var-annotated]
     for node, label in graph.nodes(data="class"):
         members.setdefault(label, []).append(node)
     for number, (label, nodes) in enumerate(members.items()):
         lines += [f"  subgraph cluster_{number} {{", f"    label = {_quoted(f'class {label}')};"]
         lines += [*(f"    {_quoted(node)};" for node in nodes), "  }"]
-    for source, target, probability in graph.edges(data="probability"):
-        lines.append(f'  {_quoted(source)} -> {_quoted(target)} [label = "{probability:.2f}"];')
+    for source, target, edge in graph.edges(data=True):
+        look = f'label = "{edge["probability"]:.2f}"' if edge["oriented_by"] else "dir = none"
+        lines.append(f"  {_quoted(source)} -> {_quoted(target)} [{look}];")
     return "\n".join([*lines, "}"]) + "\n"
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.chains import Chain, Run
+from irm.chains import Chain, Draw, Run
 from irm.chains.archive import Archive, open_archive
 from irm.chains.clock import CpuClock
 from irm.chains.plan import Plan
@@ -20,7 +20,7 @@ from irm.structure.priors.attributes import Attributes
 from irm.structure.priors.tiers import Statement
 from irm.structure.sampler.job import LearningJob
 
-FORMAT = 1
+FORMAT = 2
 DRAWS_FILE = "draws.npz"
 
 
@@ -79,7 +79,39 @@ def read_stored(path: Path) -> StoredLearning:
             [Statement(**said) for said in header["tiers"]],
             header["attributes"] and Attributes.from_plain(header["attributes"]),
         )
-        return StoredLearning(job, archive.chains, header["facts"], header["system"])
+        stored = StoredLearning(job, archive.chains, header["facts"], header["system"])
+        return _from_format_1(stored) if header["format"] == 1 else stored
+
+
+def _from_format_1(stored: StoredLearning) -> StoredLearning:
+    """Its likelihoods for continuous columns are gone. Their graphs stay, with the two
+    hyperparameters that the additive likelihood shares, and `sampled_under` says so."""
+    job = stored.job
+    measured = {
+        f"{number}/" if job.is_joint else "": data.continuous.all()
+        for number, data in enumerate(job.systems.values())
+        if data.continuous.any()
+    }
+    if not measured or not stored.chains:
+        return stored
+    shortened = {system + name for system in measured for name in ("shapes", "parameters")}
+    dropped = {system + "imputed" for system in measured}
+
+    def migrated(draw: Draw) -> Draw:
+        return {
+            k: v[..., -2:] if k in shortened else v for k, v in draw.items() if k not in dropped
+        }
+
+    chains = [
+        replace(
+            chain,
+            snapshot=chain.snapshot and migrated(chain.snapshot),
+            draws={sweep: migrated(draw) for sweep, draw in chain.draws.items()},
+        )
+        for chain in stored.chains
+    ]
+    settings = job.settings | {"sampled_under": "gaussian" if all(measured.values()) else "mixed"}
+    return replace(stored, job=replace(job, settings=settings), chains=chains)
 
 
 def pack_observations(data: Observations, prefix: str = "data/") -> dict[str, NDArray[Any]]:

@@ -12,13 +12,12 @@ from irm.arrays import Floats
 from irm.chains import Diagnostics, Run
 from irm.chains.schedule import MIN_DRAWS
 from irm.schemas.schema import Schema
-from irm.structure.arrays import FORBIDDEN, REQUIRED
 from irm.structure.exact.enumeration import Enumeration, enumerate_posterior
 from irm.structure.networks.draws import Draws
 from irm.structure.networks.powers import edge_powers
 from irm.structure.networks.variables import Variables
 from irm.structure.posterior import export
-from irm.structure.posterior.equivalence import reversible_edges
+from irm.structure.posterior.orientation import oriented_by
 from irm.structure.posterior.summary import (
     Beliefs,
     beliefs_of_enumeration,
@@ -83,7 +82,8 @@ class GraphPosterior:
 
     @property
     def settings(self) -> dict[str, Any]:
-        given = self.job.settings | {"likelihood": self.problem.likelihood.name}
+        given = self.job.settings | {"max_parents": self.problem.max_parents}
+        given["likelihood"] = given.get("sampled_under", self.problem.likelihood.name)
         if self.run is None:
             return given
         plan = self.job.plan
@@ -137,20 +137,13 @@ class GraphPosterior:
 
     @cached_property
     def cpdag(self) -> pd.DataFrame:
-        """The summary graph's edges. One is not `directed` if an equivalent graph turns it
-        round, and neither an intervention nor what was given beforehand tells against that."""
-        problem, edges = self.problem, summary_edges(self.beliefs.edges)
-        was_set = problem.observations.intervened
-        settled = [
-            (a, b)
-            for a, b in edges
-            if problem.rule[a, b] == REQUIRED
-            or problem.rule[b, a] == FORBIDDEN
-            or (problem.prior.binding and self.beliefs.edges[b, a] == 0)
-            or (was_set[:, a] != was_set[:, b]).any()
-        ]
-        free = reversible_edges(nx.DiGraph(edges), settled)
-        return self.graph.assign(directed=np.array([edge not in free for edge in edges], bool))
+        """The summary graph's edges, with what each is `oriented_by`. One is not `directed` if
+        the draws disagree on it, or if an equivalent graph turns it and nothing else tells."""
+        chances = self.beliefs.edges
+        reasons = np.array(oriented_by(self.problem, summary_edges(chances), chances), object)
+        return self.graph.assign(
+            directed=reasons != "", oriented_by=pd.Series(reasons, dtype=object)
+        )
 
     @property
     def powers(self) -> pd.DataFrame | None:
@@ -217,8 +210,8 @@ class GraphPosterior:
         return self.to_schema()
 
     def to_networkx(self) -> nx.DiGraph:
-        """The summary graph with every variable. Nodes have "class" and edges "probability";
-        under noisy-OR they also have a fitted "background" and "power"."""
+        """The summary graph with every variable. Nodes have "class" and edges "probability"
+        and "oriented_by". Noisy-OR adds a fitted "background" and "power"."""
         return self._network.copy()
 
     @cached_property
@@ -227,9 +220,9 @@ class GraphPosterior:
         graph, names = nx.DiGraph(), self.variables
         for node, label in zip(names, self.classes["class"], strict=True):
             graph.add_node(node, **{"class": label})
-        for source, target in self.graph.itertuples(index=False):
+        for source, target, _, reason in self.cpdag.itertuples(index=False):
             probability = self.beliefs.edges[names.index(source), names.index(target)]
-            graph.add_edge(source, target, probability=float(probability))
+            graph.add_edge(source, target, probability=float(probability), oriented_by=reason)
         for child, node in enumerate(names if self.problem.likelihood.name == "noisy-or" else ()):
             parents = [names.index(parent) for parent in graph.pred[node]]
             fitted = export.fit_noisy_or(self.problem.observations, child, parents).tolist()
@@ -273,16 +266,24 @@ class GraphPosterior:
 
     @property
     def graph_table(self) -> pd.DataFrame:
-        """The summary graph's edges, with the probability of each and of its reverse."""
+        """The summary graph's edges, for reading: the probability that each pair is `linked`, and
+        that of its `direction` given the link, which is left out where it is open."""
         turned = self.edges.set_axis(["target", "source", "reversed"], axis=1)
-        table = self.edge_errors.merge(self.graph).merge(turned)
+        table = self.edge_errors.merge(self.cpdag).merge(turned)
+        linked = (table["probability"] + table["reversed"]).clip(upper=1)
+        table = table.assign(
+            edge=np.where(table["directed"], "->", "--"),
+            linked=linked,
+            direction=(table["probability"] / linked).where(table["directed"]),
+            oriented_by=table["oriented_by"].where(table["directed"], "open"),
+        )[["source", "edge", "target", "linked", "direction", "oriented_by", "error"]]
         return table if self.powers is None else table.merge(self.powers[[*self.graph, "power"]])
 
     def __repr__(self) -> str:
         lines = [*filter(None, (self.headline, self.statement, self.doubt_statement))]
         table = self.graph_table
         if len(table):
-            lines.append(table.head(20).to_string(index=False, float_format="%.2f"))
+            lines.append(table.head(20).to_string(index=False, float_format="%.2f", na_rep=""))
         if len(table) > 20:
             lines.append(f"... and {len(table) - 20} more")
         return "\n".join(lines)

@@ -52,11 +52,12 @@ class LearningJob:
         for number, (name, data) in enumerate(self.systems.items()):
             placement = prior.placements.graphs[number]
             nodes = placement.lag * len(variables) + placement.variable
-            rule = checked_rule(stated[np.ix_(nodes, nodes)], data.names, given["max_parents"])
+            likelihood = choose_likelihood(data, given["likelihood"], given["sample_size"])
+            most = given["max_parents"] or likelihood.most_parents
+            rule = checked_rule(stated[np.ix_(nodes, nodes)], data.names, most)
             if not prior.binding:
                 _isolate_constants(data, rule, f" in {name}" if name else "")
-            likelihood = choose_likelihood(data, given["likelihood"], given["sample_size"])
-            problems.append(Problem(likelihood, prior, rule, given["max_parents"], number))
+            problems.append(Problem(likelihood, prior, rule, most, number))
         return problems
 
     def _prior(self) -> GraphPrior:

@@ -14,6 +14,8 @@ from irm.structure.sampler.moves import Moves, Pause
 from irm.structure.sampler.state import GraphState, snapshot_of, state_of
 
 WARMUP, SEGMENT = 10, 25
+#: Rounds that are not kept after a change of subsample, while the chain catches up with it.
+SETTLING = 2
 
 
 class StructureSampler:
@@ -54,6 +56,8 @@ class StructureSampler:
         graph = state.graph
         places = np.arange(graph.parents.shape[1])
         state.parameters = []
+        for _ in range(SETTLING * self.problem.likelihood.resample(state.data, rng)):
+            self.moves.round(state, rng, pause)
         for kept in state.graphs:
             self.moves.round(state, rng, pause)
             kept[:] = np.where(places < graph.degree[:, None], graph.parents, -1)

@@ -77,7 +77,7 @@ def test_each_system_has_the_likelihood_of_its_columns():
     noise = np.random.default_rng(0).normal(size=(3, 120))
     measured = pd.DataFrame({"a": noise[0], "b": noise[0] + noise[1], "e": noise[2]})
     found = irm.learn_structure([NORTH, measured], **QUICK)
-    assert [part.settings["likelihood"] for part in found.values()] == ["table", "gaussian"]
+    assert [part.settings["likelihood"] for part in found.values()] == ["table", "additive"]
     assert adjacent(found["2"]) == {"ab"}
 
 

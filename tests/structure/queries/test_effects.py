@@ -216,8 +216,8 @@ def test_a_mixed_effect_is_the_integral_over_a_known_graphs_parameters():
 
     likelihood, shift = found.problem.likelihood, 0
     shapes = softmax(by_hyperparameters(found.problem, np.eye(3, k=1, dtype=bool)[None])[0])
-    contrast = likelihood.contrasts[1][0]
-    for weight, both in zip(shapes, likelihood.grid[:, 1:], strict=True):
+    contrast = likelihood.design.bases[1].table[0]
+    for weight, both in zip(shapes, likelihood.grid, strict=True):
         weights = regression(np.c_[contrast[m], y], 1, [0], both)[0]
         shift += weight * 30 * weights[1] * np.diff(contrast)[0]
     assert found.effect("m=YES", "m=no", "y").effect == pytest.approx(shift, rel=0.02)
