@@ -59,7 +59,7 @@ class Basis:
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class Observed:
     """A variable's observed values: measures in the user's units, or the numbers of states."""
 
     #: NaN where missing.
@@ -68,7 +68,7 @@ class Column:
     ordered: bool
 
     @classmethod
-    def of(cls, observations: Observations, node: int) -> "Column":
+    def of(cls, observations: Observations, node: int) -> "Observed":
         states, codes = int(observations.sizes[node]), observations.codes[:, node]
         values = np.where(
             codes == MISSING, np.nan, codes if states else observations.measured(node)
