@@ -59,7 +59,7 @@ class Basis:
 
 
 @dataclass(frozen=True, eq=False)
-class Observed:
+class RecordedValues:
     """A variable's observed values: measures in the user's units, or the numbers of states."""
 
     #: NaN where missing.
@@ -68,7 +68,7 @@ class Observed:
     ordered: bool
 
     @classmethod
-    def of(cls, observations: Observations, node: int) -> "Observed":
+    def of(cls, observations: Observations, node: int) -> "RecordedValues":
         states, codes = int(observations.sizes[node]), observations.codes[:, node]
         values = np.where(
             codes == MISSING, np.nan, codes if states else observations.measured(node)

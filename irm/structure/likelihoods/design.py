@@ -12,7 +12,7 @@ from irm.errors import InputError
 from irm.structure.data.observations import MISSING, Observations
 from irm.structure.data.scales import Scale
 from irm.structure.likelihoods import misfit
-from irm.structure.likelihoods.bases import Basis, Observed
+from irm.structure.likelihoods.bases import Basis, RecordedValues
 from irm.structure.likelihoods.expansion import expand
 
 #: The ridge would drown the noise of a variable that the others explain to within less than this
@@ -58,7 +58,7 @@ class Design:
         gains = np.sqrt(np.maximum(_LEAST_NOISE / misfit.unexplained(found), 1))
         for node, (basis, gain) in enumerate(zip(found.bases, gains, strict=True)):
             bases.append(basis.combined(gain * np.eye(len(basis))))
-            own = Observed.of(observations, node).values
+            own = RecordedValues.of(observations, node).values
             blocks.append(
                 bases[-1](found.scales[node].forward(own) if node in found.scales else own)
             )

@@ -13,7 +13,7 @@ from scipy.special import chdtrc
 from irm.arrays import Bools, Floats, Ints
 from irm.structure.data.observations import MISSING, Observations
 from irm.structure.data.scales import Scale, is_far_from_normal
-from irm.structure.likelihoods.bases import Basis, Observed
+from irm.structure.likelihoods.bases import Basis, RecordedValues
 from irm.structure.likelihoods.linearity import peel_sums
 from irm.structure.likelihoods.neighbours import residuals, select
 
@@ -84,7 +84,7 @@ class Expansion:
 
 
 def expand(observations: Observations) -> Expansion:
-    columns = [Observed.of(observations, node) for node in range(len(observations.names))]
+    columns = [RecordedValues.of(observations, node) for node in range(len(observations.names))]
     rows = _usual_rows(observations)
     rivals = [column.scales() for column in columns]
     seen = (observations.codes[rows] != MISSING).T
@@ -134,7 +134,9 @@ def _usual_rows(observations: Observations) -> Ints:
     return rows if len(rows) <= most else np.random.default_rng(0).choice(rows, most, replace=False)
 
 
-def _choose_scales(columns: list[Observed], rivals: list[list[Scale]], rows: Ints) -> list[Scale]:
+def _choose_scales(
+    columns: list[RecordedValues], rivals: list[list[Scale]], rows: Ints
+) -> list[Scale]:
     """A sum of skewed causes is linear in its own units, and a skewed measure of something normal
     is linear by rank. The scale that the other variables predict better tells which this is."""
     blocks = [
