@@ -18,9 +18,15 @@ from irm.cli import fit_options, options
     metavar="Y[=STATE]",
     help="The outcome: its mean, or a state's chance.",
 )
+@click.option(
+    "--among",
+    multiple=True,
+    metavar="Z=V",
+    help="Only for these rows: also Z>V or Z!=V. Repeatable.",
+)
 @click.option("--level", default=0.95, show_default=True, help="Of the interval.")
-@click.option("--draws", default=1000, show_default=True, help="Networks to average over.")
-@click.option("--seed", type=click.IntRange(min=0), help="For their parameters [the run's].")
+@click.option("--draws", default=1000, show_default=True, help="Graphs to average over.")
+@click.option("--seed", type=click.IntRange(min=0), help="For the choice among them [the run's].")
 @options.as_json
 def command(folder: Path, as_json: bool, **question: Any) -> None:
     """Estimate what an intervention would change, from the network learned in FOLDER."""

@@ -53,7 +53,11 @@ def _edges(name: str) -> options.Decorator:
 @click.argument("observations", nargs=-1, required=True)
 @options.output
 @options.report
-@options.group("Reading the table", reading)
+@options.group(
+    "Reading the table",
+    reading,
+    click.option("--transpose", is_flag=True, help="Each row is a variable."),
+)
 @options.group(
     "Variables",
     click.option(
@@ -69,9 +73,14 @@ def _edges(name: str) -> options.Decorator:
     click.option("--ordinal", multiple=True, metavar="COLUMN", help="Take them as ordered states."),
 )
 @options.group(
-    "Time series and several systems",
+    "Time, groups and several systems",
     click.option("--lags", type=int, default=0, metavar="N", help="Rows are steps: look N back."),
     click.option("--series", metavar="COLUMN", help="With --lags: names each row's time series."),
+    click.option(
+        "--time", metavar="COLUMN", help="Dates or steps, which order and space the rows."
+    ),
+    click.option("--group", metavar="COLUMN", help="Names the unit that rows share."),
+    click.option("--independent-rows", is_flag=True, help="Do not ask whether they are."),
     click.option("--system", metavar="COLUMN", help="Names each row's system; each gets a graph."),
 )
 @options.group(

@@ -37,6 +37,8 @@ class Grid:
     notes: tuple[str, ...] = ()
     #: If rows differ in length, the error for a layout that does not allow it.
     ragged: str = ""
+    #: The lines below the first that were left out because all their cells are blank.
+    blank_lines: tuple[int, ...] = ()
     #: From a DataFrame: each column's distinct values, indexed by their text.
     originals: tuple[pd.Series, ...] = ()
 

@@ -67,11 +67,13 @@ def lay_out(records: Records, name: str, titled: bool = True) -> Grid:
         filled = np.asarray(codes.any(axis=1))
         if not filled.any():
             raise InputError(f"{name} holds no table.")
+        blank = grid.lines[~filled & (widths == widest)]
         grid, widths = grid.rows(filled), widths[filled]
         titles = _title_rows(grid) if titled else 0
         if titles:
             grid = grid.noting(f"skipped the title above line {grid.lines[titles]}")
             grid, widths = grid.rows(slice(titles, None)), widths[titles:]
+        grid = replace(grid, blank_lines=tuple(blank[blank > grid.lines[0]].tolist()))
         grid = _check_widths(grid, widths, records.quoted)
         filled = np.asarray(grid.codes.any(axis=0))
         grid = grid if filled.all() else grid.columns(filled)

@@ -18,6 +18,7 @@ from irm.structure.networks.variables import Settings
 from irm.structure.posterior.tables import GraphPosterior
 from irm.structure.queries.effects import Effect, find_effect
 from irm.structure.queries.next_tests import rank_interventions
+from irm.structure.queries.question import read_question
 
 MAX_DRAWS = 100_000
 
@@ -55,6 +56,7 @@ class Queries(GraphPosterior):
         versus: Settings | None = None,
         on: Any = None,
         *,
+        among: Settings | None = None,
         level: float = 0.95,
         draws: int = 1000,
         seed: int | None = None,
@@ -62,27 +64,21 @@ class Queries(GraphPosterior):
         """The difference that `do` makes against `versus`, or against leaving things alone.
 
         Both are as {"dose": 2} or "dose=2". `on` is "Y", for the difference in its mean, or
-        "Y=STATE", for that in a probability. It is averaged over `draws` networks.
+        "Y=STATE", for that in a probability. `among` chooses rows, as "treated=1" or "age>=65"
+        does. It is averaged over `draws` graphs.
         """
         if on is None:
             raise InputError('Name the outcome, as in on="Y" or on="Y=STATE".')
         if not 0 < level < 1:
             raise InputError(f"The interval's level lies between 0 and 1, as 0.95; not {level}.")
         variables = self.draws.variables
-        arms = variables.settings(do), variables.settings(versus or ())
+        question = read_question(variables, do, versus or (), on, among or ())
         undirected = nx.empty_graph(self.problem.nodes)
         if self.problem.likelihood.score_equivalent:
             ends = self.cpdag.loc[~self.cpdag["directed"], ["source", "target"]]
             undirected.add_edges_from(ends.map(variables.node).to_numpy().tolist())
-        found = find_effect(
-            self.draws,
-            arms,
-            variables.outcome(on),
-            undirected,
-            level,
-            _checked(draws),
-            self._generator(seed),
-        )
+        count, rng = _checked(draws), self._generator(seed)
+        found = find_effect(self.draws, question, undirected, level, count, rng)
         self._warn()
         return found
 
@@ -92,7 +88,7 @@ class Queries(GraphPosterior):
         """Each new row's log probability or density, averaged over graphs and parameters.
 
         They are read as the first rows were, unless `reading` gives other `interventions`,
-        `missing`, `counts`, `header_rows` or `series`.
+        `missing`, `counts`, `header_rows`, `series`, `group` or `time`.
         """
         rows = self.draws.variables.read(observations, **reading)
         return self.draws.log_likelihoods(rows, _checked(draws), self._generator(seed))

@@ -113,7 +113,7 @@ class StructurePosterior(Queries):
             "format": FORMAT,
             "input": self.problem.observations.description,
             "variables": self.problem.nodes,
-            "rows": len(self.problem.observations.codes),
+            "rows": len((self.problem.observations.recorded or self.problem.observations).codes),
             "states": self.states,
             "settings": self.settings,
             "seed": self.seed,

@@ -21,6 +21,7 @@ from irm.errors import InputError
 from irm.output import check_free, versions
 from irm.relations.queries.labels import read_labels
 from irm.remarks import remark
+from irm.structure.data.observations import MISSING
 from irm.structure.data.systems import is_several, read_system, read_systems
 from irm.structure.exact.enumeration import check_size
 from irm.structure.likelihoods.choice import LIKELIHOODS
@@ -33,7 +34,7 @@ from irm.tables.numbers import is_number
 
 Edges: TypeAlias = Iterable[tuple[Any, Any]] | pd.DataFrame | str | os.PathLike[str]
 #: New rows are read with these options too.
-_REMEMBERED = ("missing", "ticks", "counts", "header_rows", "series")
+_REMEMBERED = ("missing", "ticks", "counts", "header_rows", "series", "group", "time")
 
 
 @overload
@@ -59,6 +60,10 @@ def learn_structure(  # type: ignore[misc]
     system: str | None = None,
     lags: int = 0,
     series: str | None = None,
+    time: str | None = None,
+    group: str | None = None,
+    independent_rows: bool = False,
+    transpose: bool = False,
     states: Mapping[str, Sequence[Any]] | None = None,
     present: Mapping[str, Any] | None = None,
     ignore: Sequence[str] = (),
@@ -102,6 +107,9 @@ def learn_structure(  # type: ignore[misc]
     A list or mapping of tables, or one whose column `system` splits it, gives a graph for each
     and one schema for all. `tiers` orders the variables, and `attributes` gives their known
     features. With `lags`, rows are steps in time, and the column `series` says whose.
+    `time` is the column of dates or steps, and `group` that of the unit that rows share. Rows that
+    seem to depend on each other are asked about, unless `independent_rows`. With `transpose`, each
+    row is a variable. docs/observations.md has the rest.
     """
     if likelihood is not None and likelihood not in LIKELIHOODS:
         raise InputError(f"The likelihood is {' or '.join(LIKELIHOODS)}, not {likelihood!r}.")
@@ -120,6 +128,10 @@ def learn_structure(  # type: ignore[misc]
         reading: dict[str, Any] = {
             "lags": lags,
             "series": series,
+            "time": time,
+            "group": group,
+            "independent_rows": independent_rows,
+            "transpose": transpose,
             "binary": noisy,
             "interventions": interventions,
             "states": states,
@@ -139,6 +151,9 @@ def learn_structure(  # type: ignore[misc]
         else:
             systems = {ALONE: read_system(observations, **reading)}
         for data in systems.values():
+            # With no rows, an enumeration still serves to list the prior.
+            if not exact and (data.codes == MISSING).all():
+                raise InputError(f"{data.source} has a header, but no rows of observations.")
             remark(data.description)
             if exact:
                 check_size(len(data.names))
@@ -154,7 +169,10 @@ def learn_structure(  # type: ignore[misc]
         "schema": given and given.name,
         "likelihood": likelihood,
         "interventions": next((data.targets for data in systems.values() if data.targets), None),
-        "ignored": [ignore] if isinstance(ignore, str) else list(map(str, ignore)),
+        "ignored": [
+            *([ignore] if isinstance(ignore, str) else map(str, ignore)),
+            *(str(column) for column in (series, group, time) if column is not None),
+        ],
         "reading": {
             name: _as_plain(reading[name]) for name in _REMEMBERED if reading[name] is not None
         },

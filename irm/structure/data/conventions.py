@@ -31,7 +31,11 @@ BINARY = [
 _MARK = re.compile(
     r"[-–—*._?]+|\\N|\.[a-z]|NULL|#NULL!|(?i:n\.[ad]\.?|[(<\[]?missing[)>\]]?|\(blank\))"
 )
-_NUMBER_CODE = re.compile(r"(-[1-9]|-?(9+[789]?|88+|77+))([.,]0*)?")
+#: Survey codes, then instruments' fill values: runs of nines, the ends of a type, and netCDF's.
+_NUMBER_CODE = re.compile(
+    r"(-[1-9]|-?(9+[789]?|88+|77+|3276[78]|65535|214748364[78]))([.,]0*)?"
+    r"|-?99+[.,]9+0*|-?\d([.,]\d+)?[eE]\+?[2-9]\d|-?\d{21,}"
+)
 _PLAIN_NUMBER = re.compile(r"-?\d+([.,]\d*)?([eE][+-]?\d+)?")
 _COUNT_NAME = re.compile(r"n|counts?|freq(uency)?|weight|n?cases|nobs|total|num(ber)?")
 #: With fewer rows, a column may well show one state by chance.
@@ -207,11 +211,15 @@ def _suspects(texts: Sequence[str]) -> list[str]:
         return found + [code for code in codes if words and len(_key(code)) > 1]
     if len(usual) < 2:
         return found
-    low, high, values = np.min(usual), np.max(usual), {float(_key(code)): code for code in codes}
+    low, high = np.min(usual), np.max(usual)
+    values = {float(code.replace(",", ".")): code for code in codes}
     scale = -1 in values and (-2 in values or high == 1) and low <= 1
+    lowest = -10 if {-4, -5, -6} & values.keys() else -7
     for value, code in values.items():
         far = max(low - value, value - high) > high - low or (value == 9 and high <= 5)
-        if (far or value < 0 <= low) and not (scale and -7 < value < 0):
+        # A small number is an ordinary value of a measure that has fractions and is negative too.
+        ordinary = abs(value) < 10 and low < 0 and (usual % 1).any()
+        if (far or value < 0 <= low) and not (ordinary or scale and lowest < value < 0):
             found.append(code)
     return found
 

@@ -1,17 +1,22 @@
 """A time series as a table whose rows hold a step and the steps before it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from irm.arrays import Ints
 from irm.errors import InputError
-from irm.structure.data.observations import MAX_CELLS, MAX_VARIABLES, Observations
+from irm.structure.data.observations import MAX_CELLS, MAX_VARIABLES, MISSING, Observations
 from irm.tables import Table
 
 _STEP = re.compile(r"(.+)\[(\d+)\]")
+#: Of a longer break, only so many steps become rows.
+_LONGEST_GAP = 10
 
 
 def node_name(variable: str, lag: int) -> str:
@@ -33,7 +38,8 @@ def stack_steps(table: Table, ignored: Collection[str]) -> tuple[Table, Ints] | 
     for place in found.keys() - places.values():
         raise InputError(
             f"{table.name} has a column for each step, but {table.header[place]!r} belongs to "
-            "none. Leave it out (--ignore)."
+            "none. If it names the rows, leave it out (--ignore). If it is a variable, give the "
+            "table a row for each step, and name each row's series (--series)."
         )
     if len(variables) * (steps[-1] - steps[0] + 1) != len(places):
         raise InputError(f"{table.name}: every variable needs a column for every step.")
@@ -47,27 +53,71 @@ def stack_steps(table: Table, ignored: Collection[str]) -> tuple[Table, Ints] | 
     return Table(tuple(variables), body), np.repeat(np.arange(len(table.body)), len(steps))
 
 
-def with_lags(data: Observations, lags: int, series: Ints) -> Observations:
-    """Node `lag * len(data.names) + v` is variable v, so many steps back in the same series."""
+def with_lags(data: Observations, lags: int) -> Observations:
+    """Node `lag * len(data.names) + v` is variable v, so many steps back in the same unit.
+
+    A step that a unit skips is a row of missing cells.
+    """
+    assert data.units is not None and data.steps is not None
+    order = np.lexsort((data.steps, data.units))
+    units, steps = data.units[order], data.steps[order]
+    same = np.diff(units) == 0
+    spans = np.r_[np.where(same, np.minimum(np.diff(steps), lags + _LONGEST_GAP), 1), 1]
+    starts = np.r_[0, spans.cumsum()[:-1]]
+    units, steps = units.repeat(spans), (steps - starts).repeat(spans) + np.arange(spans.sum())
+    ends = lags + np.flatnonzero(units[lags:] == units[:-lags])
+    if not len(ends):
+        raise InputError(f"{data.source}: {lags} lags need a series of {lags + 1} steps or more.")
     nodes = (lags + 1) * len(data.names)
-    if nodes > MAX_VARIABLES or nodes * len(series) > MAX_CELLS:
+    if nodes > MAX_VARIABLES or nodes * len(ends) > MAX_CELLS:
         raise InputError(
             f"With {lags} lags, {data.source} has {nodes:,} variables. The learner takes "
             f"{MAX_VARIABLES}, and at most {MAX_CELLS:,} cells."
         )
-    if len(series) != len(data.codes):
-        raise InputError(f"{data.source}: a time series has one row for each step, and no counts.")
-    order = np.argsort(series, kind="stable")
-    ends = lags + np.flatnonzero(series[order][lags:] == series[order][:-lags])
-    if not len(ends):
-        raise InputError(f"{data.source}: {lags} lags need a series of {lags + 1} steps or more.")
-    rows = order[ends[:, None] - np.arange(lags + 1)]
+    rows = _row_at(data, units[ends, None], steps[ends, None] - np.arange(lags + 1))
+    windows = _side_by_side(data, data.names, rows, np.zeros(lags + 1, int))
+    return replace(windows, units=units[ends], steps=steps[ends])
+
+
+def deepened(data: Observations, lags: int, depth: int) -> Observations:
+    """The same rows of a table with `lags`, looking `depth` steps back."""
+    names, rows = variables_of(data, lags), len(data.codes)
+    if (depth + 1) * len(names) * rows > MAX_CELLS:
+        raise InputError(f"Looking {depth} steps back takes more than {MAX_CELLS:,} cells.")
+    if data.units is None or data.steps is None:
+        # A stored run may lack them. A row follows another if it repeats that one's cells.
+        cells = data.codes if data.numbers is None else np.nan_to_num(data.numbers) + data.codes
+        follows = (cells[1:, len(names) :] == cells[:-1, : -len(names)]).all(axis=1)
+        data = replace(data, units=np.r_[0, (~follows).cumsum()], steps=np.arange(rows))
+    assert data.units is not None and data.steps is not None
+    back = np.arange(depth + 1)
+    within = np.minimum(back, lags)
+    found = _row_at(data, data.units[:, None], data.steps[:, None] - back + within)
+    return _side_by_side(data, names, found, within)
+
+
+def _row_at(data: Observations, units: Ints, steps: Ints) -> Ints:
+    """-1 where there is none."""
+    units, steps = np.broadcast_arrays(units, steps)
+    known = pd.MultiIndex.from_arrays([np.asarray(data.units), np.asarray(data.steps)])
+    wanted = pd.MultiIndex.from_arrays([units.ravel(), steps.ravel()])
+    return known.get_indexer(wanted).reshape(steps.shape)
+
+
+def _side_by_side(data: Observations, names: Sequence[str], rows: Ints, lags: Ints) -> Observations:
+    """Lag k of the result is lag `lags[k]` of the rows `rows[:, k]`."""
+
+    def gather(cells: NDArray[Any], blank: Any) -> NDArray[Any]:
+        found = cells.reshape(len(cells), -1, len(names))[rows, lags]
+        found[rows < 0] = blank
+        return found.reshape(len(rows), -1)
+
     return replace(
         data,
-        names=tuple(node_name(name, lag) for lag in range(lags + 1) for name in data.names),
-        states=data.states * (lags + 1),
-        ordinal=np.tile(data.ordinal, lags + 1),
-        codes=data.codes[rows].reshape(-1, nodes),
-        intervened=data.intervened[rows].reshape(-1, nodes),
-        numbers=None if data.numbers is None else data.numbers[rows].reshape(-1, nodes),
+        names=tuple(node_name(name, lag) for lag in range(len(lags)) for name in names),
+        states=data.states[: len(names)] * len(lags),
+        ordinal=np.tile(data.ordinal[: len(names)], len(lags)),
+        codes=gather(data.codes, MISSING),
+        intervened=gather(data.intervened, False),
+        numbers=None if data.numbers is None else gather(data.numbers, np.nan),
     )

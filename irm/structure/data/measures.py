@@ -9,14 +9,15 @@ from irm.arrays import Floats
 from irm.errors import InputError
 from irm.tables import Table
 from irm.tables.numbers import UNOBSERVED, NotANumber, is_number, parse_numbers
+from irm.tables.questions import Question
 
 #: A column with more distinct numbers than this is continuous.
 MOST_LEVELS = 10
 _CODE = re.compile(r"0\d+")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+")
 _DECIMAL_COMMA = re.compile(r"[+-]?[\d.]+,(\d{1,2}|\d{4,})")
-_ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?id|id[\W_].*|(subj(ect)?|participant|patient|respondent|case|row|record)"
+ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?id|id[\W_].*|(subj(ect)?|participant|patient|respondent|person|case|row|record)"
     r"[\W_]?(id|no|nr|num|number)?\.?)|.*[a-z]I[Dd]"
 )
 
@@ -49,10 +50,20 @@ def read_measure(
     if not declared and len(np.unique(seen)) <= MOST_LEVELS:
         return None
     if not declared and _are_ids(name, seen):
+        count = len(np.unique(seen))
+        doubt = (
+            f"{table.name}: the column {name!r} has {count:,} different whole numbers in "
+            f"{len(places):,} rows, and looks like row ids."
+        )
+        if count < len(seen):
+            raise Question(
+                doubt,
+                ("it numbers the units, such as people, that rows share", {"group": name}),
+                ("it is a measure", {"continuous": [name]}),
+            )
         raise InputError(
-            f"{table.name}: the column {name!r} has {len(np.unique(seen)):,} different whole "
-            f"numbers in {len(places):,} rows, and looks like row ids. Leave it out (--ignore) "
-            "or, if it is a measure, say so (--continuous)."
+            f"{doubt} If it only numbers the rows, leave it out (--ignore). If it counts steps in "
+            "time (--time) or is a measure (--continuous), say so."
         )
     return values
 
@@ -77,7 +88,7 @@ def _are_ids(name: str, seen: Floats) -> bool:
     """Whole numbers that are called so, or that never repeat and rise or leave few gaps."""
     if (seen != np.round(seen)).any():
         return False
-    if _ID_NAME.fullmatch(name):
+    if ID_NAME.fullmatch(name):
         return True
     # Measures spread over so narrow a range would have repeated by now.
     crowded = len(seen) ** 2 > 14 * np.ptp(seen) or np.ptp(seen) < len(seen)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -47,6 +47,17 @@ class Observations:
     numbers: Floats | None = None
     #: By variable, whether it has three or more states whose codes count up in their order.
     ordinal: Bools = field(default_factory=lambda: np.zeros(0, bool))
+    #: By row, the number of the unit or series that it belongs to, and its step in time.
+    units: Ints | None = None
+    steps: Ints | None = None
+    #: Whether units differ in their levels.
+    has_levels: bool = False
+    #: By row, the functions of time that some variable follows.
+    trends: Floats | None = None
+    #: The table as it was read, if this one has those levels and trends taken out.
+    recorded: "Observations | None" = None
+    #: By source and target, the edges that the grouping of the rows rules out.
+    barred: Bools | None = None
 
     def __post_init__(self) -> None:
         if not len(self.ordinal):
@@ -60,6 +71,24 @@ class Observations:
         """A continuous variable's numbers, NaN where missing."""
         assert self.numbers is not None
         return self.numbers[:, node]
+
+    def state_numbers(self, node: int) -> Floats:
+        """An ordinal variable's states if they are numbers, or else the codes."""
+        states = self.states[node]
+        if self.ordinal[node] and all(map(_NUMBER.fullmatch, states)):
+            return np.array([float(state.replace(",", ".")) for state in states])
+        return np.arange(len(states), dtype=np.float64)
+
+    def column(self, node: int) -> Floats:
+        """Any variable as numbers, NaN where missing."""
+        if self.continuous[node]:
+            return self.measured(node)
+        return np.r_[self.state_numbers(node), np.nan][self.codes[:, node]]
+
+    @cached_property
+    def categorical(self) -> Bools:
+        """The variables with three or more states that have no order."""
+        return (self.sizes > 2) & ~self.ordinal
 
     @cached_property
     def sizes(self) -> Ints:
@@ -85,6 +114,21 @@ class Observations:
             )
         return same | (self.sizes == 1)
 
+    @property
+    def is_grouped(self) -> bool:
+        return self.units is not None and 1 < len(np.unique(self.units)) < len(self.units)
+
+    def is_fixed(self, node: int) -> bool:
+        """Whether it has only one value in each unit."""
+        units = np.zeros(len(self.codes)) if self.units is None else self.units
+        return bool(pd.Series(self.column(node)).groupby(units).nunique().max() <= 1)
+
+    def only(self, rows: Ints | Bools) -> "Observations":
+        """These rows, as if they were independent."""
+        cells = self.codes[rows], self.intervened[rows], self.targets
+        numbers = None if self.numbers is None else self.numbers[rows]
+        return Observations(self.source, self.names, self.states, *cells, numbers, self.ordinal)
+
     def family_rows(self, child: int, parents: Iterable[int]) -> Bytes:
         """The parents' states and then the child's, where all are seen and the child not set."""
         rows = self.codes[:, [*parents, child]]
@@ -98,6 +142,8 @@ class Observations:
 
     @property
     def description(self) -> str:
+        if self.recorded is not None:
+            return replace(self.recorded, source=self.source).description
         missing, set_rows = (self.codes == MISSING).sum(), self.intervened.any(axis=1).sum()
         sizes = self.sizes[~self.continuous]
         kinds = f"{len(self.names)} continuous variables"
@@ -122,7 +168,7 @@ class Observations:
 
 
 def read_observations(
-    source: TableSource,
+    source: TableSource | Table,
     *,
     binary: bool = False,
     interventions: str | None = None,
@@ -229,7 +275,7 @@ def _order(
     if all(map(_NUMBER.fullmatch, labels)) and (ranked or not padded):
         known: list[str] | None = sorted(labels, key=lambda label: float(label.replace(",", ".")))
     else:
-        known = in_order(labels) if ranked or declared else None
+        known = in_order(labels)
     if declared:
         return list(range(len(labels))) if ranked or known == list(labels) else []
     if ranked and known is None:
@@ -304,16 +350,31 @@ def _code(
     if len(labels) > MAX_STATES or (
         not (given or leveled) and (unique or numeric and len(labels) > MAX_NUMBERS)
     ):
-        raise InputError(
-            f"{table.name}: the column {name!r} has {len(labels):,} different values in "
-            f"{len(places):,} rows, so it looks like row ids or a continuous measure. Leave it "
-            "out (--ignore), cut it into a few bins (pandas.qcut), or say what it is "
-            f"(--continuous; or --discrete, with at most {MAX_STATES} states)."
-        )
+        raise _too_many_states(table, name, len(labels), numeric, unique)
     if numeric and not given:
         labels.sort(key=lambda label: float(label.replace(",", ".")))
     numbers = [labels.index(spelling[text]) if text in spelling else MISSING for text in texts]
     return tuple(labels) or ("0", "1"), np.array(numbers, dtype=np.int8)[places]
+
+
+def _too_many_states(
+    table: Table, name: str, count: int, numeric: bool, unique: bool
+) -> InputError:
+    doubt = (
+        f"{table.name}: the column {name!r} has {count:,} different values in "
+        f"{len(table.body):,} rows, so it looks like row ids"
+    )
+    remedy = "If it only names the rows, leave it out (--ignore)."
+    if not unique:
+        remedy = (
+            "If it names the units, such as people or sites, that rows share, say so (--group)."
+        )
+    if numeric:
+        doubt += " or a measure"
+        remedy += (
+            " If it is a measure, cut it into a few bins (pandas.qcut), or leave out --likelihood."
+        )
+    return InputError(f"{doubt}. {remedy} --discrete takes up to {MAX_STATES} values as states.")
 
 
 def _check_strays(table: Table, name: str, words: list[str], labels: list[str]) -> None:

@@ -11,12 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from irm.arrays import Ints
 from irm.errors import InputError
+from irm.remarks import remark
+from irm.structure.data import doubts, layout
 from irm.structure.data.conventions import UNOBSERVED, check_one_header_row, column_of
 from irm.structure.data.lags import stack_steps, with_lags
-from irm.structure.data.observations import Observations, folded, read_observations
-from irm.tables import Table, read_table
+from irm.structure.data.levels import with_background, without_background
+from irm.structure.data.observations import Observations, read_observations
+from irm.structure.data.steps import steps_of, times_of
+from irm.tables import Table
 from irm.tables.files import split_part
 
 MAX_SYSTEMS = 500
@@ -35,26 +38,102 @@ def is_several(source: Any, system: str | None) -> bool:
 
 
 def read_system(
-    source: Any, lags: int = 0, series: str | None = None, **options: Any
+    source: Any,
+    lags: int = 0,
+    series: str | None = None,
+    *,
+    group: str | None = None,
+    time: str | None = None,
+    independent_rows: bool = False,
+    transpose: bool = False,
+    like: Observations | None = None,
+    **options: Any,
 ) -> Observations:
-    """With `lags`, rows are steps in time, and the column `series` says whose."""
+    """With `lags`, rows are steps. `series` or `group` says whose they are, and `time` when.
+
+    New rows are read `like` a table that was learned from, and raise no questions.
+    """
     if not isinstance(lags, int | np.integer) or lags < 0:
         raise InputError(f"lags is a whole number, 0 or more, not {lags!r}.")
-    if not lags:
-        if series is not None:
-            raise InputError("A column of series is for a time series: give the lags too.")
-        return read_observations(source, **options)
-    table = _table(source, options)
-    ignored = _listed(options.get("ignore"))
-    if series is not None:
-        which = _groups(table, series)[1]
-        options["ignore"] = [*ignored, series]
-    elif stacked := stack_steps(table, [table.find(str(name)) or "" for name in ignored]):
-        source, which = stacked
-        options["ignore"] = [name for name in ignored if not table.find(str(name))]
-    else:
-        which = np.zeros(len(table.body), np.int64)
-    return with_lags(read_observations(source, **options), lags, which)
+    if series is not None and not lags:
+        raise InputError("A column of series is for a time series: give the lags too, or --group.")
+    if None not in (series, group) and series != group:
+        raise InputError("In a time series each group is a series: give only one of the two.")
+    if options.get("counts") and (lags or time is not None or group is not None):
+        raise InputError("Rows that are counted have no steps or groups: give one row for each.")
+    table = layout.table_of(source, options.get("header_rows"), transpose)
+    if transpose or not isinstance(source, pd.DataFrame):
+        source, options["header_rows"] = table, 1 if transpose else options.get("header_rows")
+    ignored = _columns(table, options, "ignore")
+    declared = _columns(table, options, "states", "continuous", "discrete", "ordinal")
+    roles = _columns(table, options, "interventions", "counts", "ticks")
+    group, time = (c if c is None else table.require(str(c)) for c in (series or group, time))
+    if like is None:
+        layout.check_rows_are_cases(table, {*ignored, *declared, group or "", time or ""})
+
+    units, times = None if group is None else layout.groups_of(table, group)[1], None
+    if lags and group is None and (stacked := stack_steps(table, ignored)):
+        options["ignore"] = [n for n in _listed(options.get("ignore")) if not table.find(str(n))]
+        source = table = stacked[0]
+        units, ignored = stacked[1], set()
+    spoken = declared | roles | {group or ""}
+    if lags:
+        units = np.zeros(len(table.body), np.int64) if units is None else units
+        time = time or layout.time_column(table, units, spoken, group is not None)
+    elif like is None:
+        layout.check_undated(table, spoken | ignored | {time or ""})
+    if lags and time is None and not np.any(units) and isinstance(source, Table):
+        source = table = layout.with_blank_rows(table)
+        units = np.zeros(len(table.body), np.int64)
+    if time is not None:
+        times = times_of(table, time)
+    elif lags:
+        times = layout.unstated_times(source, table, np.asarray(units))
+    if lags and time is not None:
+        layout.check_times_differ(table, time, np.asarray(times), np.asarray(units))
+        remark(f"The steps follow {time}." if like is None else "")
+    asks = like is None and not independent_rows and not options.get("counts")
+    if asks and lags and group is None:
+        doubts.check_one_series(table, ignored, declared, lags)
+    options["ignore"] = [*_listed(options.get("ignore")), *filter(None, (group, time))]
+
+    data = replace(read_observations(source, **options), units=units)
+    if like is None:
+        doubts.check_twins(data, declared)
+    if asks:
+        doubts.check_copies(data)
+    if like is None:
+        data = doubts.with_codes_as_categories(data, declared)
+    if asks and group is None:
+        doubts.check_units(data, table, ignored - {time}, lags)
+    if lags:
+        steps = steps_of(np.asarray(times), np.asarray(units), time or "the rows")
+        data = with_lags(replace(data, steps=steps), lags)
+    elif times is not None:
+        data = replace(data, steps=np.unique(times, return_inverse=True)[1])
+    if data.units is not None or data.steps is not None:
+        data = _freed(data, lags, options, like)
+    if asks and not lags:
+        doubts.check_serial(data, layout.order_in_time(data, table, ignored))
+    return data
+
+
+def _freed(
+    data: Observations, lags: int, options: Mapping[str, Any], like: Observations | None
+) -> Observations:
+    """Of units' levels and of trends, as far as the table that is learned from has them."""
+    if not len(data.codes) or (like is not None and like.recorded is None):
+        return data
+    data = with_background(data, lags)
+    if like is not None and like.recorded is not None:
+        data = replace(data, has_levels=like.recorded.has_levels and data.units is not None)
+    return without_background(data, lags, options.get("measures", True), like)
+
+
+def _columns(table: Table, options: Mapping[str, Any], *keys: str) -> set[str]:
+    """Those that these options name."""
+    found = (table.find(str(name)) for key in keys for name in _listed(options.get(key)))
+    return set(filter(None, found))
 
 
 def read_systems(source: Any, system: str | None, **options: Any) -> dict[str, Observations]:
@@ -114,8 +193,7 @@ def folder_names(names: Sequence[str]) -> list[str]:
 
 
 def _table(source: Any, options: Mapping[str, Any]) -> Table:
-    source = pd.DataFrame(source) if isinstance(source, np.ndarray) else source
-    return read_table(source, header_rows=options.get("header_rows") or 1)
+    return layout.table_of(source, options.get("header_rows"), options.get("transpose", False))
 
 
 def _listed(columns: Any) -> list[Any]:
@@ -135,23 +213,15 @@ def _found(columns: Any, table: Table) -> Any:
     return [name for name in columns if _has(table, name)]
 
 
-def _groups(table: Table, column: str) -> tuple[list[str], Ints]:
-    """The column's values in the order met, whatever their letter case, and each row's."""
-    cells = table.frame[table.require(column)]
-    if (blank := cells == "").any():
-        raise InputError(f"{table.where(int(blank.argmax()))}: {column!r} is blank.")
-    places, texts = pd.factorize(cells)
-    which = pd.factorize(texts.map(folded))[0][places]
-    return cells.groupby(which).first().tolist(), which
-
-
 def _split(source: Any, column: str, options: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(source, list | tuple | Mapping):
         raise InputError("Give either several tables, or one with a column that names the system.")
+    if options.get("transpose"):
+        raise InputError("Variables in rows have no column of systems: give a table for each.")
     table = _table(source, options)
     if options.get("header_rows") is None:
         check_one_header_row(table)
-    names, which = _groups(table, column)
+    names, which = layout.groups_of(table, column)
     if len(names) > MAX_SYSTEMS:
         raise InputError(f"{column!r} names {len(names):,} systems; the most is {MAX_SYSTEMS}.")
     if isinstance(source, pd.DataFrame) and len(source) == len(which):  # keeps the types

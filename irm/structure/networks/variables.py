@@ -44,6 +44,7 @@ class CodedRows:
 @dataclass(frozen=True, eq=False)
 class Variables:
     observations: Observations
+    #: Without any, a measure's code is its value.
     scales: Mapping[int, Scale]
     lags: int
     #: The options with which the observations were read.
@@ -90,10 +91,10 @@ class Variables:
     def code(self, node: int, value: Any) -> float:
         name, states, text = self.names[node], self.observations.states[node], str(value).strip()
         number = _numbers([text])
-        if node in self.scales:
+        if not states:
             if number is None:
                 raise InputError(f"{name} is continuous, and {text!r} is not a number.")
-            return float(self.scales[node].forward(number)[0])
+            return float((self.scales[node].forward(number) if self.scales else number)[0])
         if text in states:
             return states.index(text)
         alike = [n for n, state in enumerate(states) if state.casefold() == text.casefold()]
@@ -106,14 +107,15 @@ class Variables:
     def in_units(self, node: int, values: Floats) -> Any:
         if node in self.scales:
             return self.scales[node].back(values)
-        return pd.Categorical.from_codes(
-            values.astype(int), pd.Index(self.observations.states[node])
-        )
+        states, ordered = self.observations.states[node], self.observations.ordinal[node]
+        return pd.Categorical.from_codes(values.astype(int), pd.Index(states), bool(ordered))
 
     def describe(self, settings: Mapping[int, float]) -> str:
         def value(node: int, code: float) -> str:
-            if node not in self.scales:
-                return self.observations.states[node][int(code)]
+            if states := self.observations.states[node]:
+                return states[int(code)]
+            if not self.scales:
+                return f"{code:.10g}"
             scale = self.scales[node]
             number = Scale(scale.scores, scale.units).forward(np.array([code]))[0]
             return f"{0 if abs(number) < 1e-12 * np.ptp(scale.units) else number:.10g}"
@@ -127,7 +129,7 @@ class Variables:
         is_pair = isinstance(on, tuple) and len(on) == 2
         node, state = (self.node(on[0]), on[1]) if is_pair else self._split(str(on))
         name, states = self.names[node], self.observations.states[node]
-        if node in self.scales:
+        if not states:
             if state is not None:
                 raise InputError(f"{name} is continuous: name it alone, for its mean.")
             return Outcome(node, None, f"the mean of {name}")
@@ -150,7 +152,7 @@ class Variables:
 
         In a time series the earlier steps count as set, so that only the present is scored.
         """
-        known = self.observations
+        known = self.observations.recorded or self.observations
         table = read_table(
             pd.DataFrame(source) if isinstance(source, np.ndarray) else source,
             header_rows=(self.reading | given).get("header_rows") or 1,
@@ -158,16 +160,19 @@ class Variables:
         if self.lags and (stacked := stack_steps(table, [])):
             table = stacked[0]
         columns = [table.require(name) for name in variables_of(known, self.lags)]
-        reading = dict(self.reading, interventions=known.targets or "intervened")
-        roles = ("interventions", "counts", "series")
+        reading: dict[str, Any] = dict(self.reading, interventions=known.targets or "intervened")
+        roles = ("interventions", "counts", "series", "group", "time")
         reading |= {role: table.find(reading.get(role) or "") for role in roles} | given
         used = {role: table.require(reading[role]) for role in roles if reading[role]}
+        reading |= {role: None for role, column in used.items() if column in columns}
         data = read_system(
             source,
             self.lags,
-            **reading | {role: None for role, column in used.items() if column in columns},
+            **reading,
             states={column: s for column, s in zip(columns, known.states, strict=False) if s},
-            continuous=[column for node, column in enumerate(columns) if node in self.scales],
+            continuous=[column for column, s in zip(columns, known.states, strict=False) if not s],
+            ordinal=[column for column, o in zip(columns, known.ordinal, strict=False) if o],
+            like=self.observations,
             ignore=[name for name in table.header if name not in (*columns, *used.values())],
         )
         places = list(map(variables_of(data, self.lags).index, columns))

@@ -117,8 +117,11 @@ def _from_format_1(stored: StoredLearning) -> StoredLearning:
 def pack_observations(data: Observations, prefix: str = "data/") -> dict[str, NDArray[Any]]:
     """Field by field. One that is added later needs a default."""
     values = {entry.name: getattr(data, entry.name) for entry in fields(data)}
+    recorded = values.pop("recorded")
     arrays = {prefix + name: v for name, v in values.items() if isinstance(v, np.ndarray)}
     plain = {name: value for name, value in values.items() if prefix + name not in arrays}
+    if recorded is not None:
+        arrays |= pack_observations(replace(recorded, source=""), f"recorded-{prefix}")
     return arrays | {f"{prefix}plain": np.array(json.dumps(plain))}
 
 
@@ -131,6 +134,9 @@ def unpack_observations(arrays: Mapping[str, NDArray[Any]], prefix: str = "data/
     }
     plain = json.loads(str(values.pop("plain")))
     given: dict[str, Any] = {name: frozen(value) for name, value in plain.items()}
+    if f"recorded-{prefix}plain" in arrays:
+        recorded = unpack_observations(arrays, f"recorded-{prefix}")
+        given["recorded"] = replace(recorded, source=given["source"])
     return Observations(**given, **values)
 
 
@@ -142,7 +148,7 @@ def is_same_job(first: LearningJob, second: LearningJob) -> bool:
         tiers = [replace(said, where="") for said in job.tiers]
         archive = StoredLearning(replace(job, systems=systems, tiers=tiers), []).to_archive()
         arrays = dict(archive.arrays)
-        plain = [str(arrays.pop(f"{_prefix(number)}plain")) for number in range(len(systems))]
+        plain = [str(arrays.pop(key)) for key in sorted(arrays) if key.endswith("/plain")]
         return (json.dumps(archive.header, default=np.generic.item), plain, sorted(arrays)), arrays
 
     (one, ours), (other, theirs) = parts(first), parts(second)

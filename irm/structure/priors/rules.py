@@ -1,5 +1,6 @@
 """Required and forbidden edges: given one by one, or following from tiers."""
 
+import difflib
 import graphlib
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -10,6 +11,7 @@ import numpy as np
 
 from irm.arrays import Bools, Bytes
 from irm.errors import InputError
+from irm.remarks import remark
 from irm.structure.arrays import FORBIDDEN, FREE, REQUIRED
 from irm.structure.data.lags import node_name
 from irm.structure.priors.tiers import Statement
@@ -74,11 +76,18 @@ def stated_rule(
                 return found
         return [] if header_key(text) in left_out else None
 
-    def nodes(texts: list[str], where: str, at_any_lag: bool) -> list[int]:
+    statements, passed = list(statements), dict[str, None]()
+    named = {text.casefold() for said in statements for text in (*said.sources, *said.targets)}
+    unnamed = [name.casefold() for name in variables if name.casefold() not in named]
+
+    def nodes(texts: list[str], said: Statement, at_any_lag: bool) -> list[int]:
         numbers: list[int] = []
         for text in texts:
             if (found := find(text)) is None:
-                raise _unknown(text, variables, where)
+                if not said.tetrad or (text not in passed and _is_slip(text, unnamed)):
+                    raise _unknown(text, variables, said.where)
+                passed[text] = None
+                continue
             plain = not text.casefold().endswith(("[t]", ":0"))
             for node in found:
                 spread = at_any_lag and plain and node < count
@@ -87,11 +96,13 @@ def stated_rule(
 
     rule = np.zeros((count * (lags + 1),) * 2, np.int8)
     rule[:, count:] = FORBIDDEN
+    firm = rule == FORBIDDEN
     for said in sorted(statements, key=lambda said: said.required):
-        sources = nodes(said.sources, said.where, not (said.required or said.ordering))
-        targets = nodes(said.targets, said.where, False)
+        sources = nodes(said.sources, said, not (said.required or said.ordering))
+        targets = nodes(said.targets, said, False)
         cells = np.ix_(sources, targets)
-        if said.required and (clashes := np.argwhere(rule[cells] == FORBIDDEN)).size:
+        barred = firm[cells] if said.tetrad else rule[cells] == FORBIDDEN
+        if said.required and (clashes := np.argwhere(barred)).size:
             ends = sources[clashes[0, 0]], targets[clashes[0, 1]]
             edge = " -> ".join(
                 node_name(variables[end % count], end // count) if lags else variables[end]
@@ -99,8 +110,19 @@ def stated_rule(
             )
             why = "goes into the past" if ends[1] >= count else "is both required and forbidden"
             raise InputError(f"{said.where}: {edge} {why}.")
+        if said.required and (rule[cells] == FORBIDDEN).any():
+            remark(f"{said.where}: what is required here overrules what the file forbids.")
         rule[cells] = REQUIRED if said.required else FORBIDDEN
+        firm[cells] |= not (said.required or said.tetrad)
+    if passed:
+        remark(f"Not variables, and so passed over: {', '.join(list(passed)[:20])}.")
     return rule
+
+
+def _is_slip(text: str, names: list[str]) -> bool:
+    """A near miss of a name. Another number makes another variable."""
+    close = difflib.get_close_matches(text.casefold(), names, cutoff=0.85)
+    return any(re.findall(r"\d+", name) == re.findall(r"\d+", text) for name in close)
 
 
 def checked_rule(rule: Rule, names: Sequence[str], max_parents: int) -> Rule:

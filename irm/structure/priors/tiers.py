@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,9 @@ class Statement:
     required: bool = False
     #: It follows from an order, and so in a time series it holds only within a step.
     ordering: bool = False
+    #: It is from a knowledge file, in which what is required overrules what is forbidden, and
+    #: names that are not variables are passed over.
+    tetrad: bool = False
 
 
 @dataclass
@@ -49,7 +52,7 @@ def read_tiers(source: Any, variables: Collection[str]) -> list[Statement]:
         if suffix_of(path) not in _SPREADSHEETS:
             lines = list(_lines(path))
             if any(_HEADING.match(text) for _, text in lines):
-                return _knowledge(lines)
+                return [replace(said, tetrad=True) for said in _knowledge(lines)]
     elif isinstance(source, list | tuple):
         named = [[tier] if isinstance(tier, str) else list(map(str, tier)) for tier in source]
         return _ordering({number: _Tier("tiers", names) for number, names in enumerate(named)})

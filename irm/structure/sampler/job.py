@@ -10,6 +10,7 @@ import numpy as np
 from irm.chains.plan import Plan
 from irm.remarks import remark
 from irm.schemas.schema import Schema
+from irm.structure.arrays import FORBIDDEN, FREE
 from irm.structure.data.lags import variables_of
 from irm.structure.data.observations import Observations
 from irm.structure.likelihoods.choice import choose_likelihood
@@ -83,5 +84,7 @@ def _isolate_constants(data: Observations, rule: Rule, where: str) -> None:
     """Data say nothing about a constant's edges, and the prior alone would invent some."""
     constant = data.constant
     isolate(rule, constant)
+    if data.barred is not None:
+        rule[data.barred & (rule == FREE)] = FORBIDDEN
     if constant.any():
         remark(f"Never varies{where}, and so gets no edges: {data.listed(constant)}.")

@@ -134,6 +134,6 @@ def test_ordered_states_are_ordinal():
 def test_rating_scales_are_put_in_order(scale):
     states = scale.split("|")
     frame = pd.DataFrame({"x": [*states[::-1] * 3, None]})
-    found = read_observations(frame, ordinal="x")
+    found = read_observations(frame)
     assert found.states == (tuple(states),) and found.ordinal.all()
     assert found.codes[-3:, 0].tolist() == [1, 0, -1]

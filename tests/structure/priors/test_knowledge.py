@@ -11,7 +11,7 @@ import irm
 from irm.structure.arrays import FORBIDDEN, REQUIRED
 from irm.structure.data.observations import read_observations
 from irm.structure.exact.enumeration import enumerate_posterior
-from irm.structure.priors.rules import stated_rule
+from irm.structure.priors.rules import edge_statements, stated_rule
 from irm.structure.priors.tiers import read_tiers
 from irm.structure.sampler.feasibility import lawful_start
 
@@ -55,7 +55,6 @@ def test_tetrads_marks_and_single_edges(tmp_path):
     [
         ("addtemporal\n1 age\n2 smoke\n", "line 3: 'smoke' is not a variable"),
         ("addtemporal\n1 age\n2 age\n", "two tiers"),
-        ("addtemporal\n1 age\n2 cough\nrequiredirect\ncough age", "required and forbidden"),
         ("variable,tier\nage,early\ncough,late\n", "Number the tiers"),
     ],
 )
@@ -63,6 +62,15 @@ def test_a_mistake_in_the_tiers_is_named(text, message, tmp_path):
     (tmp_path / "tiers.txt").write_text(text)
     with pytest.raises(irm.InputError, match=message):
         marked(tmp_path / "tiers.txt")
+
+
+def test_in_a_knowledge_file_a_required_edge_overrules_and_other_names_are_passed_over(tmp_path):
+    path = tmp_path / "knowledge"
+    path.write_text("addtemporal\n1 age height\n2 cough\nrequiredirect\ncough age\nage weight")
+    assert marked(path, REQUIRED) == {(3, 0)} and not marked(path)
+    forbidden = edge_statements([("cough", "age")], False)
+    with pytest.raises(irm.InputError, match="required and forbidden"):
+        stated_rule([*read_tiers(path, NAMES), *forbidden], NAMES)
 
 
 def test_tiers_hold_in_every_draw_against_the_data():

@@ -35,6 +35,13 @@ def measures(rows=25):
     return pd.DataFrame({"a": 50 + 10 * a, "b": a + b, "c": 1000 * (c - 0.8 * b)})
 
 
+def differences(found, do, versus, on, count=1000):
+    """In each of the posterior's networks."""
+    return np.array(
+        [net.do(do).mean(on) - net.do(versus).mean(on) for net in found.networks(count)]
+    )
+
+
 def table_worlds(rows):
     """For each graph, sample size and filling of the gaps: the graph's number, the posterior
     probability, and by outcome and variable the predicted chance of that variable's value."""
@@ -106,10 +113,12 @@ def test_discrete_answers_are_the_sums_over_every_graph(likelihood, how):
     numbers, weights, chances = worlds
     for cause, outcome in ((0, 1), (2, 0)):
         difference = (under(chances, cause, 1) - under(chances, cause, 0)) @ OUTCOMES[:, outcome]
-        effect = found.effect({"abc"[cause]: 1}, {"abc"[cause]: 0}, "abc"[outcome])
-        assert effect.effect == pytest.approx(weights @ difference, abs=0.015)
+        drawn = differences(found, {"abc"[cause]: 1}, {"abc"[cause]: 0}, "abc"[outcome])
+        assert drawn.mean() == pytest.approx(weights @ difference, abs=0.015)
     untouched = (under(chances, 1, 1) - chances.prod(axis=2)) @ OUTCOMES[:, 2]
-    assert found.effect("b=1", on="c=1").effect == pytest.approx(weights @ untouched, abs=0.01)
+    assert differences(found, "b=1", (), "c=1").mean() == pytest.approx(
+        weights @ untouched, abs=0.01
+    )
 
     paths = [nx.to_numpy_array(nx.transitive_closure(nx.DiGraph(g)), range(3)) for g in GRAPHS]
     ancestors = found.ancestors.pivot(index="source", columns="target")["probability"].fillna(0)
@@ -133,7 +142,8 @@ def test_the_interval_is_that_of_a_difference_of_betas():
     counts = pd.crosstab(rows["a"], rows["b"]).to_numpy() + 1
     off, on = (np.random.default_rng(n).beta(*counts[n, ::-1], 200_000) for n in (0, 1))
     effect = found.effect("a=1", "a=0", "b=1", level=0.9, draws=2000)
-    assert [effect.low, effect.high] == pytest.approx(np.quantile(on - off, [0.05, 0.95]), abs=0.02)
+    drawn = np.quantile(differences(found, "a=1", "a=0", "b=1", 2000), [0.05, 0.95])
+    assert drawn == pytest.approx(np.quantile(on - off, [0.05, 0.95]), abs=0.02)
     assert not effect.direction_open and not effect.cases and effect.path_probability == 1
     back = found.effect("b=1", "b=0", "a")
     assert (back.effect, back.low, back.high, back.path_probability) == (0, 0, 0, 0)
@@ -162,9 +172,9 @@ def test_gaussian_effects_are_sums_over_paths_in_the_tables_units(options):
             direct[causes, child] = regression(z, child, np.flatnonzero(causes), shapes)[0][1:]
         total += weights[number, row] * np.linalg.inv(np.eye(3) - direct)
     for cause, outcome in ("ab", "bc", "ac"):
-        effect = found.effect({cause: spread[cause]}, {cause: 0}, outcome)
+        effect = differences(found, {cause: spread[cause]}, {cause: 0}, outcome).mean()
         expected = total["abc".index(cause), "abc".index(outcome)]
-        assert effect.effect / spread[outcome] == pytest.approx(expected, abs=0.025)
+        assert effect / spread[outcome] == pytest.approx(expected, abs=0.025)
 
 
 def test_gaussian_information_and_density_are_integrals_of_student_ts():
@@ -210,9 +220,10 @@ def test_a_mixed_effect_is_the_integral_over_a_known_graphs_parameters():
     logits = intercept[..., None] + slope[..., None] * x
     logs = (m * logits - np.logaddexp(0, logits)).sum(axis=-1) + stats.logistic.logpdf(intercept)
     raised = softmax(logs - slope**2 / 8) * (expit(intercept + slope) - expit(intercept - slope))
-    effect = found.effect("x=9", "x=5", "m")
-    assert effect.effect == pytest.approx(raised.sum(), abs=0.025)
-    assert effect.on == "the probability of m=yes"
+    assert differences(found, "x=9", "x=5", "m", 100).mean() == pytest.approx(
+        raised.sum(), abs=0.025
+    )
+    assert found.effect("x=9", "x=5", "m").on == "the probability of m=yes"
 
     likelihood, shift = found.problem.likelihood, 0
     shapes = softmax(by_hyperparameters(found.problem, np.eye(3, k=1, dtype=bool)[None])[0])
@@ -220,8 +231,10 @@ def test_a_mixed_effect_is_the_integral_over_a_known_graphs_parameters():
     for weight, both in zip(shapes, likelihood.grid, strict=True):
         weights = regression(np.c_[contrast[m], y], 1, [0], both)[0]
         shift += weight * 30 * weights[1] * np.diff(contrast)[0]
-    assert found.effect("m=YES", "m=no", "y").effect == pytest.approx(shift, rel=0.02)
-    assert found.effect("x=9", "x=5", "y").effect == pytest.approx(shift * raised.sum(), rel=0.05)
+    assert differences(found, "m=YES", "m=no", "y").mean() == pytest.approx(shift, rel=0.02)
+    assert differences(found, "x=9", "x=5", "y", 100).mean() == pytest.approx(
+        shift * raised.sum(), rel=0.05
+    )
 
     network = found.to_network()
     sample = network.do(x=9).sample(20_000, seed=0)
@@ -392,4 +405,9 @@ def test_the_manuals_example_finds_the_planted_effects(tmp_path, monkeypatch, ru
     assert "leave a direction open" in printed["effect"]
     assert set(pd.read_csv(StringIO(printed["next"]))["variable"]) == {"sleep", "mood"}
     effect = irm.load("clinic").effect("programme=yes", "programme=no", "pressure", draws=200)
-    assert -8 < effect.low < -6 < effect.high < -4 and not effect.direction_open
+    rows = pd.read_csv("clinic.csv")
+    design = np.c_[rows["programme"] == "yes", rows["age"], np.ones(len(rows))]
+    slopes, (left,), *_ = np.linalg.lstsq(design, rows["pressure"])
+    reach = 1.97 * np.sqrt(left / (len(rows) - 3) * np.linalg.inv(design.T @ design)[0, 0])
+    assert [effect.low, effect.high] == pytest.approx(slopes[0] + [-reach, reach], abs=0.25)
+    assert effect.low < -6 < effect.high < -4 and not effect.direction_open
