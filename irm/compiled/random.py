@@ -54,16 +54,14 @@ def choose(weights: Floats, count: int, rng: np.random.Generator) -> int:
 @helper
 def log_gamma_draw(shape: float, rng: np.random.Generator) -> float:
     """In log space, since draws of a small shape underflow."""
-    draw, boost = gamma_in_parts(shape, False, rng)
+    draw, boost = gamma_in_parts(shape, rng)
     return math.log(draw) + boost
 
 
 @inlined
-def gamma_in_parts(shape: float, mean: bool, rng: np.random.Generator) -> tuple[float, float]:
-    """x and y such that x exp(y) is a draw (Marsaglia and Tsang 2000), or else the mean."""
+def gamma_in_parts(shape: float, rng: np.random.Generator) -> tuple[float, float]:
+    """x and y such that x exp(y) is a draw (Marsaglia and Tsang 2000)."""
     boost = 0.0
-    if mean:
-        return shape, boost
     if shape < 1.0:
         boost = -rng.standard_exponential() / shape
         shape += 1.0

@@ -11,7 +11,6 @@ from irm.relations.data import ObservedNetwork, Relation, RelationalData
 
 #: A few long walks stay in a few places; many short ones keep too few links of each node.
 _WALKS = 16
-_MOST_STEPS = 20_000
 
 
 def has_degrees(relation: Relation) -> bool:
@@ -42,9 +41,10 @@ def around_random_walks(
         network.cells + np.array([first[domain] for domain in relation.domains], np.int32)
         for relation, network in linked_cells(data)
     ]
-    reached = _times_reached(cells, sum(sizes), rng)
+    steps = 4 * links // _WALKS  # they cross each wanted link several times over
+    reached = _times_reached(cells, sum(sizes), steps, rng)
     complete = np.concatenate([reached[own].max(axis=1) for own in cells])
-    kept = reached <= min(np.partition(complete, links)[links], _WALKS * _MOST_STEPS - 1)
+    kept = reached <= min(np.partition(complete, links)[links], _WALKS * steps - 1)
     masks = dict(zip(data.domains, np.split(kept, np.cumsum(sizes)[:-1]), strict=True))
     # A domain that no walk can reach has only attributes or real values, which are left out.
     relations = tuple(
@@ -57,7 +57,7 @@ def around_random_walks(
 
 
 def _times_reached(
-    cells: list[NDArray[np.int32]], nodes: int, rng: np.random.Generator
+    cells: list[NDArray[np.int32]], nodes: int, steps: int, rng: np.random.Generator
 ) -> NDArray[np.int32]:
     from scipy.sparse import coo_array
 
@@ -65,8 +65,8 @@ def _times_reached(
     graph = coo_array((np.ones(len(ends), bool), tuple(ends.T)), (nodes, nodes)).tocsr()
     graph = graph + graph.T
     here = ends[rng.integers(len(ends), size=_WALKS), 0]
-    times = np.full(nodes, _WALKS * _MOST_STEPS, np.int32)
-    for step in range(min(_MOST_STEPS, nodes)):
+    times = np.full(nodes, _WALKS * steps, np.int32)
+    for step in range(min(steps, nodes)):
         times[here] = np.minimum(times[here], step * _WALKS + np.arange(_WALKS))
         here = graph.indices[rng.integers(graph.indptr[here], graph.indptr[here + 1])]
         if step % 200 == 199:  # or a walk would never leave a small component

@@ -76,7 +76,10 @@ def fit(
         stored = read_stored(folder / CHECKPOINT_FILE)
         plan = job.plan if seed is not None else replace(job.plan, seed=stored.job.plan.seed)
         if undecided:
-            model = replace(model, degree_corrected=stored.job.model.degree_corrected)
+            chosen = stored.job.model
+            model = replace(
+                model, degree_corrected=chosen.degree_corrected, one_class=chosen.one_class
+            )
         if robust is None:
             model = replace(model, robust=stored.job.model.robust)
         if (model, plan) != (stored.job.model, stored.job.plan) or not is_same_data(

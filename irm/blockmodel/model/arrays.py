@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.arrays import Floats, Indices, Ints
+from irm.arrays import Floats, Indices, Ints, Singles
 from irm.compiled.bundle import Bundle
 from irm.compiled.jit import inlined
 
@@ -98,6 +98,9 @@ class State(Bundle):
     sides: NDArray[Any]
     values: Floats
     classes: NDArray[np.uint16]
+    #: By node, the share of Gibbs sweeps that visit it, and whether its class was in doubt then.
+    visits: Singles
+    unsure: NDArray[np.uint8]
     #: Each node's weight, and the sum of its values, on each corrected side.
     weights: Floats
     #: By domain and class.

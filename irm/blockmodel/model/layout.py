@@ -49,6 +49,11 @@ class Layout:
         return int(self.domains["stop_node"][-1])
 
     @property
+    def is_free(self) -> bool:
+        """Whether any node may change its class."""
+        return bool((self.domains["first_free"] < self.domains["stop_node"]).any())
+
+    @property
     def sizes(self) -> list[int]:
         """The number of nodes in each domain."""
         return (self.domains["stop_node"] - self.domains["first_node"]).tolist()
@@ -60,6 +65,8 @@ def lay_out(data: RelationalData, model: Model) -> Layout:
     sizes = np.array([len(names) for names in data.domains.values()])
     domains["stop_node"] = np.cumsum(sizes)
     domains["first_node"] = domains["first_free"] = domains["stop_node"] - sizes
+    if model.one_class:
+        domains["first_free"] = domains["stop_node"]
     domains["infer"], domains["alpha"] = model.alpha is None, model.alpha or 1.0
     records, layers, present = _describe_terms(terms, domains, model)
     sides, weights, slots = _describe_sides(terms, records, domains)

@@ -38,6 +38,8 @@ class Model:
     beta: tuple[float, float] | None = None
     #: Counts and real values may be spread out, have wild cells, and have zeros of their own.
     robust: bool = True
+    #: The nodes of a domain differ in degree alone. Only the choice of model sets it.
+    one_class: bool = False
 
     def is_robust(self, likelihood: str) -> bool:
         """For counts, `beta` names the prior of Poisson's rates, and so asks for that model."""

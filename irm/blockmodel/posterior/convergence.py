@@ -8,12 +8,19 @@ import numpy as np
 from irm.arrays import Floats
 from irm.blockmodel.posterior.agreement import Labels, adjusted_rand, overlap, shared_nodes
 from irm.blockmodel.posterior.consensus import elect, spaced
+from irm.blockmodel.posterior.predictive import Query, by_draw
 from irm.blockmodel.sampler.convergence import CONVERGED, DRIFTING, MODES, halves
+from irm.blockmodel.sampler.job import Job
 from irm.chains import Diagnostics, Run
 from irm.chains.schedule import MIN_DRAWS
+from irm.relations.sampling import linked_cells
 
 #: From this stability on, a class is said to recur.
 STABLE = 0.75
+#: A level can be reported if its nodes have this mean probability of their class.
+REPORTABLE = 0.9
+#: The links, and the draws of each chain, that show how far predictions depend on the seed.
+_LINKS, _DRAWS = 2000, 12
 _CANDIDATES, _VOTERS, _WITNESSES = 6, 40, 48
 
 
@@ -44,6 +51,25 @@ def stability_of(classes: Labels, draws: Sequence[Labels], coarse: bool = False)
     return best.mean(axis=0)
 
 
+def prediction_shift(job: Job, run: Run) -> tuple[float, float] | None:
+    """The mean predicted probability of observed links, and the root mean square by which one
+    would change under another seed. None without links, or without two chains of several draws."""
+    chains = [spaced(list(chain.draws.values()), _DRAWS) for chain in run.chains]
+    links = [(r, n.cells) for r, n in linked_cells(job.data) if len(n.cells)]
+    if len(chains) < 2 or min(map(len, chains)) < _DRAWS or not links:
+        return None
+    step = 1 + sum(len(cells) for _, cells in links) // _LINKS
+    names = [relation.name for relation in job.data.relations]
+    queries = [Query(names.index(relation.name), cells[::step]) for relation, cells in links]
+    each = by_draw(job.data, job.layout, [draw for own in chains for draw in own], queries)
+    chances = np.array([np.concatenate([a.probability for a in answers]) for answers in each])
+    chances = chances.reshape(len(chains), _DRAWS, -1)
+    # A fit averages over many more draws, so most of their own noise is taken out.
+    noise = chances.var(axis=1, ddof=1).mean() * (1 / _DRAWS - 1 / run.diagnostics.draws)
+    between = max(0.0, chances.mean(axis=1).var(axis=0, ddof=1).mean() - noise)
+    return float(chances.mean()), float(np.sqrt(2 * between / len(chains)))
+
+
 def classes_by_chain(run: Run) -> tuple[float, ...]:
     """Each chain's mean number of classes, in the later half of its draws."""
     trace = run.trace("classes")
@@ -59,6 +85,9 @@ class FitDiagnostics(Diagnostics):
     classes: int
     stable_classes: int
     stable_share: float
+    #: In `modes`: the finest level that can be reported, with its classes; and `prediction_shift`.
+    reportable: tuple[int, int] | None = None
+    predictions: tuple[float, float] | None = None
 
     @property
     def statement(self) -> str:
@@ -80,11 +109,19 @@ class FitDiagnostics(Diagnostics):
                 "not report the classes or their number yet. Go on with `irm resume` and "
                 f"--max-sweeps {4 * self.sweeps}."
             )
+        level, shift = "No whole level recurs. You can report the stable classes", ""
+        if self.reportable:
+            number, count = self.reportable
+            level = f"You can report level {number} ({count:,} classes) and any finer stable class"
+        if self.predictions:
+            shift = (
+                " Another seed would move a link's predicted probability, "
+                f"{self.predictions[0]:.2g} on average, by about {self.predictions[1]:.1g}."
+            )
         return (
             f"{opening} the chains have settled in different modes, with {self._range} classes on "
-            f"average. {self._recurring} You can report that range, the predictions and the stable "
-            "classes; the other classes are one of several good answers. More --chains would "
-            "average over more of them."
+            f"average. {self._recurring} {level}; the others are one of several good answers."
+            f"{shift} More --chains would average over more modes."
         )
 
     @property

@@ -62,12 +62,11 @@ class BlockPosterior:
 
     @cached_property
     def diagnostics(self) -> FitDiagnostics:
-        spans = self.job.layout.domains[["first_node", "stop_node"]].tolist()
         stable = self.stability.loc[self.stability["stability"] >= STABLE, "size"]
         return FitDiagnostics(
             **vars(self.run.diagnostics),
             state=self.state,
-            agreement=agreement_of(self.run, spans),
+            agreement=self.agreement,
             classes_by_chain=classes_by_chain(self.run),
             classes=len(self.stability),
             stable_classes=len(stable),
@@ -83,10 +82,10 @@ class BlockPosterior:
         """`converged`, `modes` (settled, but the chains differ) or `drifting`."""
         return state_of(self.run)
 
-    @property
+    @cached_property
     def agreement(self) -> float | None:
         """The adjusted Rand index between two halves of the chains; None with one chain."""
-        return self.diagnostics.agreement
+        return agreement_of(self.run, self.job.layout.domains[["first_node", "stop_node"]].tolist())
 
     @cached_property
     def stability(self) -> pd.DataFrame:

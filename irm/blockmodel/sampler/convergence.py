@@ -12,7 +12,6 @@ CONVERGED, MODES, DRIFTING = "converged", "modes", "drifting"
 LEAST_CLASSES, LEAST_SHARE, LEAST_LOG_JOINT = 0.5, 0.02, 3.0
 #: And it counts only beyond so many deviations of a draw, over the root of the number of chains.
 DEVIATIONS = 2.5
-APART_CLASSES, APART = 2.0, 0.1
 
 
 def state_of(run: Run) -> str:
@@ -33,12 +32,11 @@ def state_of(run: Run) -> str:
     return DRIFTING if moving else MODES
 
 
-def sides_differ(run: Run) -> bool:
-    """Whether the number of classes still tells the chains from below from those from above."""
-    means = run.trace("classes").mean(axis=1)
-    if len(means) < 2:
-        return False
-    return bool(means[1::2].min() - means[::2].max() > max(APART_CLASSES, APART * means.mean()))
+def class_count_error(run: Run) -> float:
+    """The Monte Carlo error of the mean number of classes, from the spread between chains."""
+    trace = run.trace("classes")
+    means = (trace if len(trace) > 1 else np.vstack(halves(trace))).mean(axis=1)
+    return float(means.std(ddof=1) / np.sqrt(len(means)))
 
 
 def halves(trace: Floats) -> tuple[Floats, Floats]:

@@ -1,9 +1,7 @@
 """One degree-corrected network: each chain takes the sampler that suits what its search found.
 
-The sparse sampler holds a class's mass fixed while nodes move, so they hardly can if the class's
-degrees are alike. It cannot split two classes at once, which some networks need. Both show
-as nodes
-that stay put, and there the general sampler is fast.
+The sparse sampler holds a class's mass fixed while nodes move. Where the degrees within a class
+are alike, kappa is large and ties the mass to the class's size, so that nodes can hardly move.
 """
 
 from collections.abc import Callable
@@ -12,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from irm.blockmodel.sampler.general.initialisation import RESTLESS
+from irm.blockmodel.sampler import efforts
 from irm.blockmodel.sampler.general.sampler import MONITORED, BlockSampler, Walker
 from irm.blockmodel.sampler.sparse.sampler import SparseSampler
 from irm.chains import Draw, Sampler
@@ -26,7 +24,9 @@ class EitherSampler:
 
     def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> Any:
         state = self.sparse.start(rng, pause)
-        return state if state.load.unsure >= RESTLESS else self.general.start(rng, pause)
+        net = state.partition.net
+        rigid = net.kappa.max() > efforts.RIGID_KAPPA and net.unsure.mean() < efforts.RESTLESS
+        return self.general.start(rng, pause) if rigid else state
 
     def sweep(self, state: Any, rng: np.random.Generator, pause: Callable[[], None]) -> None:
         self._owner(state).sweep(state, rng, pause)

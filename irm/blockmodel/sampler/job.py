@@ -18,7 +18,7 @@ from irm.chains.plan import Plan
 from irm.relations.data import RelationalData
 from irm.relations.packing import pack_data, unpack_data
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)

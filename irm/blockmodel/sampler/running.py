@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from irm.blockmodel.model.terms import split_into_terms
 from irm.blockmodel.sampler.dispatch import EitherSampler
+from irm.blockmodel.sampler.efforts import ABOVE, BELOW, Start
 from irm.blockmodel.sampler.general.sampler import BlockSampler
 from irm.blockmodel.sampler.job import Job
 from irm.blockmodel.sampler.sparse.links import index_links, suits
@@ -12,19 +13,18 @@ from irm.blockmodel.sampler.stopping import schedule_of
 from irm.chains import Chain, Run, Sampler, Workers, run_chains
 
 
-def samplers_of(job: Job) -> tuple[Sampler, Sampler]:
-    """From below and from above. Chains of even number take the first."""
+def samplers_of(job: Job, origins: Sequence[Start] = (BELOW, ABOVE)) -> tuple[Sampler, ...]:
+    """Chains take them in turn."""
     layout = job.layout
-    if layout.origins[0].latent:
+    if layout.origins[0].latent and layout.is_free:
         terms = split_into_terms(job.data, job.model)
         if suits(terms, layout.sizes):
             links = index_links(terms, layout.nodes)
-            below, above = (
-                EitherSampler(SparseSampler(layout, links, side), BlockSampler(layout, side))
-                for side in (False, True)
+            return tuple(
+                EitherSampler(SparseSampler(layout, links, origin), BlockSampler(layout, origin))
+                for origin in origins
             )
-            return below, above
-    return BlockSampler(layout), BlockSampler(layout, above=True)
+    return tuple(BlockSampler(layout, origin) for origin in origins)
 
 
 def sample(

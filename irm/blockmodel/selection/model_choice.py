@@ -1,23 +1,24 @@
-"""Letting the data choose between the plain model and the degree-corrected one.
+"""Letting the data choose: the plain model, degree correction, or degrees and no classes at all.
 
-Each gets a short chain on the data without some of its cells, and predicts those.
+Each gets a short pilot chain on the data without some of its cells, and predicts those. Where
+two predict alike, the one with fewer classes is the answer.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from irm.arrays import Floats
-from irm.blockmodel.model.terms import can_correct_degrees
+from irm.blockmodel.model.terms import Model, can_correct_degrees
 from irm.blockmodel.posterior.agreement import match_classes
 from irm.blockmodel.posterior.predictive import predict
+from irm.blockmodel.sampler.efforts import BELOW, NO_HUBS, Start
+from irm.blockmodel.sampler.general.splitting import is_sparse
 from irm.blockmodel.sampler.job import Job, ModelChoice
 from irm.blockmodel.sampler.running import samplers_of
-from irm.blockmodel.selection.heldout import HeldOutSplit, trials_of
+from irm.blockmodel.selection.degrees import only_sorts_degrees, variation
+from irm.blockmodel.selection.heldout import trials_of
 from irm.chains import Draw, Workers, map_seeded
 from irm.chains.chain import TypedGenerator
 from irm.relations.data import RelationalData
@@ -27,17 +28,27 @@ from irm.relations.sampling import around_random_walks, linked_cells
 FEWEST_LINKS = 100
 #: Degrees' coefficient of variation beyond that of chance, below which there is nothing to
 #: correct: among all nodes, and within large classes that hardly a node ever leaves.
-LEAST_VARIATION, LEAST_WITHIN, LARGE_CLASS, RESTLESS = 0.15, 0.1, 25, 0.01
+LEAST_VARIATION, LEAST_WITHIN, LARGE_CLASS = 0.15, 0.1, 25
+#: Classes are crisp if under this share of the nodes, and so many more, move in a pilot.
+RESTLESS, STRAYS = 0.01, 3
 #: Beyond this coefficient, a few classes will not explain the degrees of a large network.
 HEAVY_TAILS = 1.0
-#: A larger network is judged on a part of about so many links.
-MOST_LINKS = 12_000
-#: Folds are added until the difference is so many standard errors, or so many links are hidden.
-FOLDS, DECISIVE, ENOUGH_HIDDEN = 6, 3.0, 6000
-BURN_IN, DRAWS = 6, 34
-#: Correction must lower the log loss by so many standard errors, and by this share.
-ERRORS, MARGIN = 2.0, 0.005
+#: A network of twice so many links is judged on a part of about so many.
+PART = 6000
+#: Folds are added until the outcome is clear, or so many links have been hidden.
+FOLDS, ENOUGH_HIDDEN = 6, 1500
+#: A pilot's sweeps, and the most that are kept.
+SWEEPS, KEPT = 20, 20
+#: A difference in log loss counts from so many standard errors. Twice the classes must also gain
+#: this share of it, which is about how far one short chain can mislead.
+ERRORS, MARGIN = 2.0, 0.02
+#: Correction has fewer classes if it has under this share of the plain model's.
+FEWER = 0.9
 _EXPLAINED = ModelChoice(False, "The classes explain the degrees, which need no correction.")
+_ONE_CLASS = (
+    "Degree correction won, with one class: further classes only sorted the nodes by degree. "
+    "To see those, ask for degree correction."
+)
 
 
 def choose_model(job: Job) -> Job:
@@ -46,111 +57,149 @@ def choose_model(job: Job) -> Job:
         return job
     # On this machine's threads, where the fit's clock sees it.
     (choice,) = map_seeded(_choose, [job], job.plan.seed, Workers(1), "choosing the model")
-    model = replace(job.model, degree_corrected=choice.degree_corrected)
+    corrected, one_class = choice.degree_corrected, choice.statement == _ONE_CLASS
+    model = replace(job.model, degree_corrected=corrected, one_class=one_class)
     return replace(job, model=model, choice=choice)
 
 
+@dataclass(frozen=True)
+class _Comparison:
+    """Of two models: their log losses, the error of the difference, and their last pilots."""
+
+    first: float
+    second: float
+    error: float
+    #: The second's classes over the first's.
+    classes: float
+    folds: int
+    pilots: list[list[Draw]]
+
+    @property
+    def has_fewer(self) -> bool:
+        return self.classes < FEWER
+
+    @property
+    def lead(self) -> float:
+        """Of the second model, with the margin that it has if its classes are fewer."""
+        halvings = min(1.0, max(0.0, -math.log2(self.classes)))
+        return self.first - self.second + MARGIN * halvings * abs(self.first)
+
+
+@dataclass(frozen=True)
+class _Pilots:
+    job: Job
+    rng: np.random.Generator
+    pause: Callable[[], None]
+
+    def run(self, job: Job, sweeps: int, origin: Start = NO_HUBS) -> list[Draw]:
+        sampler, draws = samplers_of(job, [origin])[0], []
+        state = sampler.start(self.rng, self.pause)
+        for sweep in range(sweeps):
+            self.pause()
+            sampler.sweep(state, self.rng, self.pause)
+            if (sweep + 1) % max(2, sweeps // KEPT) == 0:
+                draws.append(sampler.record(state))
+        return draws
+
+    def compare(
+        self, data: RelationalData, rivals: list[tuple[Model, Start]], sweeps: int, has_fewer: bool
+    ) -> _Comparison:
+        """`has_fewer` says that the second is known to need fewer classes."""
+        losses, classes = np.empty((3, 0)), np.zeros(2)
+        for fold, trial in enumerate(trials_of(data, FOLDS, self.rng), 1):
+            pilots, rows = [], []
+            for model, origin in rivals:
+                job = Job(trial.rest, model, self.job.plan)
+                pilots.append(self.run(job, sweeps, origin))
+                rows.append(trial.losses(predict(job.data, job.layout, pilots[-1], trial.queries)))
+            classes += [sum(draw["classes"] for draw in draws) for draws in pilots]
+            losses = np.hstack([losses, np.array([*rows, np.ones(len(rows[0]))]) * trial.weights])
+            means = losses[:2].sum(axis=1) / losses[2].sum()
+            error = np.std(losses[0] - losses[1]) * math.sqrt(losses.shape[1]) / losses[2].sum()
+            ratio = 0.5 if has_fewer else classes[1] / classes[0]
+            found = _Comparison(
+                float(means[0]), float(means[1]), float(error), float(ratio), fold, pilots
+            )
+            # One pilot can sit in a poor mode, so fewer classes never lose on one fold.
+            lost = found.lead < -(ERRORS if found.has_fewer else 1) * error
+            enough = fold > 1 and fold * _links(data) >= FOLDS * ENOUGH_HIDDEN
+            if found.lead > ERRORS * error or enough or (lost and fold > found.has_fewer):
+                break
+        return found
+
+
 def _choose(job: Job, rng: np.random.Generator, pause: Callable[[], None]) -> ModelChoice:
-    data, links = job.data, sum(len(network.cells) for _, network in linked_cells(job.data))
+    data, links = job.data, _links(job.data)
     if links < FEWEST_LINKS:
         return ModelChoice(
             False, f"With under {FEWEST_LINKS} links, degree correction was not tried."
         )
-    if (variation := _variation(data)) < LEAST_VARIATION:
+    if (uneven := variation(data)) < LEAST_VARIATION:
         return ModelChoice(
             False, "Degrees vary little more than by chance, so they need no correction."
         )
-    rng, where = TypedGenerator(np.random.PCG64(rng.integers(2**63, size=2))), ""
-    if links > MOST_LINKS * 4 // 3:
-        # A part has blurred classes and uneven degrees, so only the whole can show this.
-        if variation < HEAVY_TAILS and _explains_degrees(data, _pilot(job, rng, pause, 0, 3)):
-            return _EXPLAINED
-        data, links = around_random_walks(data, MOST_LINKS, rng), MOST_LINKS
+    pilots = _Pilots(job, TypedGenerator(np.random.PCG64(rng.integers(2**63, size=2))), pause)
+    where, large = "", links > 2 * PART
+    # Only the whole can show this: a part has blurred classes and uneven degrees.
+    if (uneven < HEAVY_TAILS or not large) and _explains_degrees(data, pilots.run(job, 4)):
+        return _EXPLAINED
+    if large:
+        data = around_random_walks(data, PART, pilots.rng)
         where = f" among {sum(map(len, data.domains.values())):,} of the nodes"
-    losses = np.empty((3, 0))
-    for fold, trial in enumerate(trials_of(data, FOLDS, rng), 1):
-        plain, corrected = (
-            Job(trial.rest, replace(job.model, degree_corrected=d), job.plan) for d in (False, True)
-        )
-        draws = _pilot(plain, rng, pause)
-        if fold == 1 and _explains_degrees(data, draws):
-            return _EXPLAINED
-        both = (
-            _losses(plain, draws, trial),
-            _losses(corrected, _pilot(corrected, rng, pause), trial),
-        )
-        losses = np.hstack([losses, np.array([*both, np.ones(len(both[0]))]) * trial.weights])
-        means = losses[:2].sum(axis=1) / losses[2].sum()
-        error = float(np.std(losses[0] - losses[1]) * math.sqrt(losses.shape[1]) / losses[2].sum())
-        if abs(means[0] - means[1]) > DECISIVE * error or fold * links >= FOLDS * ENOUGH_HIDDEN:
-            break
-    return _verdict(float(means[0]), float(means[1]), error, where)
+    # On a part, or without their hubs, the pilots' classes cannot be counted. The plain model
+    # needs more there, since degrees vary within its classes.
+    unknown = large or is_sparse(sum(map(len, data.domains.values())), links)
+    corrected = replace(job.model, degree_corrected=True)
+    found = pilots.compare(data, [(job.model, NO_HUBS), (corrected, NO_HUBS)], SWEEPS, unknown)
+    choice = _verdict(found, where)
+    if (
+        only_sorts_degrees(data, found.pilots[1][-1]["partition"])
+        and not _is_crisp(found.pilots[0])
+        and _one_class_will_do(pilots, corrected)
+    ):
+        return replace(choice, degree_corrected=True, statement=_ONE_CLASS)
+    return choice
 
 
-def _verdict(plain: float, corrected: float, error: float, where: str) -> ModelChoice:
-    wins = plain - corrected > max(ERRORS * error, MARGIN * abs(plain))
+def _links(data: RelationalData) -> int:
+    return sum(len(network.cells) for _, network in linked_cells(data))
+
+
+def _verdict(found: _Comparison, where: str) -> ModelChoice:
+    plain, corrected, error, fewer = found.first, found.second, found.error, found.has_fewer
+    # Where every link has been hidden, only the pilots' own noise is left to allow for.
+    doubt = error if found.folds == FOLDS else ERRORS * error
+    wins = found.lead > (-doubt if fewer else ERRORS * error)
     gap = f"{abs((plain - corrected) / plain):.1%} (± {error / abs(plain):.1%})"
-    if wins:
-        statement = f"Degree correction won: it predicted hidden cells{where} {gap} better."
-    elif plain <= corrected:
-        statement = f"The plain model won: it predicted hidden cells{where} {gap} better."
-    else:
-        statement = (
-            f"The plain model stays: degree correction predicted hidden cells{where} only "
-            f"{gap} better."
-        )
+    reason = f"it predicted hidden cells{where} {gap} better"
+    if wins != (corrected < plain) or abs(plain - corrected) < ERRORS * error:
+        needs = "fewer" if fewer else "about as few"
+        reason = f"it needs {needs} classes, and predicted hidden cells{where} alike, within {gap}"
+    statement = f"{'Degree correction' if wins else 'The plain model'} won: {reason}."
     return ModelChoice(wins, statement, plain, corrected, error)
 
 
-def _pilot(
-    job: Job,
-    rng: np.random.Generator,
-    pause: Callable[[], None],
-    burn_in: int = BURN_IN,
-    kept: int = DRAWS,
-) -> list[Draw]:
-    sampler, draws = samplers_of(job)[0], []
-    state = sampler.start(rng, pause)
-    for sweep in range(burn_in + kept):
-        pause()
-        sampler.sweep(state, rng, pause)
-        if sweep >= burn_in:
-            draws.append(sampler.record(state))
-    return draws
+def _one_class_will_do(pilots: _Pilots, corrected: Model) -> bool:
+    """On the whole network. Classes around hubs gain in the sample even where links are random,
+    so they are judged on hidden cells, by longer pilots."""
+    job = replace(pilots.job, model=corrected)
+    if not only_sorts_degrees(job.data, pilots.run(job, 2)[-1]["partition"]):
+        return False
+    if not is_sparse(job.layout.nodes, _links(job.data)):
+        return True
+    if _links(job.data) < PART // 3:  # too few to tell
+        return False
+    found = pilots.compare(job.data, [(corrected, BELOW), (corrected, NO_HUBS)], 5 * SWEEPS, True)
+    return found.lead > ERRORS * found.error
 
 
-def _losses(job: Job, draws: list[Draw], trial: HeldOutSplit) -> Floats:
-    return trial.losses(predict(job.data, job.layout, draws, trial.queries))
+def _is_crisp(draws: list[Draw]) -> bool:
+    """Nodes keep crossing the borders of classes that only sort them by degree."""
+    first, last = draws[0]["partition"], draws[-1]["partition"]
+    return bool(np.sum(match_classes(first, last)[first] != last) < RESTLESS * len(last) + STRAYS)
 
 
 def _explains_degrees(data: RelationalData, draws: list[Draw]) -> bool:
-    """Classes that only sort nodes by degree are small, or nodes keep crossing their borders."""
-    first, last = draws[0]["partition"], draws[-1]["partition"]
-    moved = np.mean(match_classes(first, last)[first] != last)
+    last = draws[-1]["partition"]
     large = len(last) >= LARGE_CLASS * draws[-1]["classes"]
-    return bool(large and moved < RESTLESS) and _variation(data, last) < LEAST_WITHIN
-
-
-def _variation(data: RelationalData, partition: NDArray[Any] | None = None) -> float:
-    """The highest of any position of any network, in its nodes' links or their total counts."""
-    bounds = np.cumsum([len(nodes) for nodes in data.domains.values()])
-    classes = np.zeros(bounds[-1], np.uint8) if partition is None else partition
-    by_domain, highest = dict(zip(data.domains, np.split(classes, bounds[:-1]), strict=True)), 0.0
-    for relation, network in linked_cells(data):
-        ends, values = list(network.cells.T), network.values
-        if not relation.directed:
-            ends[:2] = [network.cells[:, :2].T.ravel()] * 2
-        for domain, nodes in zip(relation.domains, ends, strict=True):
-            own = by_domain[domain]
-            highest = max(highest, _excess(np.bincount(nodes, minlength=len(own)), own, 1.0))
-            if values is not None and len(values):
-                totals = np.bincount(nodes, np.resize(values, len(nodes)), len(own))
-                highest = max(highest, _excess(totals, own, (values**2).sum() / values.sum()))
-    return highest
-
-
-def _excess(degrees: NDArray[Any], classes: NDArray[Any], chance: float) -> float:
-    """`chance` is the variance that chance alone gives, over the mean."""
-    means = (np.bincount(classes, degrees) / np.maximum(1, np.bincount(classes)))[classes]
-    beyond = np.sum((degrees - means) ** 2 - chance * means)
-    return math.sqrt(beyond / np.sum(means**2)) if beyond > 0 else 0.0
+    return bool(large and _is_crisp(draws)) and variation(data, last) < LEAST_WITHIN

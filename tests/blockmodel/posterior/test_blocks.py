@@ -77,7 +77,7 @@ def cells_of(values, classes, directed=True):
 def test_a_triangle_leaves_its_density_in_doubt(tmp_path):
     path = tmp_path / "triangle.csv"
     path.write_text("# undirected\nsource,target\na,b\nb,c\na,c\n")
-    found = irm.fit(path, seed=0).links[LINK].to_numpy()
+    found = irm.fit(path, seed=0).coarsen(1).links[LINK].to_numpy()
     assert found[0, 1:] == pytest.approx([0.65, 1], abs=0.02)
     check("bernoulli", [np.ones(3)], found, tolerance=0.0005)
 

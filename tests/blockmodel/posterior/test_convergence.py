@@ -1,4 +1,4 @@
-"""What a fit says of its own chains, and the choice of model."""
+"""What a fit says of its own chains."""
 
 import json
 from types import SimpleNamespace
@@ -9,7 +9,7 @@ import pytest
 
 import irm
 from irm.blockmodel.posterior.convergence import stability_of
-from irm.blockmodel.sampler.convergence import sides_differ, state_of
+from irm.blockmodel.sampler.convergence import class_count_error, state_of
 
 RISE = np.linspace(0, 1, 100)
 
@@ -35,9 +35,25 @@ def test_drift_is_told_from_modes(run, state):
     assert state_of(run) == state
 
 
-def test_sides_differ_only_if_no_chain_has_crossed():
-    assert sides_differ(run_of([30, 50, 32, 48]))
-    assert not sides_differ(run_of([30, 50, 49, 32]))
+def test_the_class_count_is_as_precise_as_the_chains_agree():
+    assert class_count_error(run_of([30, 50, 30, 50])) == pytest.approx(5.8, abs=0.2)
+    assert class_count_error(run_of([40] * 4)) < 0.2
+
+
+def test_chains_in_modes_name_a_level_and_the_shift_that_another_seed_makes():
+    graph = nx.relaxed_caveman_graph(6, 40, 0.1, seed=0)
+    graph.remove_edges_from(
+        [(i, j) for i, j in graph.edges if min(abs(i - j), 40 - abs(i - j)) > 6]
+    )
+    graph.remove_edges_from(list(nx.selfloop_edges(graph)))
+    fit, other = (irm.fit(graph, seed=seed, degree_corrected=True, draws=100) for seed in (0, 1))
+    found = fit.diagnostics
+    level, classes = found.reportable
+    assert fit.state == "modes" and found.stable_share < 0.9 and level > 1
+    assert f"report level {level}" in found.statement and "Another seed" in found.statement
+    assert fit.coarsen(level=level).compare(other.coarsen(classes))["adjusted_rand"] > 0.8
+    moved = np.subtract(*(own.predict(list(graph.edges))["probability"] for own in (fit, other)))
+    assert found.predictions[1] == pytest.approx(np.sqrt(np.mean(moved**2)), rel=0.4)
 
 
 def test_stability_is_the_mean_overlap_with_the_most_alike_class():
@@ -54,29 +70,9 @@ def test_a_random_graph_is_one_class_and_the_summary_says_so(tmp_path):
     assert irm.load(tmp_path)._posterior.job.choice == fit._posterior.job.choice
 
 
-@pytest.mark.parametrize("name", ["disease", "G3", "G4"])
-def test_networks_from_our_schemas_come_out_plain(name):
-    schema = irm.Schema.load(name)
-    world = schema.sample([20, 30, 40][: len(schema.names)], seed=0)
-    assert not irm.fit(world, seed=0, draws=5, chains=1)._posterior.job.model.degree_corrected
-
-
 def test_hubs_and_their_followers_are_found_from_both_sides():
     forest = nx.disjoint_union_all(nx.star_graph(24) for _ in range(5))
     fit = irm.fit(nx.DiGraph(list(forest.edges)), seed=0, degree_corrected=False, draws=30)
     stars = {node: (node // 25, node % 25 == 0) for node in forest}
     assert fit.compare({n: str(role) for n, role in stars.items()})["adjusted_rand"] > 0.9
-    assert fit.agreement > 0.9 and fit.summary["moves"]["peel"]["proposed"]
-
-
-def test_a_large_network_is_judged_whole_if_classes_may_explain_it_and_else_on_a_part():
-    quick = {"seed": 0, "draws": 1, "chains": 1}
-    assert (
-        "classes explain"
-        in irm.fit(irm.datasets.planted(3000, 15), **quick)._posterior.job.choice.statement
-    )
-    degrees = np.random.default_rng(0).gamma(0.5, 60, 1500)
-    choice = irm.fit(
-        nx.expected_degree_graph(degrees, 0, selfloops=False), **quick
-    )._posterior.job.choice
-    assert "of the nodes" in choice.statement and choice.error > 0
+    assert fit.agreement > 0.9

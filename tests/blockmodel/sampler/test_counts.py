@@ -122,7 +122,7 @@ def test_log_joint_is_the_plain_models(name):
 
 def test_pairs_between_large_classes_are_counted_exactly():
     nodes = 200_001
-    empty = plain.Network(np.array([[0, 1]], np.int32), None, np.empty((0, 2), np.int32))
+    empty = plain.ObservedNetwork(np.array([[0, 1]], np.int32), None, np.empty((0, 2), np.int32))
     data = plain.dataset({"n": nodes}, Relation("r", ("n", "n"), (empty,)))
     stats = Partition(lay_out(data, Model()), np.arange(nodes) % 2).block_stats(0)
     assert stats[:, :, 0].tolist() == [

@@ -9,23 +9,28 @@ from scipy.stats import chi2
 
 from irm.blockmodel.model.layout import lay_out
 from irm.blockmodel.model.terms import Model
-from irm.blockmodel.sampler.general.kernels import guided, split_merge, tables
+from irm.blockmodel.sampler.general.kernels import split_merge
 from irm.blockmodel.sampler.general.partition import Partition
 from tests.blockmodel import plain
 from tests.blockmodel.cases import CORRECTED, PLAIN
 
 ALPHA, BETA = 1.7, (0.6, 1.3)
 
+
+def skipping(partition, d, rng):
+    visits = partition.state.visits
+    visits[:] = np.resize([0.2, 1, 0.6], len(visits))
+    partition.gibbs(d, rng)
+
+
 MOVES = {
     "gibbs": lambda p, d, rng: p.gibbs_everywhere(rng, lambda: None),
     "open and close": lambda p, d, rng: p.open_close(d, 5, 0.0, rng),
     "collapsed gibbs": lambda p, d, rng: p.open_close(d, 5, 1.0, rng),
-    "guided": lambda p, d, rng: p.guided(d, 0.4, rng),
+    "picks by class": lambda p, d, rng: p.open_close(d, 10, 0.3, rng, by_class=0.5),
+    "gibbs that skips nodes": skipping,
     "split and merge": lambda p, d, rng: p.split_merge(d, 6, 0.3, rng),
 }
-#: Peeling needs stored links between two positions.
-PEELED = ["directed", "undirected", "complete", "several networks", "several undirected", "counts"]
-PEELED += ["two modes, a network and an attribute"]
 
 
 @cache
@@ -77,13 +82,6 @@ def test_move_keeps_the_posterior(name, move):
     assert changed > 0.02
 
 
-@pytest.mark.parametrize("name", PEELED)
-def test_peeling_keeps_the_posterior(name):
-    p, changed = after_move(name, lambda p, d, rng: p.peel(d, 20, rng), 5000)
-    assert p > 1e-4
-    assert changed > 0.02
-
-
 def test_a_wrong_acceptance_ratio_fails(monkeypatch):
     uncompiled = getattr(split_merge.split_merge, "py_func", split_merge.split_merge)
     monkeypatch.setattr(split_merge, "split_merge", uncompiled)
@@ -96,19 +94,9 @@ def test_a_wrong_acceptance_ratio_fails(monkeypatch):
     assert after_move("directed", move, 400)[0] < 1e-4
 
 
-def test_a_guide_that_has_seen_the_moving_nodes_fails(monkeypatch):
-    def leaky(state, work, guide, d, nodes, rng):
-        tables.draw_tables(state, work, guide, d, tables.MEANS, rng)
-        for k in range(state.domains["count"][d]):
-            if state.sizes[d, k] == (state.classes[nodes] == k).sum():
-                guide.table[tables.row_width(state.domains["count"][d]) + k] = -1e300
-        guided.guided_moves(state, work, guide, d, nodes, rng)
-
-    monkeypatch.setattr("irm.blockmodel.sampler.general.partition.guided_moves", leaky)
-    assert after_move("directed", MOVES["guided"], 5000)[0] < 1e-4
-
-
-@pytest.mark.parametrize("move", ["open and close", "collapsed gibbs", "split and merge", "guided"])
+@pytest.mark.parametrize(
+    "move", ["open and close", "collapsed gibbs", "split and merge", "picks by class"]
+)
 @pytest.mark.parametrize("name", CORRECTED)
 def test_degree_corrected_chain_finds_the_posterior(name, move):
     """Weights and latent counts cannot be drawn exactly, so this runs a chain, in batches."""
@@ -120,8 +108,6 @@ def test_degree_corrected_chain_finds_the_posterior(name, move):
             partition.gibbs_everywhere(rng, lambda: None)
             for d in range(len(partition.counts)):
                 MOVES[move](partition, d, rng)
-                if move == "guided":  # like Gibbs, it keeps the number of classes
-                    partition.open_close(d, 2, 0.0, rng)
                 partition.rescale(d, rng)
             partition.update_hyperparameters(rng)
             batch[every.index(read(partition))] += 1 / 300

@@ -16,10 +16,21 @@ from tests.blockmodel import plain
 from tests.blockmodel.cases import PLAIN
 from tests.blockmodel.sampler.test_moves import ALPHA, BETA
 
+
+def anchors(partition, count, rng):
+    return np.column_stack([rng.integers(partition.layout.nodes, size=count), np.full(count, -1)])
+
+
+def skipping(partition, rng):
+    partition.net.visits[:] = [0.3, 1, 0.5, 0.2, 1]
+    partition.gibbs(0, 0.5, rng)
+
+
 MOVES = {
-    "gibbs over all classes": lambda p, rng: p.gibbs(0, rng),
-    "gibbs over neighbours' classes": lambda p, rng: p.gibbs(99, rng),
-    "split and merge": lambda p, rng: p.split_merge(8, rng),
+    "gibbs over all classes": lambda p, rng: p.gibbs(0, 1.0, rng),
+    "gibbs over neighbours' classes": lambda p, rng: p.gibbs(99, 0.3, rng),
+    "gibbs that skips nodes": skipping,
+    "split and merge": lambda p, rng: p.split_merge(anchors(p, 8, rng), 4.0, rng),
 }
 
 
@@ -62,7 +73,9 @@ def test_a_chain_finds_the_enumerated_posterior(name, move):
 
 
 def test_a_wrong_acceptance_ratio_fails():
-    assert p_value("directed", lambda p, rng: p.split_merge(8, rng, favour=0.3)) < 1e-4
+    assert (
+        p_value("directed", lambda p, rng: p.split_merge(anchors(p, 8, rng), 4.0, rng, 1.5)) < 1e-4
+    )
 
 
 @pytest.mark.parametrize("directed", [True, False])
@@ -72,16 +85,20 @@ def test_counts_equal_a_recount_and_the_log_joint_that_of_the_general_sampler(di
     data = plain.one_network(links, directed=directed)
     partition = partition_of(data, Model(True))
     slots = len(partition.net.sizes)
-    for _ in range(6):
+    partition.net.domains["alpha"] = 10**4  # so that classes open, and outgrow the slots
+    for _ in range(12):
         with partition.collapsed(rng):
-            partition.split_merge(150, rng, favour=np.inf)
-            partition.gibbs(8, rng)
+            partition.split_merge(anchors(partition, 150, rng), np.inf, rng)
+            partition.gibbs(8, 0.5, rng)
             net = partition.net
             assert (np.bincount(net.classes, minlength=len(net.sizes)) == net.sizes).all()
             for side, degrees in enumerate(net.degrees):
                 totals = np.bincount(net.classes, degrees, len(net.sizes))
                 assert (totals == net.totals[side, : len(totals)]).all()
             assert (_block_counts(net) == net.counts[0, : len(net.sizes), : len(net.sizes)]).all()
+        kept = [array.copy() for array in (net.counts, net.degrees, net.totals, net.linked)]
+        partition.assign(net.classes.copy())
+        np.testing.assert_equal(kept, [net.counts, net.degrees, net.totals, net.linked])
     assert len(partition.net.sizes) > slots
     draw = partition.to_draw(compact=False)
     general = Partition(partition.layout, draw["partition"], draw)

@@ -45,10 +45,10 @@ def marginal(a: float, b: float, exposure: Lanes, sums: Lanes) -> Lanes:
 
 @inlined
 def draw(
-    a: float, b: float, exposure: float, sums: float, means: bool, rng: np.random.Generator
+    a: float, b: float, exposure: float, sums: float, rng: np.random.Generator
 ) -> tuple[float, float, float]:
-    hits, hit_boost = gamma_in_parts(a + sums, means, rng)
-    misses, miss_boost = gamma_in_parts(b + (exposure - sums), means, rng)
+    hits, hit_boost = gamma_in_parts(a + sums, rng)
+    misses, miss_boost = gamma_in_parts(b + (exposure - sums), rng)
     log_odds = math.log(hits / misses) + hit_boost - miss_boost
     odds = math.exp(-abs(log_odds))
     return -max(log_odds, 0.0) - (math.log1p(odds) if odds > 1e-9 else odds), log_odds, 0.0

@@ -72,14 +72,12 @@ def draw(
     sums: float,
     squares: float,
     precisions: float,
-    means: bool,
     rng: np.random.Generator,
 ) -> tuple[float, float, float, float]:
     weight = a + precisions
     rate = b + 0.5 * max(squares - sums**2 / weight, 0.0)
-    precision = gamma_in_parts(1.0 + 0.5 * exposure, means, rng)[0] / rate
-    noise = 0.0 if means else rng.standard_normal()
-    mean = sums / weight + noise / math.sqrt(weight * precision)
+    precision = gamma_in_parts(1.0 + 0.5 * exposure, rng)[0] / rate
+    mean = sums / weight + rng.standard_normal() / math.sqrt(weight * precision)
     return 0.5 * math.log(precision), precision * mean, -0.5 * precision, -0.5 * precision * mean**2
 
 

@@ -55,9 +55,9 @@ def marginal(a: float, b: float, exposure: Lanes, sums: Lanes) -> Lanes:
 
 @inlined
 def draw(
-    a: float, b: float, exposure: float, sums: float, means: bool, rng: np.random.Generator
+    a: float, b: float, exposure: float, sums: float, rng: np.random.Generator
 ) -> tuple[float, float, float]:
-    events, boost = gamma_in_parts(a + sums, means, rng)
+    events, boost = gamma_in_parts(a + sums, rng)
     log_rate = math.log(events / (b + exposure)) + boost
     return -math.exp(log_rate), log_rate, 0.0
 

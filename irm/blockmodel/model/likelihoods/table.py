@@ -64,13 +64,9 @@ def draw_parameters(
     stats: Floats,
     block: int,
     parameters: Floats,
-    means: bool,
     rng: np.random.Generator,
 ) -> None:
-    """From the posterior, as what a unit of each statistic adds to the tempered log likelihood.
-
-    With `means`, posterior means stand in for the draws.
-    """
+    """From the posterior, as what a unit of each statistic adds to the log likelihood."""
     inverse_temperature, a, b = term["inverse_temperature"], term["a"], term["b"]
     exposure, sums = (
         inverse_temperature * max(stats[block, EXPOSURE], 0.0),
@@ -81,18 +77,18 @@ def draw_parameters(
         a, b = negative_binomial.beta_prior(a, b, term["shape"])
         a, b, exposure, sums = a + sums, b + term["shape"] * exposure, 0.0, 0.0
     if term["kind"] == BERNOULLI or term["kind"] == NEGATIVE_BINOMIAL:
-        drawn = bernoulli.draw(a, b, exposure, sums, means, rng)
+        drawn = bernoulli.draw(a, b, exposure, sums, rng)
         if term["kind"] == NEGATIVE_BINOMIAL:  # a cell is r misses, and each event one hit
             drawn = term["shape"] * drawn[EXPOSURE], drawn[SUM] + drawn[EXPOSURE], 0.0
     elif term["kind"] == POISSON:
-        drawn = poisson.draw(a, b, exposure, sums, means, rng)
+        drawn = poisson.draw(a, b, exposure, sums, rng)
     elif term["kind"] == NORMAL or term["kind"] == SCALED_NORMAL:
         column = _precisions(term)
         squares, precisions = (
             inverse_temperature * stats[block, SQUARES],
             inverse_temperature * max(stats[block, column], 0.0),
         )
-        parts = normal.draw(a, b, exposure, sums, squares, precisions, means, rng)
+        parts = normal.draw(a, b, exposure, sums, squares, precisions, rng)
         parameters[block, column] = inverse_temperature * parts[PRECISION]
         shared = parts[PRECISION] if column == EXPOSURE else 0.0
         drawn = parts[EXPOSURE] + shared, parts[SUM], parts[SQUARES]

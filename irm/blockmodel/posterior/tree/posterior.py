@@ -1,7 +1,7 @@
 """A block model's posterior, with its classes at every level."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -10,11 +10,17 @@ import numpy as np
 import pandas as pd
 
 from irm.arrays import Floats, Ints
-from irm.blockmodel.posterior.convergence import stability_of
+from irm.blockmodel.posterior.convergence import (
+    REPORTABLE,
+    FitDiagnostics,
+    prediction_shift,
+    stability_of,
+)
 from irm.blockmodel.posterior.draws import BlockPosterior, draws_by_domain
 from irm.blockmodel.posterior.tree.class_tree import ClassTree, Cut
 from irm.blockmodel.posterior.tree.pooling import grow_trees
 from irm.blockmodel.posterior.tree.traits import traits
+from irm.blockmodel.sampler.convergence import MODES
 from irm.errors import InputError
 from irm.relations.tally import degrees
 
@@ -82,6 +88,21 @@ class TreePosterior(BlockPosterior):
     def stability_at(self, domain: str, cut: Cut) -> Floats:
         draws = draws_by_domain(self.job, self.run)[list(self.labels).index(domain)]
         return stability_of(cut.labels, draws, len(cut) < cut.tree.joins.leaves)
+
+    @cached_property
+    def diagnostics(self) -> FitDiagnostics:
+        found = super().diagnostics
+        if self.state != MODES:
+            return found
+        shift = prediction_shift(self.job, self.run)
+        for level in range(1, 1 + max(len(tree.counts) for tree in self.trees.values())):
+            cuts = self.cuts(level)
+            if sum(cut.probability.sum() for cut in cuts.values()) >= REPORTABLE * len(
+                self.partition
+            ):
+                classes = sum(map(len, cuts.values()))
+                return replace(found, reportable=(level, classes), predictions=shift)
+        return replace(found, predictions=shift)
 
     def members(self, most: int = 8, level: int | None = 1) -> pd.DataFrame:
         """A row for each class: its size, its members' mean probability, the surest of them, and

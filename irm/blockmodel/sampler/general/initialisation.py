@@ -8,9 +8,8 @@ from irm.arrays import Ints
 from irm.blockmodel.model.arrays import EXPOSURE, SUM
 from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.model.likelihoods.table import LIKELIHOODS, from_coordinates
-from irm.blockmodel.sampler.general.hubs import classes_around_hubs, is_sparse
+from irm.blockmodel.sampler import efforts
 from irm.blockmodel.sampler.general.kernels.hyperparameters import prior_of
-from irm.blockmodel.sampler.general.kernels.spectral import power_step
 from irm.blockmodel.sampler.general.kernels.split_merge import (
     MERGE_IF_BETTER,
     SCORE_MERGE,
@@ -18,58 +17,61 @@ from irm.blockmodel.sampler.general.kernels.split_merge import (
 )
 from irm.blockmodel.sampler.general.memory import has_room
 from irm.blockmodel.sampler.general.partition import Partition
-
-MOST_ROUNDS = 22
-MERGE_PARTNERS = 12
-#: Hubs in a start from below and from above, over the root of the nodes; and the most in either.
-FEW_HUBS, MANY_HUBS, MOST_HUBS = 0.3, 1.0, 100
-FEWEST_PIECES = 8
-#: The share of nodes that move in a sweep when classes are faint or still forming.
-RESTLESS = 0.02
-SWEEPS = 4
-POWER_STEPS = 15
-DESCENT_ROUNDS = 10
+from irm.blockmodel.sampler.general.splitting import Splitter
 
 
-def find_start(layout: Layout, rng: np.random.Generator, pause: Callable[[], None]) -> Partition:
+def find_start(
+    layout: Layout, hubs: float, rng: np.random.Generator, pause: Callable[[], None]
+) -> Partition:
     """Split every class, sweep, and merge greedily, until neither way of splitting helps."""
     partition = Partition(layout, np.zeros(layout.nodes))
     with partition.clipped(rng):
-        _grow(partition, rng, pause)
+        if layout.is_free:
+            _grow(partition, hubs, rng, pause)
     return partition
 
 
-def _grow(partition: Partition, rng: np.random.Generator, pause: Callable[[], None]) -> None:
+def _grow(
+    partition: Partition, hubs: float, rng: np.random.Generator, pause: Callable[[], None]
+) -> None:
     _loosen_priors(partition)
     search = _Search(partition, rng, pause)
-    search.split_by_direction()
-    search.settle()
-    splitters, failures = [search.split_by_direction, search.split_by_allocation], 0
+    cells = partition.layout.cells
+    ways = [search.bisect, search.split_by_allocation][: 1 + (cells < efforts.MANY_CELLS)]
     # Where blocks far outnumber cells, rounds cost too much.
-    budget = 100 * partition.layout.cells + 10**6
-    for _ in range(MOST_ROUNDS):
+    budget, stalls = 100 * cells + 10**6, efforts.STALLS * (1 + (cells < efforts.FEW_CELLS))
+    for _ in range(efforts.MOST_ROUNDS):
+        if partition.layout.latent.any() and max(partition.counts) > 1:
+            # Dense blocks need counts above one, and those rise slowly.
+            for _ in range(efforts.SEARCH_SWEEPS):
+                partition.gibbs_everywhere(rng, pause)
+            partition.update_hyperparameters(rng)
         before = partition.to_draw(compact=False)
-        splitters[0]()
+        ways[0]()
+        for _ in range(2 * (ways[0] == search.bisect)):
+            if max(partition.counts) < efforts.FEWEST_PIECES:
+                search.sweep(efforts.SEARCH_SWEEPS)
+                search.bisect()
         budget -= partition.blocks
         search.settle()
-        gain = partition.log_joint - before["log_joint"]
-        if gain < 0:
+        if (gain := partition.log_joint - before["log_joint"]) < 0:
             partition.assign(before["partition"], before)
             partition.log_joint = before["log_joint"]
-        failed = gain < 0 or (sum(partition.counts) <= before["classes"] and gain < 10)
-        failures = failures + 1 if failed else 0
-        # Faint structure can escape a round, so it gets more of them.
-        faint = search.restless > RESTLESS or max(partition.counts) < FEWEST_PIECES // 2
-        if failures >= len(splitters) * (2 if faint else 1) or budget < 0:
+        if (
+            sum(partition.counts) <= (1 + efforts.GROWTH) * before["classes"]
+            and gain < efforts.GAIN
+        ):
+            stalls -= 1
+            ways.reverse()
+        if not stalls or budget < 0:
             break
-        search.growing = not faint and sum(partition.counts) >= 1.2 * before["classes"]
-        if failed or sum(partition.counts) < 1.2 * before["classes"]:
-            splitters.reverse()
     # Kept whatever the log joint says: it underrates partitions that have many near twins.
-    search.split_by_hubs(FEW_HUBS)
+    search.split_by_hubs(hubs)
 
 
-def overshoot(partition: Partition, rng: np.random.Generator, pause: Callable[[], None]) -> None:
+def overshoot(
+    partition: Partition, hubs: float, rng: np.random.Generator, pause: Callable[[], None]
+) -> None:
     """Split every class in two, and let the sampler's own moves merge what they will.
 
     Merges are tried far more often than in a sweep, so that plain structure is soon back. A network
@@ -77,9 +79,13 @@ def overshoot(partition: Partition, rng: np.random.Generator, pause: Callable[[]
     """
     found, search = list(partition.counts), _Search(partition, rng, pause)
     search.bisect()
-    if search.split_by_hubs(MANY_HUBS):
+    if search.split_by_hubs(hubs):
         return
-    for _ in range(DESCENT_ROUNDS):
+    # Best first, those that gain more than any division of their nodes could. In random order,
+    # halves of different classes would merge before each had met its own other half.
+    for d in search.domains:
+        search.merge(d, entropy=np.log(2))
+    for _ in range(efforts.DESCENT_ROUNDS):
         partition.gibbs_everywhere(rng, pause)
         surplus = [(d, k) for d, k in enumerate(partition.counts) if k > found[d]]
         for d, count in surplus:
@@ -107,42 +113,20 @@ class _Search:
     ) -> None:
         self.partition, self.rng, self.pause = partition, rng, pause
         self.domains = range(len(partition.counts))
-        degrees = np.zeros(partition.layout.nodes)
-        for d in self.domains:
-            span, domain = partition.nodes_of(d), partition.state.domains[d]
-            for side in partition.state.sides[domain["first_side"] : domain["stop_side"]]:
-                for view in partition.state.views[side["first_view"] : side["stop_view"]]:
-                    starts = partition.state.starts[view["start"] + span.start :]
-                    if view["statistic"] == SUM:
-                        degrees[span] += np.diff(starts[: span.stop - span.start + 1])
-            degrees[span] += degrees[span].mean() + 1
-        self.scale, self.restless = (1 / degrees).astype(np.float32), 0.0
-        #: While most splits stick, the structure is plain and a rough direction will do.
-        self.growing = False
+        self.splitter = Splitter(partition, rng, pause)
 
     def settle(self) -> None:
-        self.sweep(SWEEPS)
+        self.sweep(efforts.SEARCH_SWEEPS)
         for d in self.domains:
             self.merge(d)
-        self.sweep(2)
-        for _ in range(SWEEPS):
+        self.sweep(1)
+        for _ in range(efforts.SEARCH_SWEEPS):
             self.partition.update_hyperparameters(self.rng)
 
     def sweep(self, times: int) -> None:
+        # Keep the latent counts fixed: redrawn, they would fit the forced split and bias its score.
         for _ in range(times):
-            # Keep the latent counts fixed: redrawn, they would fit the forced split and bias
-            # its score.
-            moved = self.partition.gibbs_everywhere(self.rng, self.pause, redraw_counts=False)
-            self.restless = sum(moved) / self.partition.layout.nodes
-
-    def split_by_direction(self) -> None:
-        """From few classes, split again and again: one cut through many true ones gains little."""
-        self.bisect()
-        for _ in range(2):
-            if max(self.partition.counts) < FEWEST_PIECES:
-                self.sweep(SWEEPS)
-                self.bisect()
-                self.sweep(SWEEPS)
+            self.partition.gibbs_everywhere(self.rng, self.pause, redraw_counts=False)
 
     def _can_split(self) -> bool:
         """With many positions, doubling the classes multiplies the blocks many times over."""
@@ -154,31 +138,19 @@ class _Search:
     def bisect(self) -> None:
         if not self._can_split():
             return
-        partition, nodes = self.partition, self.partition.layout.nodes
-        # Single precision, because a large network's time goes on cache misses.
-        vector = self.rng.standard_normal(nodes, np.float32)
-        scratch = np.empty((2, nodes), np.float32)
-        sums, classes = np.empty((max(partition.counts), 2)), []
-        for d in self.domains:
-            for _ in range(POWER_STEPS // 2 if self.growing else POWER_STEPS):
-                self.pause()
-                power_step(partition.state, d, vector, self.scale, scratch, sums)
-            span = partition.nodes_of(d)
-            halves = 2 * partition.state.classes[span].astype(np.int64) + (vector[span] > 0)
-            classes.append(np.cumsum(np.bincount(halves) > 0)[halves] - 1)
-        partition.assign(np.concatenate(classes))
+        self.partition.assign(self.splitter.halves(self.partition.state.classes))
 
-    def split_by_hubs(self, share: float) -> bool:
+    def split_by_hubs(self, hubs: float) -> bool:
         """Whether the network is sparse and has any."""
-        partition, layout = self.partition, self.partition.layout
-        most = min(MOST_HUBS, round(share * layout.nodes**0.5))
-        counts = np.minimum(layout.sizes, np.add(partition.counts, 2 * most))
-        if not (is_sparse(layout.nodes, layout.cells) and has_room(layout, counts, 1 / 3)):
+        partition = self.partition
+        classes = self.splitter.around_hubs(partition.state.classes, hubs)
+        if classes is None:
             return False
-        if (classes := classes_around_hubs(partition, most)) is None:
+        highest = np.maximum.reduceat(classes, partition.layout.domains["first_node"])
+        if not has_room(partition.layout, highest, 1 / 3):
             return False
         partition.assign(classes)
-        for _ in range(SWEEPS):
+        for _ in range(2 * efforts.SEARCH_SWEEPS):
             partition.update_hyperparameters(self.rng)
             self.sweep(1)
         return True
@@ -189,8 +161,11 @@ class _Search:
                 self.pause()
                 self.partition.force(d, SPLIT_ALWAYS, np.array([[node, node]]), self.rng)
 
-    def merge(self, d: int) -> None:
-        """Score pairs of similar classes, then make the best merges while they still gain."""
+    def merge(self, d: int, entropy: float = 0.0) -> None:
+        """Score pairs of similar classes, then make the best merges while they still gain.
+
+        A pair must gain more than this `entropy` for each of its nodes.
+        """
         nodes = self._one_node_per_class(d)
         pairs = nodes[self._similar_pairs(d)]
         gains = np.zeros(len(pairs))
@@ -198,13 +173,15 @@ class _Search:
             self.pause()
             batch = slice(first, first + 2000)
             gains[batch] = self.partition.force(d, SCORE_MERGE, pairs[batch], self.rng)
+        state = self.partition.state
+        gains -= entropy * state.sizes[d, state.classes[pairs]].sum(axis=1)
         good = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]
         self.partition.force(d, MERGE_IF_BETTER, pairs[good], self.rng)
 
     def _similar_pairs(self, d: int) -> Ints:
         """Scoring all pairs would take time cubic in the classes, so rank them by cosine first."""
         partition, count = self.partition, self.partition.counts[d]
-        if count <= 2 * MERGE_PARTNERS:
+        if count <= 3 * efforts.MERGE_PARTNERS:
             return np.stack(np.triu_indices(count, 1), axis=1)
         products = np.zeros((count, count))
         for side in partition.state.sides:
@@ -219,7 +196,7 @@ class _Search:
         closeness = products / np.sqrt(1.0 + np.diag(products))
         np.fill_diagonal(closeness, -np.inf)
         near = np.zeros((count, count), bool)
-        partners = np.argsort(-closeness, axis=1, kind="stable")[:, :MERGE_PARTNERS]
+        partners = np.argsort(-closeness, axis=1, kind="stable")[:, : efforts.MERGE_PARTNERS]
         np.put_along_axis(near, partners, True, axis=1)
         return np.argwhere(np.triu(near | near.T))
 

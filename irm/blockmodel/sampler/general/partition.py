@@ -15,11 +15,9 @@ from irm.blockmodel.model.weights.latent import LatentCells
 from irm.blockmodel.sampler.general.kernels import degrees, split_merge
 from irm.blockmodel.sampler.general.kernels.counts import recount
 from irm.blockmodel.sampler.general.kernels.gibbs import gibbs_sweep
-from irm.blockmodel.sampler.general.kernels.guided import guided_moves
 from irm.blockmodel.sampler.general.kernels.hyperparameters import update_hyperparameters
-from irm.blockmodel.sampler.general.kernels.peel import peel
 from irm.blockmodel.sampler.general.kernels.single_node import open_close, relocate
-from irm.blockmodel.sampler.general.kernels.tables import DRAW, DRAW_THE_REST, MEANS, draw_tables
+from irm.blockmodel.sampler.general.kernels.tables import DRAW, DRAW_THE_REST, draw_tables
 from irm.blockmodel.sampler.general.memory import allocate
 from irm.chains import Draw
 
@@ -53,6 +51,8 @@ class Partition:
             sides=layout.sides.copy(),
             values=layout.values.copy() if revalued else layout.values,
             classes=np.zeros(layout.nodes, np.uint16),
+            visits=np.ones(layout.nodes, np.float32),
+            unsure=np.zeros(layout.nodes, np.uint8),
             weights=np.ones((layout.weights, 2)),
             sizes=np.empty((0, 0), np.int64),
             mass=np.empty((0, 0, 2)),
@@ -167,35 +167,13 @@ class Partition:
             relocate(state, self.work, d, moves)
         return moved
 
-    def guided(self, d: int, share: float, rng: np.random.Generator) -> Score:
-        """Proposals for a random share of the nodes."""
-        domain = self.state.domains[d]
-        first, pool = int(domain["first_free"]), int(domain["count"])
-        if pool == domain["capacity"]:
-            self._allocate()
-            recount(self.state, self.work)
-        state = self.state
-        nodes = first + np.flatnonzero(rng.random(domain["stop_node"] - first) < share)
-        arrays: tuple[NDArray[Any], ...] = state.classes, state.sizes, state.mass, state.stats
-        kept = [array.copy() for array in arrays]
-        # While the table is made they wait in a class of their own, which then stays empty.
-        state.classes[nodes], domain["count"] = pool, pool + 1
-        recount(state, self.work)
-        state.sizes[d, pool] = 0
-        draw_tables(state, self.work, self.tables, d, MEANS, rng)
-        for array, before in zip(arrays, kept, strict=True):
-            array[:] = before
-        guided_moves(state, self.work, self.tables, d, nodes, rng)
-        domain["count"] = pool
-        return self._scores()[0]
-
     def open_close(
-        self, d: int, proposals: int, thorough: float, rng: np.random.Generator
+        self, d: int, picks: int, thorough: float, rng: np.random.Generator, by_class: float = 0.0
     ) -> list[Score]:
-        self._with_room(
-            proposals,
-            lambda done: open_close(self.state, self.work, d, proposals - done, thorough, rng),
-        )
+        def go_on(done: int) -> int:
+            return open_close(self.state, self.work, d, picks - done, thorough, by_class, rng)
+
+        self._with_room(picks, go_on)
         return self._scores()
 
     def split_merge(
@@ -203,12 +181,6 @@ class Partition:
     ) -> list[Score]:
         self._propose(d, split_merge.SAMPLE, _NOBODY, proposals, split_share, rng)
         return self._scores()
-
-    def peel(self, d: int, tries: int, rng: np.random.Generator) -> Score:
-        domains = self.state.domains
-        if (domains["first_free"] == domains["first_node"]).all():  # it would move fixed nodes
-            self._with_room(tries, lambda done: peel(self.state, self.work, d, tries - done, rng))
-        return self._scores()[0]
 
     def force(self, d: int, mode: int, pairs: Ints, rng: np.random.Generator) -> Floats:
         """The search's splits and merges, on the classes of these pairs of nodes."""

@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from irm.blockmodel.model.layout import Layout
+from irm.blockmodel.sampler import efforts
 from irm.blockmodel.sampler.general.initialisation import find_start, overshoot
 from irm.blockmodel.sampler.general.moves import Load, sweep
 from irm.blockmodel.sampler.general.partition import Partition
@@ -26,24 +27,28 @@ class Walker:
         """The work of one sweep, in the units of `stopping.py`."""
         layout = self.partition.layout
         stored = layout.cells + 3 * len(layout.values)
-        return stored + 10 * layout.nodes + 20 * self.partition.blocks
+        return stored + 10 * layout.nodes + 8 * self.partition.blocks
 
 
 @dataclass(frozen=True)
 class BlockSampler:
     layout: Layout
-    #: Whether to start with too many classes, in place of too few.
-    above: bool = False
+    origin: efforts.Start = efforts.BELOW
     monitored: tuple[str, ...] = MONITORED
 
     def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> Walker:
-        partition = find_start(self.layout, rng, pause)
+        partition = find_start(self.layout, min(self.origin.hubs, efforts.BELOW.hubs), rng, pause)
         moved = partition.gibbs_everywhere(rng, pause)
         cells, blocks = self.layout.cells, partition.blocks
         domains = zip(self.layout.sizes, partition.counts, moved, strict=True)
         loads = [Load(n, cells, k, blocks, m) for n, k, m in domains]
-        if self.above:
-            overshoot(partition, rng, pause)
+        if self.origin.above and self.layout.is_free:
+            overshoot(partition, self.origin.hubs, rng, pause)
+        unsure = np.zeros(self.layout.nodes)
+        for _ in range(efforts.TUNING_SWEEPS):
+            partition.gibbs_everywhere(rng, pause)
+            unsure += partition.state.unsure * (efforts.UNSURE / efforts.TUNING_SWEEPS)
+        partition.state.visits[:] = efforts.visits_for(unsure, cells)
         return Walker(partition, loads, Tally())
 
     def sweep(self, state: Walker, rng: np.random.Generator, pause: Callable[[], None]) -> None:
@@ -55,10 +60,12 @@ class BlockSampler:
     def snapshot(self, state: Walker) -> Draw:
         draw = state.partition.to_draw(compact=False)
         loads = np.array(list(map(astuple, state.loads)))
-        return {**draw, "loads": loads, "size": state.size, **state.tally.to_snapshot()}
+        draw |= {"loads": loads, "visits": state.partition.state.visits.copy()}
+        return {**draw, "size": state.size, **state.tally.to_snapshot()}
 
     def restore(self, snapshot: Draw) -> Walker:
         partition = Partition(self.layout, snapshot["partition"], snapshot)
+        partition.state.visits[:] = snapshot.get("visits", 1.0)
         return Walker(
             partition, [Load(*row) for row in snapshot["loads"].tolist()], Tally([snapshot])
         )

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.arrays import Floats, Indices, Ints
+from irm.arrays import Floats, Indices, Ints, Singles
 from irm.compiled.bundle import Bundle
 
 #: The values of `self_links`.
@@ -48,9 +48,13 @@ class SparseState(Bundle):
     #: By side and node.
     weights: Floats
     degrees: Floats
-    #: The count behind each entry.
+    #: The latent count of each link, and the same by entry.
+    link_counts: Floats
     amounts: Floats
     loops: Floats
+    #: By node, the share of sweeps that visit it, and its chance of moving at the last visit.
+    visits: Singles
+    unsure: Floats
     #: Lists of extras: by side and node the first, and for each its other node and the next.
     first_extra: NDArray[np.int32]
     extras: NDArray[np.int32]
@@ -96,6 +100,8 @@ class SparseScratch(Bundle):
     pair_members: Floats
     pair_mass: Floats
     partners: Floats
+    #: By side, the mean mass of the classes outside the pair; and last, how many they are.
+    outside: Floats
     #: log(gamma(a + n) / gamma(a)) for small n.
     risen: Floats
     #: Each class's members as a list, and the members of a proposal with their labels.

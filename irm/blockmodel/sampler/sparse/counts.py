@@ -144,35 +144,51 @@ def close_slot(net: SparseState, k: int) -> None:
 
 
 @kernel
-def recount(net: SparseState, work: SparseScratch) -> None:
-    """From the classes, the weights and the links' counts alone. It closes up the slots."""
+def recount(net: SparseState, work: SparseScratch, afresh: bool) -> None:
+    """Close up the slots, sum the masses, and leave only the counts of observed cells.
+
+    Unless the counts are wanted `afresh` or a slot is renumbered, the links are not visited.
+    """
     nodes, slots, renamed = len(net.classes), len(net.sizes), work.first_member
-    for side in range(sides_of(net)):
-        for k in range(net.marks[TOP]):
-            for at in range(list_linked(net, work, side, k)):
-                net.counts[side, k, work.candidates[at]] = 0.0
-    net.linked[:] = 0
     net.sizes[:] = 0
     for node in range(nodes):
         net.sizes[net.classes[node]] += 1
     count = 0
     for k in range(slots):
         renamed[k] = count
+        afresh |= (net.sizes[k] > 0) & (count != k)
         count += net.sizes[k] > 0
-        net.free[k] = slots - 1 - k
-        net.sizes[k], net.diagonal[k] = 0, 0.0
+        net.free[k], net.sizes[k] = slots - 1 - k, 0
+    if afresh:
+        _forget_counts(net, work)
+    for at in range(0, 0 if afresh else net.marks[EXTRAS], 2):
+        add_count(
+            net, signed(net.extras[at + 1, 0]), signed(net.extras[at, 0]), -net.extra_amounts[at]
+        )
     net.marks[FREE], net.marks[TOP], net.marks[EXTRAS] = slots - count, count, 0
     net.domains[0]["count"] = count
-    net.totals[:] = 0.0
     net.mass[:] = 0.0
     net.selves[:] = 0.0
     for node in range(nodes):
+        if net.loops[node] > 0.0 and not afresh:
+            add_count(net, node, node, -net.loops[node])
         k = renamed[net.classes[node]]
         net.classes[node], net.loops[node] = k, 0.0
         _count_member(net, node, k, 1)
         for side in range(sides_of(net)):
             net.mass[side, k] += net.weights[side, node]
-            net.degrees[side, node], net.first_extra[side, node] = 0.0, -1
-    for link in range(len(net.ends)):
-        source, target = signed(net.ends[link, 0]), signed(net.ends[link, 1])
-        add_count(net, source, target, net.amounts[net.entries[link, 0]])
+            net.first_extra[side, node] = -1
+    for link in range(len(net.ends) if afresh else 0):
+        add_count(net, signed(net.ends[link, 0]), signed(net.ends[link, 1]), net.link_counts[link])
+
+
+@inlined
+def _forget_counts(net: SparseState, work: SparseScratch) -> None:
+    for side in range(sides_of(net)):
+        for k in range(net.marks[TOP]):
+            for at in range(list_linked(net, work, side, k)):
+                net.counts[side, k, work.candidates[at]] = 0.0
+    net.linked[:] = 0
+    net.diagonal[:] = 0.0
+    net.totals[:] = 0.0
+    net.degrees[:] = 0.0

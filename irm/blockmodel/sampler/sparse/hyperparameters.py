@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from irm.arrays import Floats
 from irm.blockmodel.model.arrays import signed
 from irm.blockmodel.model.likelihoods import bernoulli, poisson
 from irm.blockmodel.sampler.general.kernels.hyperparameters import (
@@ -36,16 +37,19 @@ SMALL = 128
 
 
 @helper
-def _tally(work: SparseScratch, count: int) -> int:
-    """The counts in the first row, as values and repeats. Returns how many values."""
+def _tally(work: SparseScratch, counts: Floats) -> int:
+    """List the counts as values and repeats. Returns how many values."""
     listed, repeats, values = work.listed, work.scores, 0
-    repeats[:SMALL] = 0.0
-    for at in range(count):
-        if listed[_COUNT, at] < SMALL:
-            repeats[int(listed[_COUNT, at])] += 1.0
+    repeats[: 4 * SMALL] = 0.0
+    for at in range(len(counts)):
+        if counts[at] < SMALL:
+            # Four tallies in turn, so that a run of equal counts does not wait on one of them.
+            repeats[np.uint32(counts[at]) + (at & 3) * SMALL] += 1.0
         else:
-            listed[_VALUE, values], listed[_REPEATS, values] = listed[_COUNT, at], 1.0
+            listed[_VALUE, values], listed[_REPEATS, values] = counts[at], 1.0
             values += 1
+    for value in range(SMALL, 4 * SMALL):
+        repeats[value % SMALL] += repeats[value]
     for value in range(1, SMALL):
         if repeats[value] > 0.0:
             listed[_VALUE, values], listed[_REPEATS, values] = value, repeats[value]
@@ -133,13 +137,6 @@ def _kappa_score(net: SparseState, work: SparseScratch, side: int, values: int) 
     return score + log_normal_prior(math.log(kappa - LEAST_KAPPA), KAPPA_PRIOR)
 
 
-@helper
-def _tally_degrees(net: SparseState, work: SparseScratch, side: int) -> int:
-    for node in range(len(net.classes)):
-        work.listed[_COUNT, node] = net.degrees[side, node]
-    return _tally(work, len(net.classes))
-
-
 # What `_density` can vary: the rates' prior along three lines, then two for each of the others.
 _A, _B, _BOTH, _SELF_MEAN, _SELF_STRENGTH, _KAPPA = range(6)
 
@@ -191,7 +188,7 @@ def update_hyperparameters(net: SparseState, work: SparseScratch, rng: np.random
     term, classes = net.terms[LINKS], len(net.sizes) - net.marks[FREE]
     if term["infer"]:
         count = _list_blocks(net, work, False)
-        values = _tally(work, count)
+        values = _tally(work, work.listed[_COUNT, :count])
         what, held = (_B, 0.0) if rng.random() < 0.5 else (_BOTH, term["a"] / term["b"])
         _slice(math.log(term["b"]), (what, held, net, work, count, values), count, rng)
         held = _log_of_no_counts(term["b"], net)
@@ -201,7 +198,7 @@ def update_hyperparameters(net: SparseState, work: SparseScratch, rng: np.random
         pair = bernoulli.to_coordinates(own["a"], own["b"])
         _slice(pair[which], (_SELF_MEAN + which, pair[1 - which], net, work, 0, 0), classes, rng)
     for side in range(sides_of(net)):
-        held, values = 0.0, _tally_degrees(net, work, side)
+        held, values = 0.0, _tally(work, net.degrees[side])
         for k in range(net.marks[TOP]):
             if net.sizes[k] > 0:
                 held += net.sizes[k] * math.log(net.mass[side, k]) - net.mass[side, k]
@@ -216,19 +213,19 @@ def log_joint(net: SparseState, work: SparseScratch) -> float:
     """Of the observed cells, as the general sampler defines it."""
     a, b, domain = net.terms[LINKS]["a"], net.terms[LINKS]["b"], net.domains[0]
     classes, slots, count = net.marks[TOP], len(net.sizes), _list_blocks(net, work, True)
-    result = _log_risen(a, work, _tally(work, count)) - _log_divisor(b, work, count)
+    result = _log_risen(a, work, _tally(work, work.listed[_COUNT, :count])) - _log_divisor(
+        b, work, count
+    )
     result += _log_prior(net, LINKS) + (_self_link_score(net) if len(net.terms) > 1 else 0.0)
     for k in range(classes):
         result -= a * sum_log1p(1.0 / b, net.exposure, k * slots, k * slots + classes)
         result += log_class(net.sizes[k])
     for side in range(sides_of(net)):
-        result += _kappa_score(net, work, side, _tally_degrees(net, work, side))
+        result += _kappa_score(net, work, side, _tally(work, net.degrees[side]))
         for k in range(classes):
             result += log_gamma(net.sizes[k] * net.kappa[side])
             result += net.totals[side, k] * math.log(net.mass[side, k])
-    for link in range(len(net.ends)):
-        if net.amounts[net.entries[link, 0]] > 1.0:
-            result -= log_gamma(net.amounts[net.entries[link, 0]] + 1.0)
+    result -= _log_risen(1.0, work, _tally(work, net.link_counts))
     log_alpha = math.log(domain["alpha"])
     result += log_count(log_alpha, len(net.classes), classes)
     return result + (log_normal_prior(log_alpha, ALPHA_PRIOR) if domain["infer"] else 0.0)

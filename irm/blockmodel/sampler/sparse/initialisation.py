@@ -1,59 +1,78 @@
-"""A chain's starting point: the sampler's own moves from one class, with more splits than usual."""
+"""A chain's starting point: split every class, sweep and merge, until the classes stop growing."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
+from irm.arrays import Ints
 from irm.blockmodel.model.layout import Layout
+from irm.blockmodel.sampler import efforts
+from irm.blockmodel.sampler.general.partition import Partition
+from irm.blockmodel.sampler.general.splitting import Splitter
 from irm.blockmodel.sampler.sparse.arrays import LINKS
 from irm.blockmodel.sampler.sparse.links import Links
 from irm.blockmodel.sampler.sparse.memory import MOST_CLASSES
-from irm.blockmodel.sampler.sparse.moves import SparseLoad, sweep
 from irm.blockmodel.sampler.sparse.partition import SparsePartition
-from irm.blockmodel.sampler.sparse.split_merge import USUAL_SIZE
-from irm.chains.acceptance import Tally
-
-FEWEST_ROUNDS, MOST_ROUNDS = 8, 30
-#: The search ends once the classes have grown by less than this share in so many rounds.
-GROWTH, PATIENCE = 0.03, 4
-#: A chain from above starts with so many times the classes that the search found, but with at
-#: most so many more. The first of them go within a few sweeps.
-OVERSHOOT, MOST_ADDED = 2.5, 400
 
 
 def find_start(
-    layout: Layout, links: Links, above: bool, rng: np.random.Generator, pause: Callable[[], None]
-) -> tuple[SparsePartition, SparseLoad]:
-    nodes, count = layout.nodes, len(links.ends)
-    partition = SparsePartition(layout, links, np.zeros(nodes, np.uint16))
+    layout: Layout,
+    links: Links,
+    origin: efforts.Start,
+    rng: np.random.Generator,
+    pause: Callable[[], None],
+) -> SparsePartition:
+    partition = SparsePartition(layout, links, np.zeros(layout.nodes, np.uint16))
+    splitter = Splitter(Partition(layout, partition.net.classes), rng, pause)
     term = partition.net.terms[LINKS]
-    if term["infer"]:
-        term["a"], term["b"] = 0.3, 0.3 * partition.net.exposure[0, 0] / count
-    counts, tally = [1], Tally()
-    while len(counts) <= FEWEST_ROUNDS or (
-        len(counts) <= MOST_ROUNDS and counts[-1] > (1 + GROWTH) * counts[-1 - PATIENCE]
-    ):
-        pause()
-        tally = Tally()
-        sweep(partition, SparseLoad(nodes, count, counts[-1]), tally, rng)
-        counts.append(partition.count)
-    made, accepted = np.add(tally.counts["split"], tally.counts["merge"])
-    load = SparseLoad(
-        nodes, count, counts[-1], tally.counts["gibbs"][1] / nodes, accepted / (made + 1)
-    )
-    if above:
-        wanted = min(OVERSHOOT * counts[-1] + 2, counts[-1] + MOST_ADDED)
-        _split_until(partition, min(nodes, MOST_CLASSES // 2, wanted), rng)
-    return partition, load
+    if term["infer"]:  # a wide prior: one under which all blocks are alike would keep them so
+        term["a"], term["b"] = 0.3, 0.3 * partition.net.exposure[0, 0] / len(links.ends)
+
+    def settle(classes: Ints | None, strictness: float | None) -> None:
+        if classes is None or classes.max() > 2 * MOST_CLASSES // 3:
+            return
+        parents = np.zeros(classes.max() + 1, np.int64)
+        parents[classes] = partition.net.classes
+        partition.assign(classes)
+        with partition.collapsed(rng):
+            for _ in range(efforts.SEARCH_SWEEPS):
+                pause()
+                partition.rescale(rng)
+                partition.update_hyperparameters(rng)
+                partition.gibbs(crowd_for(partition.count), efforts.OFFERS, rng)
+            if strictness:
+                pause()
+                anchors = _anchors(partition.net.classes, parents, rng)
+                partition.split_merge(anchors, math.inf, rng, strictness)
+
+    for _ in range(int(math.log2(efforts.FEWEST_PIECES)) - 1):
+        settle(splitter.halves(partition.net.classes), None)
+    most = stalls = 0
+    for _ in range(efforts.MOST_ROUNDS):
+        settle(splitter.halves(partition.net.classes), efforts.FROM_BELOW)
+        stalls += partition.count <= (1 + efforts.GROWTH) * most
+        most = max(most, partition.count)
+        if stalls == efforts.STALLS:
+            break
+    if origin.above:
+        settle(splitter.halves(partition.net.classes), efforts.FROM_ABOVE)
+    settle(splitter.around_hubs(partition.net.classes, origin.hubs), None)
+    return partition
 
 
-def _split_until(partition: SparsePartition, classes: float, rng: np.random.Generator) -> None:
-    with partition.collapsed(rng):
-        for _ in range(100):
-            if partition.count < classes:
-                partition.split_merge(1 + partition.layout.nodes // (5 * USUAL_SIZE), rng, math.inf)
-        for _ in range(3):
-            partition.gibbs(0, rng)
-            partition.rescale(rng)
-            partition.update_hyperparameters(rng)
+def crowd_for(classes: int) -> int:
+    """A candidate picked out of the rows costs several times as much as one of a whole row."""
+    return classes // 4 if classes > 32 else 0
+
+
+def _anchors(classes: NDArray[np.uint16], parents: Ints, rng: np.random.Generator) -> Ints:
+    """The two halves of each split class, and then random members that seek their own partners."""
+    order, sizes = np.argsort(classes, kind="stable"), np.bincount(classes)
+    used = np.flatnonzero(sizes)
+    places = rng.integers(sizes[used], size=(efforts.MERGE_PARTNERS, len(used)))
+    members = order[sizes.cumsum()[used] - 1 - places]
+    twins = np.flatnonzero(np.diff(parents[used[used < len(parents)]]) == 0)
+    seekers = np.column_stack([members.ravel(), np.full(members.size, -1)])
+    return np.vstack([np.column_stack([members[0, twins], members[0, twins + 1]]), seekers])

@@ -16,13 +16,13 @@ _TINY = 1e-200
 
 @helper
 def gamma_draw(shape: float, rng: np.random.Generator) -> float:
-    draw, boost = gamma_in_parts(shape, False, rng)
+    draw, boost = gamma_in_parts(shape, rng)
     return max(_TINY, draw * math.exp(boost)) if boost else draw
 
 
 @inlined
 def _block(net: SparseState, source: int, target: int) -> tuple[int, int]:
-    k, other = signed(net.classes[source]), signed(net.classes[target])
+    k, other = net.classes[source], net.classes[target]
     return (k, other) if sides_of(net) == 2 else (min(k, other), max(k, other))
 
 
@@ -73,10 +73,11 @@ def _add_extra(net: SparseState, side: int, node: int, other: int, amount: float
 def draw_counts(net: SparseState, rng: np.random.Generator) -> None:
     """Those behind the links, and those of the unobserved cells, given the weights."""
     for link in range(len(net.ends)):
-        source, target = signed(net.ends[link, 0]), signed(net.ends[link, 1])
+        source, target = net.ends[link, 0], net.ends[link, 1]
         amount = positive_poisson(_rate(net, source, target, rng), rng)
-        if amount != net.amounts[net.entries[link, 0]]:
-            add_count(net, source, target, amount - net.amounts[net.entries[link, 0]])
+        if amount != net.link_counts[link]:
+            add_count(net, source, target, amount - net.link_counts[link])
+            net.link_counts[link] = amount
             net.amounts[net.entries[link, 0]] = net.amounts[net.entries[link, 1]] = amount
     # The cells lie end to end on one Poisson process, so that a zero needs no draw of its own.
     wait = rng.standard_exponential()

@@ -43,7 +43,10 @@ def new_network(layout: Layout, links: Links, classes: int) -> SparseState:
         weights=np.ones((sides, nodes)),
         degrees=np.zeros((sides, nodes)),
         amounts=np.ones(len(links.others)),
+        link_counts=np.ones(len(links.ends)),
         loops=np.zeros(nodes),
+        visits=np.ones(nodes, np.float32),
+        unsure=np.zeros(nodes),
         first_extra=np.zeros((sides, nodes), np.int32),
         extras=np.zeros((extras, 2), np.int32),
         extra_amounts=np.zeros(extras),
@@ -82,7 +85,7 @@ def _by_slot(sides: int, slots: int) -> dict[str, NDArray[Any]]:
 def new_work(net: SparseState) -> SparseScratch:
     (sides, nodes), slots = net.weights.shape, len(net.sizes)
     labels, padded = slots + SPARE_LABELS + 1, slots + 2 * LANES
-    blocks = min(slots**2, len(net.ends) + len(net.missing) + slots)
+    listed = max(len(net.ends) + len(net.missing) + slots, nodes)
     return SparseScratch(
         profile=np.zeros((sides, labels)),
         touched=np.zeros((sides, labels), np.int64),
@@ -94,16 +97,17 @@ def new_work(net: SparseState) -> SparseScratch:
         rows=np.zeros(MOST_FACTORS * sides * slots, np.int64),
         factors=np.zeros((MOST_FACTORS * sides * slots, 2)),
         candidates=np.zeros(padded, np.uint32),
-        scores=np.zeros(max(padded, SMALL)),
+        scores=np.zeros(max(padded, 4 * SMALL)),
         column_of=np.full(slots, -1),
         column_class=np.zeros(padded, np.int64),
         pair_counts=np.zeros((3, sides, padded)),
         pair_members=np.zeros((3, 4)),
         pair_mass=np.zeros((3, sides, 4)),
         partners=np.zeros((sides, padded)),
+        outside=np.zeros(sides + 1),
         risen=np.zeros(SMALL),
         first_member=np.zeros(slots, np.int64),
         next_member=np.zeros(nodes, np.int64),
         members=np.zeros((nodes, 4), np.int64),
-        listed=np.zeros((4, max(blocks, nodes, slots) + LANES)),
+        listed=np.zeros((4, listed + LANES)),
     )

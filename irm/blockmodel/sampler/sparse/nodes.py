@@ -61,8 +61,8 @@ from irm.compiled.lanes import (
 from irm.compiled.special import LOG_TWO, exp, log
 from irm.probability.restaurant import log_opening, log_pull
 
-#: The shares of steps that offer a class of its own, and that weigh every class.
-OPENING, THOROUGH = 0.25, 0.1
+#: The share of steps that weigh every class.
+THOROUGH = 0.1
 #: Above this count with one class, gamma functions are quicker than a factor for each.
 MOST_FACTORS = 32
 #: Rows of `work.constants`: the mass's own part of `base`, and the costs of a count within the
@@ -115,15 +115,16 @@ def _note_empty(net: SparseState, work: SparseScratch, k: int) -> None:
 
 @helper
 def _offer_new_class(
-    net: SparseState, work: SparseScratch, k: int, rng: np.random.Generator
+    net: SparseState, work: SparseScratch, k: int, offered: float, rng: np.random.Generator
 ) -> None:
     """Slot k is the lifted node's own, with its masses, or else an empty one that gets some.
 
-    Its odds are weighted by how those masses are proposed (Neal 2000, algorithm 8).
+    Its odds are weighted by how those masses are proposed (Neal 2000, algorithm 8), and divided
+    by the share of sweeps in which a node in company is `offered` it: a lone node always is.
     """
     a, b, slots = net.terms[LINKS]["a"], net.terms[LINKS]["b"], len(net.sizes)
     nodes, others = len(net.classes), max(1, slots - net.marks[FREE] - 1)
-    base, own = log_opening(net.domains[0]["alpha"]), work.scores
+    base, own = log_opening(net.domains[0]["alpha"] / offered), work.scores
     for side in range(sides_of(net)):
         own[side], net.mass[side, k] = net.mass[side, k], 0.0
     for side in range(sides_of(net)):
@@ -242,22 +243,22 @@ def _score(
 
 
 @inlined
-def _choose(work: SparseScratch, count: int, top: float, rng: np.random.Generator) -> int:
-    """First a lane, and then a place along it."""
+def _choose(work: SparseScratch, count: int, top: float, u: float) -> tuple[int, float]:
+    """First a lane, and then a place along it. The scores become odds, whose sum is returned."""
     scores, sums, width = work.scores, spread(0.0), whole_lanes(count)
     for at in range(0, count, LANES):
         odds = exp(load(scores, at) - top)
         store(scores, at, odds)
         sums = sums + odds
     store(scores, width, sums)
-    left, at = rng.random() * total(sums), 0
+    left, at = u * total(sums), 0
     while at < LANES - 1 and left >= scores[width + at]:
         left -= scores[width + at]
         at += 1
     while at + LANES < width and left >= scores[at]:
         left -= scores[at]
         at += LANES
-    return at
+    return at, total(sums)
 
 
 @inlined
@@ -275,7 +276,8 @@ def _list_candidates(
 def _draw_class(
     net: SparseState, work: SparseScratch, node: int, new: int, crowd: int, rng: np.random.Generator
 ) -> int:
-    own, slots = signed(net.classes[node]), len(net.sizes)
+    own = place = signed(net.classes[node])
+    slots, net.unsure[node] = len(net.sizes), 0.0
     count = _list_candidates(net, work, node, rng) if crowd else -1
     every = count < 0 or count > crowd
     if every:
@@ -284,10 +286,10 @@ def _draw_class(
         if new >= 0:
             work.candidates[count] = new
             count += 1
-        offered = False
+        place = -1
         for at in range(count):
-            offered |= work.candidates[at] == own
-        if count < 2 or not offered:
+            place = at if work.candidates[at] == own else place
+        if count < 2 or place < 0:
             return own
         for at in range(count, whole_lanes(count)):
             work.candidates[at] = slots - 1  # always empty
@@ -304,18 +306,25 @@ def _draw_class(
     for at in range(work.reach[0] if sides_of(net) == 1 else 0):
         work.base[row, work.touched[0, at]] = work.listed[0, at]
     _count_own_block(net, work, node, -1.0)
-    choice = _choose(work, count, largest(best), rng)
+    choice, together = _choose(work, count, largest(best), rng.random())
+    net.unsure[node] = 1.0 - work.scores[place] / together
     choice = choice if every else signed(work.candidates[choice])
     return choice if net.sizes[choice] > 0 or choice == new else own
 
 
 @kernel
 def move_nodes(
-    net: SparseState, work: SparseScratch, first: int, crowd: int, rng: np.random.Generator
+    net: SparseState,
+    work: SparseScratch,
+    first: int,
+    crowd: int,
+    offers: float,
+    rng: np.random.Generator,
 ) -> int:
     """From node `first` on; it returns the node at which the slots ran out, if they did.
 
-    A step that would have more candidates than `crowd` weighs every class.
+    A step that would have more candidates than `crowd` weighs every class. A share `offers` of
+    the steps offer a new class.
     """
     for k in range(len(net.sizes)):
         if net.sizes[k] > 0:
@@ -326,9 +335,11 @@ def move_nodes(
     for node in range(first, len(net.classes)):
         if net.marks[FREE] < 2:
             return node
-        own, opening = signed(net.classes[node]), rng.random() < OPENING
-        if net.sizes[own] == 1 and not opening:
+        own = signed(net.classes[node])
+        turn = 0.0 if net.sizes[own] == 1 else rng.random()
+        if turn >= net.visits[node]:
             continue
+        offered = offers * net.visits[node]
         kept = work.base[ABSENT, own], work.base[PRESENT, own], work.base[UNOBSERVED, own]
         shapes = work.shape[0, own], work.shape[facing(net, 0), own]
         read_profile(net, work, node)
@@ -336,9 +347,9 @@ def move_nodes(
         new = -1
         if net.sizes[own] > 0:
             _note_members(net, work, own)
-        if opening:
+        if turn < offered:
             new = open_slot(net) if net.sizes[own] > 0 else own
-            _offer_new_class(net, work, new, rng)
+            _offer_new_class(net, work, new, offered, rng)
         choice = _draw_class(net, work, node, new, crowd, rng)
         shift(net, work, node, choice, 1)
         if new >= 0 and choice != new:

@@ -12,6 +12,7 @@ from irm.blockmodel.model.arrays import signed
 from irm.blockmodel.sampler.sparse.arrays import (
     ABSENT,
     COLUMNS,
+    FREE,
     LINKS,
     PRESENT,
     SELF_LINKS,
@@ -97,7 +98,8 @@ def copy_class(net: SparseState, work: SparseScratch, row: int, k: int, sibling:
 
 
 @helper
-def unite(net: SparseState, work: SparseScratch) -> None:
+def unite(net: SparseState, work: SparseScratch, own_slots: int) -> None:
+    """Fill the union's row, and aim all three."""
     for side in range(sides_of(net)):
         union, first = work.pair_counts[UNION, side], work.pair_counts[FIRST, side]
         for column in range(net.marks[COLUMNS]):
@@ -108,33 +110,44 @@ def unite(net: SparseState, work: SparseScratch) -> None:
     for kind in range(SIZE + 1):
         members = work.pair_members[:, kind]
         members[UNION] = members[FIRST] + members[SECOND]
+    note_outside(net, work, own_slots)
+    for row in range(3):
+        aim(net, work, row)
+
+
+@helper
+def note_outside(net: SparseState, work: SparseScratch, own_slots: int) -> None:
+    """For `aim`. The pair's masses in the network must be zero."""
+    others = work.outside[sides_of(net)] = len(net.sizes) - net.marks[FREE] - own_slots
+    for side in range(sides_of(net)):
+        masses, first = spread(0.0), side * len(net.sizes)
+        for at in range(first, first + net.marks[TOP], LANES):
+            masses = masses + load(net.mass, at)
+        work.outside[side] = total(masses) / max(1.0, others)
 
 
 @helper
 def aim(net: SparseState, work: SparseScratch, row: int) -> None:
-    """Fit the proposals by Newton's method, in which sizes stand in for the pair's own masses.
+    """Fit the masses' proposals by Newton's method.
 
-    The pair's masses in the network must be zero.
+    Sizes stand in for the pair's own masses, and in the priors' part the mean for the others'.
     """
     a, b, size = net.terms[LINKS]["a"], net.terms[LINKS]["b"], work.pair_members[row, SIZE]
-    slots, width, own = len(net.sizes), work.partners.shape[1], row % UNION
+    width, own, priors = work.partners.shape[1], row % UNION, a * work.outside[sides_of(net)]
     for side in range(sides_of(net)):
-        kappa, dense = net.kappa[side], facing(net, side) * slots
+        kappa, usual = net.kappa[side], work.outside[facing(net, side)]
         sibling = 0.0 if row == UNION else work.pair_members[1 - row, SIZE]
         work.partners[side, own], work.partners[side, 1 - own] = own_share(net) * size, sibling
         mass, curvature = size, 1.0
         for _ in range(_NEWTON_STEPS):
             slope, bend = spread(0.0), spread(0.0)
-            for at in range(dense, dense + net.marks[TOP], LANES):
-                rest = b / (b + mass * load(net.mass, at))
-                slope, bend = slope + (rest - 1.0), bend + rest * (1.0 - rest)
-            slope, bend = a * slope, a * bend
             for at in range(0, net.marks[COLUMNS], LANES):
                 rest = b / (b + mass * load(work.partners, side * width + at))
                 counts = load(work.pair_counts, (row * sides_of(net) + side) * width + at)
                 slope, bend = slope + counts * rest, bend + counts * rest * (1.0 - rest)
-            curvature = total(bend) + kappa * mass
-            step = (total(slope) + kappa * (size - mass)) / curvature
+            filled = mass * usual / (b + mass * usual)
+            curvature = total(bend) + priors * filled * (1.0 - filled) + kappa * mass
+            step = (total(slope) - priors * filled + kappa * (size - mass)) / curvature
             mass *= math.exp(min(1.5, max(-1.5, step)))
             if step * step * curvature < 1.0 and abs(step) < 0.5:
                 break

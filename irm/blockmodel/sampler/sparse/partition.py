@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from irm.arrays import Ints
 from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.sampler.general.partition import Score
 from irm.blockmodel.sampler.sparse import (
@@ -39,8 +40,15 @@ class SparsePartition:
             )
             net.kappa[:] = draw["kappa"][: len(net.kappa)]
             net.weights[:] = draw["weights"].reshape(net.weights.shape)
-            net.amounts[net.entries] = draw["counts"][:, None]
-        self._count_observed()
+            net.link_counts[:] = draw["counts"]
+            net.amounts[net.entries] = net.link_counts[:, None]
+        self._count_observed(afresh=True)
+
+    def assign(self, classes: NDArray[Any]) -> None:
+        if classes.max() + 2 >= len(self.net.sizes):
+            self._widen(int(classes.max()) + 1)
+        self.net.classes[:] = classes
+        self._count_observed(afresh=True)
 
     @property
     def count(self) -> int:
@@ -48,7 +56,7 @@ class SparsePartition:
 
     def to_draw(self, compact: bool) -> Draw:
         net = self.net
-        counts = net.amounts[net.entries[:, 0]]
+        counts = net.link_counts
         return {
             "log_joint": hyperparameters.log_joint(net, self.work),
             "classes": self.count,
@@ -67,23 +75,22 @@ class SparsePartition:
         latent_counts.draw_counts(self.net, rng)
         yield
         latent_counts.draw_weights(self.net, self.work, rng)
-        self._count_observed()
+        self._count_observed(afresh=False)
 
-    def gibbs(self, crowd: int, rng: np.random.Generator) -> Score:
-        node = 0
-        while (node := nodes.move_nodes(self.net, self.work, node, crowd, rng)) < self.layout.nodes:
+    def gibbs(self, crowd: int, offers: float, rng: np.random.Generator) -> Score:
+        node, stop = 0, self.layout.nodes
+        while (node := nodes.move_nodes(self.net, self.work, node, crowd, offers, rng)) < stop:
             self._widen()
         return self._scores()[0]
 
     def split_merge(
-        self, proposals: int, rng: np.random.Generator, favour: float = 0.0
+        self, anchors: Ints, usual: float, rng: np.random.Generator, strictness: float = 1.0
     ) -> list[Score]:
-        while left := proposals - split_merge.split_merge(
-            self.net, self.work, proposals, favour, rng
-        ):
-            proposals = left
+        while True:
+            made = split_merge.split_merge(self.net, self.work, anchors, usual, strictness, rng)
+            if not len(anchors := anchors[made:]):
+                return self._scores()
             self._widen()
-        return self._scores()
 
     def rescale(self, rng: np.random.Generator) -> Score:
         rescale.rescale(self.net, self.work, rng)
@@ -92,8 +99,8 @@ class SparsePartition:
     def update_hyperparameters(self, rng: np.random.Generator) -> None:
         hyperparameters.update_hyperparameters(self.net, self.work, rng)
 
-    def _count_observed(self) -> None:
-        recount(self.net, self.work)
+    def _count_observed(self, afresh: bool) -> None:
+        recount(self.net, self.work, afresh)
         latent_counts.expose(self.net)
 
     def _scores(self) -> list[Score]:
@@ -101,6 +108,6 @@ class SparsePartition:
         self.net.tally.fill(0)
         return scores
 
-    def _widen(self) -> None:
-        self.net = widened(self.net, self.count)
+    def _widen(self, classes: int = 0) -> None:
+        self.net = widened(self.net, classes)
         self.work = new_work(self.net)

@@ -20,6 +20,7 @@ def rescale(net: SparseState, work: SparseScratch, rng: np.random.Generator) -> 
         before = net.mass[0, k], net.mass[facing(net, 0), k]
         pairs.copy_class(net, work, FIRST, k, k)
         pairs.lift_mass(net, work, k, FIRST)
+        pairs.note_outside(net, work, 1)
         pairs.aim(net, work, FIRST)
         log_ratio = -pairs.class_score(net, work, FIRST)
         pairs.propose_mass(net, work, FIRST, rng)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from irm.blockmodel.model.layout import Layout
+from irm.blockmodel.sampler import efforts
 from irm.blockmodel.sampler.general.sampler import MONITORED
-from irm.blockmodel.sampler.sparse.initialisation import find_start
+from irm.blockmodel.sampler.sparse.initialisation import crowd_for, find_start
 from irm.blockmodel.sampler.sparse.links import Links
-from irm.blockmodel.sampler.sparse.moves import SparseLoad, sweep
 from irm.blockmodel.sampler.sparse.partition import SparsePartition
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
@@ -18,44 +18,67 @@ from irm.chains.acceptance import Tally
 @dataclass(frozen=True)
 class SparseWalker:
     partition: SparsePartition
-    load: SparseLoad
+    #: The classes at the chain's start. Following their present number would bias it.
+    classes: int
     tally: Tally
 
     @property
     def size(self) -> int:
         """The work of one sweep, in the units of `stopping.py`."""
-        load, missing = self.load, len(self.partition.net.missing)
-        degree = load.links // load.nodes
-        return 4 * load.links + 10 * load.nodes + missing // 8 + (30 + 4 * degree) * load.proposals
+        net = self.partition.net
+        visited = net.visits @ (25 + self.classes / 40 + 1.5 * np.diff(net.starts).sum(axis=0))
+        return int(len(net.ends) // 4 + len(net.missing) // 8 + len(net.classes) + visited)
+
+    def sweep(self, offers: float, rng: np.random.Generator) -> None:
+        """Each move leaves the posterior invariant."""
+        partition, visits = self.partition, self.partition.net.visits
+        nodes = np.flatnonzero(rng.random(len(visits)) < efforts.ANCHORS * visits**2)
+        anchors = np.full((len(nodes), 2), -1)
+        anchors[:, 0] = nodes
+        with partition.collapsed(rng):
+            merges, splits = partition.split_merge(anchors, efforts.USUAL_SIZE, rng)
+            self.tally.add("merge", *merges)
+            self.tally.add("split", *splits)
+            self.tally.add("gibbs", *partition.gibbs(crowd_for(self.classes), offers, rng))
+            self.tally.add("rescale", *partition.rescale(rng))
+            partition.update_hyperparameters(rng)
 
 
 @dataclass(frozen=True)
 class SparseSampler:
     layout: Layout
     links: Links
-    #: Whether to start with too many classes, in place of too few.
-    above: bool = False
+    origin: efforts.Start = efforts.BELOW
     monitored: tuple[str, ...] = MONITORED
 
     def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> SparseWalker:
-        return SparseWalker(*find_start(self.layout, self.links, self.above, rng, pause), Tally())
+        partition = find_start(self.layout, self.links, self.origin, rng, pause)
+        trial = SparseWalker(partition, partition.count, Tally())
+        unsure = np.zeros(self.layout.nodes)
+        for _ in range(efforts.TUNING_SWEEPS):
+            pause()
+            trial.sweep(1.0, rng)
+            unsure += partition.net.unsure / efforts.TUNING_SWEEPS
+        partition.net.unsure[:] = unsure
+        partition.net.visits[:] = efforts.visits_for(unsure, len(self.links.ends))
+        return SparseWalker(partition, partition.count, Tally())
 
     def sweep(
         self, state: SparseWalker, rng: np.random.Generator, pause: Callable[[], None]
     ) -> None:
-        sweep(state.partition, state.load, state.tally, rng)
+        state.sweep(efforts.OFFERS, rng)
 
     def record(self, state: SparseWalker) -> Draw:
         return state.partition.to_draw(compact=True)
 
     def snapshot(self, state: SparseWalker) -> Draw:
-        load, draw = state.load, state.partition.to_draw(compact=False)
-        measured = np.array([load.classes, load.unsure, load.turnover])
-        return {**draw, "load": measured, "size": state.size, **state.tally.to_snapshot()}
+        draw, visits = state.partition.to_draw(compact=False), state.partition.net.visits
+        draw |= {"load": np.array([state.classes]), "visits": visits.copy()}
+        return {**draw, "size": state.size, **state.tally.to_snapshot()}
 
     def restore(self, snapshot: Draw) -> SparseWalker:
-        """A chain that the general sampler began has no measurements."""
+        """Stored chains may come from the general sampler, or have no `visits`."""
         partition = SparsePartition(self.layout, self.links, snapshot["partition"], snapshot)
-        classes, *shares = snapshot.get("load", [partition.count])
-        load = SparseLoad(self.layout.nodes, len(self.links.ends), int(classes), *shares)
-        return SparseWalker(partition, load, Tally([snapshot]))
+        partition.net.visits[:] = snapshot.get("visits", 1.0)
+        classes = int(snapshot.get("load", [partition.count])[0])
+        return SparseWalker(partition, classes, Tally([snapshot]))

@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from irm.arrays import Ints
 from irm.blockmodel.model.arrays import count_proposal, signed
 from irm.blockmodel.sampler.sparse import pairs
 from irm.blockmodel.sampler.sparse.arrays import (
@@ -34,8 +35,6 @@ from irm.blockmodel.sampler.sparse.pairs import FIRST, SECOND, SIZE, TOTAL, UNIO
 from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.random import below
 
-#: A proposal on more nodes than this is made less often, in proportion.
-USUAL_SIZE = 20
 #: The share of partners that are any node at all.
 STRANGERS = 0.1
 #: A member's label is the number of slots plus its row, or plus this until it is dealt.
@@ -227,9 +226,7 @@ def _split(
     pairs.lift_mass(net, work, k, UNION)
     count = _list_members(net, work, one, two, rng)
     log_dealing = _deal(net, work, count, False, -math.inf, rng)
-    pairs.unite(net, work)
-    for row in range(3):
-        pairs.aim(net, work, row)
+    pairs.unite(net, work, 1)
     pairs.propose_mass(net, work, FIRST, rng)
     pairs.propose_mass(net, work, SECOND, rng)
     if not pairs.gain_of_parting(net, work) - log_dealing > needed:
@@ -249,6 +246,7 @@ def _merge(
     one: int,
     two: int,
     needed: float,
+    strictness: float,
     rng: np.random.Generator,
 ) -> bool:
     k, other = signed(net.classes[one]), signed(net.classes[two])
@@ -256,11 +254,9 @@ def _merge(
     pairs.copy_class(net, work, SECOND, other, k)
     pairs.lift_mass(net, work, k, FIRST)
     pairs.lift_mass(net, work, other, SECOND)
-    pairs.unite(net, work)
-    for row in range(3):
-        pairs.aim(net, work, row)
+    pairs.unite(net, work, 2)
     pairs.propose_mass(net, work, UNION, rng)
-    threshold = needed + pairs.gain_of_parting(net, work)
+    threshold = (needed + pairs.gain_of_parting(net, work)) / strictness
     if threshold < 0.0:
         pairs.clear_rows(net, work)
         count = _list_members(net, work, one, two, rng)
@@ -276,29 +272,36 @@ def _merge(
 
 @kernel
 def split_merge(
-    net: SparseState, work: SparseScratch, proposals: int, favour: float, rng: np.random.Generator
+    net: SparseState,
+    work: SparseScratch,
+    anchors: Ints,
+    usual: float,
+    strictness: float,
+    rng: np.random.Generator,
 ) -> int:
-    """Returns how many proposals it made before the slots ran out.
+    """One proposal for each row of two nodes. Returns how many it made before the slots ran out.
 
-    `favour` is added to the log posterior for each class. Only the search has any.
+    A second node of -1 is found by a walk. A proposal on more than the `usual` number of nodes is
+    made less often, in proportion. A `strictness` below 1 is for the initialisation: it makes
+    only merges, and raises the probability of the reverse split to that power.
     """
     pairs.tabulate(net, work)
     work.first_member[:] = -1
     for node in range(len(net.classes)):
         _enlist(net, work, node)
-    for proposal in range(proposals):
+    for proposal in range(len(anchors)):
         if net.marks[FREE] < 2:
             return proposal
-        one = below(len(net.classes), rng)
-        two = _partner(net, one, rng)
+        one, two = anchors[proposal, 0], anchors[proposal, 1]
+        two = _partner(net, one, rng) if two < 0 else two
         k, other = net.classes[one], net.classes[two]
         size = net.sizes[k] + (k != other) * net.sizes[other]
-        if one == two or rng.random() * size > USUAL_SIZE:
+        if one == two or rng.random() * size > usual:
             continue
         level = -rng.standard_exponential()
-        if k == other:
-            count_proposal(net.tally, 1, _split(net, work, one, two, level - favour, rng))
-        else:
-            count_proposal(net.tally, 0, _merge(net, work, one, two, level + favour, rng))
+        if k != other:
+            count_proposal(net.tally, 0, _merge(net, work, one, two, level, strictness, rng))
+        elif strictness >= 1.0:
+            count_proposal(net.tally, 1, _split(net, work, one, two, level, rng))
         pairs.clear_pair(net, work)
-    return proposals
+    return len(anchors)

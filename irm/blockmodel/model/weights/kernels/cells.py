@@ -88,7 +88,7 @@ def draw_blocks(
         if not work.marked[block]:
             work.marked[block], work.blocks[1, count] = 1, block
             count += 1
-            draw_parameters(term, state.stats, block, parameters, False, rng)
+            draw_parameters(term, state.stats, block, parameters, rng)
     return count
 
 

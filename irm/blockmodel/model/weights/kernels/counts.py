@@ -151,7 +151,7 @@ def redraw_counts(
             ratio = -math.expm1(-abs(log_strength)) * (
                 drawn[CHANCE] if log_strength < 0.0 else 1.0 - drawn[CHANCE]
             )
-            rate, boost = gamma_in_parts(count + shape, False, rng)
+            rate, boost = gamma_in_parts(count + shape, rng)
             rate *= math.exp(boost) if boost else 1.0
             extra = float(rng.poisson(rate * ratio / (1.0 - ratio)))
             cells.padding[cell] = extra if log_strength < 0.0 else -extra

@@ -65,6 +65,8 @@ def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) 
     width, margin = row_width(count), math.log(200.0 * count)
     first_node = domain["first_node"] if len(state.weights) else domain["first_free"]
     for node in range(first_node, domain["stop_node"]):
+        if not weighted and state.visits[node] < 1.0 and rng.random() >= state.visits[node]:
+            continue
         own = signed(state.classes[node])
         free = state.sizes[d, own] > 1 and node >= domain["first_free"]
         if not free and not weighted:
@@ -75,8 +77,8 @@ def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) 
             score(state, tables, domain, node, own, width)
         choice = own
         if free:
-            u = rng.random()
-            if u > 0.99 or not _leads(table, width, own, margin):
+            u, state.unsure[node] = rng.random(), not _leads(table, width, own, margin)
+            if u > 0.99 or state.unsure[node]:
                 choice = _choose(table, width, count, own, state.sizes[d, own] - 1, u)
         if choice == own and not weighted:
             continue

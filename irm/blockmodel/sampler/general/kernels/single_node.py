@@ -15,13 +15,22 @@ from irm.probability.restaurant import log_opening, log_pull
 
 @kernel
 def open_close(
-    state: State, work: Scratch, d: int, proposals: int, thorough: float, rng: np.random.Generator
+    state: State,
+    work: Scratch,
+    d: int,
+    proposals: int,
+    thorough: float,
+    by_class: float,
+    rng: np.random.Generator,
 ) -> int:
     """So many proposals for random nodes; fewer, if room for classes runs out.
 
     A share `thorough` are collapsed Gibbs steps. The others are Neal's (2000) algorithm 7:
     a node in company proposes to stand alone, and a lone one to join a class drawn from its
     conditional. Its own class bounds that ratio, so two classes usually settle it.
+
+    A share `by_class` pick a class, and go on only if it holds one node. Among many nodes a lone
+    one would otherwise wait thousands of sweeps. The odds of standing alone make up for that.
     """
     domain, scores = state.domains[d], work.numbers
     nodes = domain["stop_node"] - domain["first_free"]
@@ -32,11 +41,20 @@ def open_close(
         if count == domain["capacity"]:
             return proposal
         node = domain["first_free"] + below(nodes, rng)
+        if by_class and rng.random() < by_class:
+            k, node = below(count, rng), domain["first_free"]
+            if state.sizes[d, k] > 1:
+                continue
+            while node < domain["stop_node"] and state.classes[node] != k:
+                node += 1
+            if node == domain["stop_node"]:
+                continue
         own = signed(state.classes[node])
         lift(state, work, d, node)
         alone = own if state.sizes[d, own] == 0 else count
         gibbs, log_u = rng.random() < thorough, math.log(1.0 - rng.random())
-        log_alone = log_opening(domain["alpha"]) + joining_gain(state, work, d, alone)
+        picked_more = 1.0 + by_class / (1.0 - by_class) * nodes / (count + (alone != own))
+        log_alone = log_opening(domain["alpha"] * picked_more) + joining_gain(state, work, d, alone)
         best, choice = -math.inf, own
         for step in range(count):
             k = (own + step) % count

@@ -23,7 +23,7 @@ SCORES, LOG_SIZES, FIXED_ROWS = 0, 1, 2
 
 # Where the parameters come from. DRAW_THE_REST keeps those that an earlier domain drew, which
 # holds only while no move has integrated them out.
-DRAW, DRAW_THE_REST, MEANS = 0, 1, 2
+DRAW, DRAW_THE_REST = 0, 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ def draw_tables(
         work.blocks[0],
         work.gathered[0],
     )
-    count, means = domain["count"], parameters == MEANS
+    count = domain["count"]
     width, row = row_width(count), FIXED_ROWS
     for k in range(width):
         table[LOG_SIZES * width + k] = (
@@ -118,7 +118,7 @@ def draw_tables(
             pairs = state.domains[term["domain"][0]]["count"] if term["symmetric"] else 1
             for at in range(list_blocks(state, term, NONE, NONE, blocks)):
                 if pairs == 1 or at % pairs <= at // pairs % pairs:
-                    draw_parameters(term, state.stats, blocks[at], tables.parameters, means, rng)
+                    draw_parameters(term, state.stats, blocks[at], tables.parameters, rng)
         statistics = term["statistics"]
         columns = list_blocks(state, term, position, 0, blocks)
         side["columns"], side["table_row"] = columns, row
