@@ -20,6 +20,8 @@ from irm.output import holds_finished, replacing
 from irm.remarks import remark
 
 CHECKPOINT_FILE = "checkpoint.npz"
+#: Whether the run in this file has the same data and model. A shared seed does not show that.
+SameJob = Callable[[Path], bool]
 _DAMAGE = (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
@@ -95,33 +97,40 @@ def _write_checkpoint(folder: Path, archive: Archive) -> None:
         archive.write(draft, compress=False)
 
 
-def set_aside(folder: Path, names: Iterable[str], archive: Archive, overwrite: bool) -> bool:
+def set_aside(
+    folder: Path, names: Iterable[str], archive: Archive, same_job: SameJob, overwrite: bool
+) -> bool:
     """Keep an interrupted run as a checkpoint, if its files would replace finished ones."""
     if not holds_finished(folder, names):
         return False
     path = folder / CHECKPOINT_FILE
-    if path.exists() and not (overwrite or _has_passed(archive, path)):
+    if path.exists() and not (overwrite or _has_passed(archive, path, same_job)):
         raise InputError(f"{folder} holds a finished run and an unfinished one. Choose another.")
     _write_checkpoint(folder, archive)
     remark(f"The finished result in {folder} stays. This run's draws are in {path}.")
     return True
 
 
-def clear_checkpoint(folder: Path, archive: Archive) -> None:
+def clear_checkpoint(folder: Path, archive: Archive, same_job: SameJob) -> None:
     """Once a run is saved, its checkpoint has served. Another run's stays."""
-    if _has_passed(archive, folder / CHECKPOINT_FILE):
+    if _has_passed(archive, folder / CHECKPOINT_FILE, same_job):
         (folder / CHECKPOINT_FILE).unlink()
 
 
-def _has_passed(archive: Archive, checkpoint: Path) -> bool:
+def _has_passed(archive: Archive, checkpoint: Path, same_job: SameJob) -> bool:
     def run_of(header: dict[str, Any]) -> tuple[str, int]:
         return header.get("command", "fit"), header["plan"]["seed"]
 
     try:
         with checkpoint.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             header, chains = (json.loads(str(arrays[name])) for name in ("header", "chains"))
-        return run_of(header) == run_of(archive.header) and all(
-            then["sweeps"] <= now.sweeps for then, now in zip(chains, archive.chains, strict=True)
+        return (
+            run_of(header) == run_of(archive.header)
+            and all(
+                then["sweeps"] <= now.sweeps
+                for then, now in zip(chains, archive.chains, strict=True)
+            )
+            and same_job(checkpoint)
         )
-    except _DAMAGE:
+    except (InputError, *_DAMAGE):
         return False

@@ -30,7 +30,10 @@ def command(data: tuple[str, ...], output: Path, no_report: bool, **chosen: Any)
 
     DATA is a file, a manifest, a data set's name, or several networks that share their classes.
     """
+    from irm.api.blockmodel.result import check_names_stay
     from irm.api.blockmodel.run import fit
 
+    if not chosen["overwrite"]:
+        check_names_stay(output)
     result = fit(list(data), checkpoint=output, **fit_options.reading_keywords(chosen))
     fit_options.save_and_show(result, output, not no_report, chosen["overwrite"])

@@ -20,6 +20,8 @@ from irm.remarks import remark
 Where = str | os.PathLike[str]
 #: Where an interrupted run goes if its folder holds a finished one.
 INTERRUPTED = "interrupted"
+#: Every run writes the first. Later commands answer from the others.
+_SUMMARY, _DRAWS = "summary.json", ("fit.npz", "draws.npz")
 
 
 def check_free(
@@ -160,17 +162,43 @@ def _commit(
     if same and not whole:
         return  # the file holds this already, and stays whose it was
     _check(folder, ledger, command, new.keys() | removed, overwrite)
-    if "summary.json" in new.keys() & ledger.keys():
-        # Another command's run is displaced, and its other tables would pass for this one's.
-        displaced = _files_of(ledger, ledger["summary.json"].command) - new.keys()
-        removed |= {name for name in displaced if not _is_edited(folder / name, ledger[name])}
+    ledgers = []
+    for summary in (Path(name) for name in new if Path(name).name == _SUMMARY):
+        removed |= _displaced(folder, summary.parent) - new.keys()
+        if summary.parent.name and (inner := read_ledger(folder / summary.parent)):
+            gone = {Path(name) for name in new.keys() | removed}
+            inner = {n: entry for n, entry in inner.items() if summary.parent / n not in gone}
+            ledgers.append((summary.parent / LEDGER).as_posix())
+            write_text(draft / ledgers[-1], ledger_text(inner))
     doubtful = [name for name in (new.keys() | removed) - same if name in ledger]
     kept = {name: _keep(folder, draft, name) for name in doubtful if not ledger[name].sha256}
     entries = {name: entry for name, entry in (ledger | new).items() if name not in removed}
     write_text(draft / LEDGER, ledger_text(entries))
-    move_in(draft, [*kept.values(), *new, LEDGER], sorted(removed))
+    move_in(draft, [*kept.values(), *new, *ledgers, LEDGER], sorted(removed))
     for name, other in kept.items():
         remark(f"Kept the earlier {name} as {folder / other}, in case it was edited.")
+
+
+def _displaced(folder: Path, within: Path) -> set[str]:
+    """The files of the run whose summary is being replaced, which would pass for the new run's.
+
+    Its record is in its own folder or, if it was one of several systems, in the one above. Edited
+    files stay, but its draws go even where the record is lost.
+    """
+    own = folder / within
+    if not (own / _SUMMARY).exists():
+        return set()
+    stale = {name for name in _DRAWS if (own / name).is_file()}
+    above = own.resolve().parent, f"{own.resolve().name}/"
+    for keeper, prefix in ((own, ""), above):
+        ledger = read_ledger(keeper)
+        if summary := ledger.get(prefix + _SUMMARY):
+            stale |= {
+                name.removeprefix(prefix)
+                for name in _files_of(ledger, summary.command)
+                if name.startswith(prefix) and not _is_edited(keeper / name, ledger[name])
+            }
+    return {(within / name).as_posix() for name in stale}
 
 
 def _keep(folder: Path, draft: Path, name: str) -> str:

@@ -1,34 +1,45 @@
 """A learner's course through an experiment."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from irm.plots.style import colour, new_figure, number_trials, plain, tidy
+from irm.plots.style import COLOURS, colour, new_figure, number_trials, plain, tidy
 
 _MAX_NAMES = 40
-_MAX_LINES = 100
+MAX_LINES, _MAX_KEYED = 100, 36
 
 
-def plot_following(history: pd.DataFrame, classes: pd.DataFrame | None) -> Figure:
-    """With the `classes` of a single run, or else the runs' curves and their mean."""
+def plot_following(
+    history: pd.DataFrame, classes: pd.DataFrame | None, names: Sequence[str]
+) -> Figure:
+    """With the `classes` of a single run, or else the named runs' curves and their mean."""
     objects = 0 if classes is None else min(classes["node"].nunique(), _MAX_NAMES)
     heights = [2.3, 2.0, max(2.0, 0.6 + 0.15 * objects)]
-    figure = new_figure(8, sum(heights))
+    figure = new_figure(6.5, sum(heights))
     top, middle, bottom = figure.subplots(3, 1, sharex=True, height_ratios=heights)
     if classes is None:
         right = (1 - history["value"] - history["probability"]).abs()
-        _curves(top, history, right, "Probability given to what happened")
-        _curves(bottom, history, history["mean_classes"], "Number of classes (posterior mean)")
+        _curves(top, history, right, "Probability given to what happened", names, lasts=False)
+        _curves(
+            bottom, history, history["mean_classes"], "Number of classes (posterior mean)", names
+        )
     else:
         _outcomes(top, history)
         _classes(bottom, classes)
     top.set_ylim(-0.05, 1.05)
-    _curves(middle, history, history["evidence"], "Evidence for classes (log Bayes factor)")
+    _curves(middle, history, history["evidence"], "Evidence for classes (log Bayes factor)", names)
     middle.axhline(0, color="#BBBBBB", linewidth=0.8, zorder=0)
-    if top.get_legend_handles_labels()[0]:
+    if classes is None:
+        lines = [line for line in middle.lines if line.get_gid()]
+        lines = lines[-1:] if len(names) > _MAX_KEYED else lines
+        labels = [*(plain(name[:24]) for name in names[: len(lines) - 1]), f"mean of {len(names)}"]
+        figure.legend(lines, labels, frameon=False, fontsize=8, loc="outside right upper")
+    elif top.get_legend_handles_labels()[0]:
         top.legend(frameon=False, fontsize=9, loc="center left", bbox_to_anchor=(1, 0.5))
     number_trials(bottom)
     for axes in (top, middle, bottom):
@@ -37,19 +48,35 @@ def plot_following(history: pd.DataFrame, classes: pd.DataFrame | None) -> Figur
 
 
 def _title(axes: Axes, text: str) -> None:
-    axes.set_title(text, loc="left", fontsize=11)
+    axes.set_title(text, loc="left", fontsize=10)
 
 
-def _curves(axes: Axes, history: pd.DataFrame, values: pd.Series, title: str) -> None:
-    run = (history["trial"] == 1).cumsum()
-    table = pd.DataFrame({"trial": history["trial"], "run": run, "y": values}).dropna()
-    several = run.max() > 1
-    for number, line in table[table["run"] <= _MAX_LINES * several].groupby("run"):
-        label = "one run" if number == 1 else None
-        axes.plot(line["trial"], line["y"], color="#999999", linewidth=0.5, alpha=0.5, label=label)
-    mean = table.groupby("trial")["y"].mean()
-    marker = "." if len(mean) < 40 else ""
-    axes.plot(mean, color=colour(0), marker=marker, label=f"mean of {run.max()}")
+def _curves(
+    axes: Axes,
+    history: pd.DataFrame,
+    values: pd.Series,
+    title: str,
+    names: Sequence[str],
+    lasts: bool = True,
+) -> None:
+    """A belief `lasts`: a run that has ended stays in the mean with its last value."""
+    run = (history["trial"] == 1).cumsum() - 1
+    table = pd.DataFrame({"trial": history["trial"], "run": run, "y": values})
+    table = table.pivot(index="trial", columns="run", values="y")
+    for number in range(min(len(names), MAX_LINES) * (len(names) > 1)):
+        dashes = ("-", "--", ":")[number // len(COLOURS) % 3]
+        axes.plot(
+            table[number].dropna(),
+            dashes,
+            color=colour(number),
+            lw=0.9,
+            alpha=0.75,
+            gid=f"run-{number}",
+        )
+    mean = (table.ffill() if lasts else table).mean(axis=1).dropna()
+    axes.plot(mean, color="black", linewidth=2, marker="." if len(mean) < 40 else "", gid="mean")
+    if not lasts and run.value_counts().nunique() > 1:
+        title += " (mean of those still going)"
     _title(axes, title)
 
 

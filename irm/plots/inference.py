@@ -5,6 +5,7 @@ from functools import partial
 from textwrap import shorten
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -38,6 +39,8 @@ def plot_inference(
             rows = beliefs[beliefs["kind"] == kind]
             count = rows["statement"].nunique()
             title = f"{title}: {run}" if run else title
+            if kind == "prediction":
+                title = title.replace("mean of", "mean of those asked, among", 1)
             over_time = rows["trial"].nunique() > 1 or kind == "prediction"
             if count and over_time and count <= len(COLOURS):
                 points = partial(_predictions, last=max(beliefs["trial"].max(), 1))
@@ -73,11 +76,23 @@ def _runs(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     for condition, own in conditions:
         people = own.groupby("participant", sort=False) if "participant" in own else [("", own)]
         if len(people) > _MAX_PARTICIPANTS:
-            same = own.groupby(["kind", "statement", "trial"], sort=False)
-            mean = same["probability"].mean().reset_index().sort_values("trial", kind="stable")
-            people = [(f"mean of {len(people)} participants", mean.assign(observed=""))]
+            people = [(f"mean of {len(people)} participants", _mean(own))]
         for person, beliefs in people:
             yield ", ".join(filter(None, [person, condition])), beliefs
+
+
+def _mean(rows: pd.DataFrame) -> pd.DataFrame:
+    """Those who finished early keep their last beliefs. A prediction is of those who were asked."""
+    parts = []
+    for (kind, statement), own in rows.groupby(["kind", "statement"], sort=False):
+        table = own.pivot_table("probability", "trial", "participant")
+        if kind != "prediction":
+            trials = np.unique(rows["trial"][rows["kind"] == kind])
+            # Without a history there is only each participant's last trial.
+            table = table.reindex(trials).ffill().iloc[0 if trials[0] == 0 else -1 :]
+        mean = table.mean(axis=1).dropna().rename("probability").rename_axis("trial").reset_index()
+        parts.append(mean.assign(kind=kind, statement=statement, observed=""))
+    return pd.concat(parts).sort_values("trial", kind="stable")
 
 
 def draw_history(axes: Axes, rows: pd.DataFrame) -> None:

@@ -1,7 +1,7 @@
 """The fitted block model that a user holds."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral
 from os import PathLike
@@ -24,9 +24,9 @@ from irm.blockmodel.posterior.draws import draws_by_domain
 from irm.blockmodel.posterior.predictive import Query, predict
 from irm.blockmodel.posterior.tree.class_tree import ClassTree
 from irm.blockmodel.posterior.tree.naming import commonest_values, with_names
-from irm.blockmodel.posterior.tree.pooling import pack_trees
+from irm.blockmodel.posterior.tree.pooling import pack_trees, stored_names
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
-from irm.blockmodel.sampler.job import FORMAT_VERSION, Stored
+from irm.blockmodel.sampler.job import FORMAT_VERSION, Stored, is_same_data, read_stored
 from irm.chains import Workers, map_seeded
 from irm.chains.archive import Archive, clear_checkpoint, set_aside
 from irm.chains.clock import CpuClock
@@ -57,6 +57,15 @@ RESULT_FILES = (
 Value = TypeVar("Value")
 
 
+def check_names_stay(folder: Path, known: Collection[str] = ()) -> None:
+    """Classes' names are the user's work. Only a fit that knows them may replace them."""
+    if lost := [name for name in stored_names(folder / FIT_FILE) if name not in known]:
+        raise InputError(
+            f"The fit in {folder} has names for its classes ({some(lost)}), which would be lost. "
+            "Write elsewhere, or replace it with --overwrite (in Python, overwrite=True)."
+        )
+
+
 class _FromPosterior(Generic[Value]):
     """Shows the posterior's attribute of the same name, with its docstring."""
 
@@ -74,6 +83,8 @@ class Fit(ShortRepr):
     _posterior: TreePosterior
     _clock: CpuClock
     _versions: dict[str, str]
+    #: The names that its classes had before they were last named.
+    _former_names: frozenset[str] = field(default=frozenset(), kw_only=True)
     _command: ClassVar[str] = "fit"
 
     data = _FromPosterior[RelationalData]()
@@ -242,7 +253,10 @@ class Fit(ShortRepr):
         return self._with_trees(self._posterior.trees | {domain: named})
 
     def _with_trees(self, trees: Mapping[str, ClassTree]) -> "Fit":
-        return replace(self, _posterior=replace(self._posterior, known_trees=trees))
+        named = replace(self._posterior, known_trees=trees)
+        return replace(
+            self, _posterior=named, _former_names=self._former_names | self._posterior.names
+        )
 
     def crosstab(
         self, labels: Any, domain: str | None = None, column: str | None = None, *, level: int = 1
@@ -308,8 +322,10 @@ class Fit(ShortRepr):
         with self._clock.phase("write"):
             archive = self._archive()
         folder, finished = Path(folder), not self._posterior.run.interrupted
-        if not finished and set_aside(folder, RESULT_FILES, archive, overwrite):
+        if not finished and set_aside(folder, RESULT_FILES, archive, self._same_job, overwrite):
             return
+        if not overwrite:
+            check_names_stay(folder, self._former_names | self._posterior.names)
         with saving(folder, self._command, overwrite, finished) as draft:
             with self._clock.phase("write"):
                 schema = self._default_schema()
@@ -328,7 +344,11 @@ class Fit(ShortRepr):
                     write_text(draft / "report.html", fit_page(self._posterior))
                 archive.write(draft / FIT_FILE)
             write_text(draft / "summary.json", json_text(self.summary))
-        clear_checkpoint(folder, archive)
+        clear_checkpoint(folder, archive, self._same_job)
+
+    def _same_job(self, path: Path) -> bool:
+        ours, theirs = self._posterior.job, read_stored(path).job
+        return ours.model == theirs.model and is_same_data(ours.data, theirs.data)
 
     def _archive(self) -> Archive:
         facts = {
@@ -378,7 +398,9 @@ class Coarse(Fit):
             np.concatenate([cut.probability for cut in cuts]),
             known_trees={d: tree.above(counts[d]) for d, tree in source._posterior.trees.items()},
         )
-        return cls(posterior, source._clock, source._versions, source)
+        return cls(
+            posterior, source._clock, source._versions, source, _former_names=source._former_names
+        )
 
     @property
     def _counts(self) -> dict[str, int]:

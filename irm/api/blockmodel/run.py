@@ -145,7 +145,7 @@ def resume(
     if earlier is None or not earlier.is_named or not is_same_data(earlier.data, job.data):
         return longer
     trees = {d: carry_names(earlier.trees[d], tree) for d, tree in longer._posterior.trees.items()}
-    return longer._with_trees(trees)
+    return replace(longer._with_trees(trees), _former_names=earlier.names)
 
 
 def _finish(

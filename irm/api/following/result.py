@@ -130,12 +130,16 @@ class Following(ShortRepr):
         """
         return self._forecasts.best(self._forecasts.ranked(pairs, new), top)
 
+    @property
+    def _names(self) -> list[str]:
+        return [", ".join(map(str, row)) for row in self.runs[self.by].to_numpy(object)]
+
     def plot(self) -> "Figure":
         """The predictions, the evidence and the classes, trial by trial."""
         from irm.plots.following import plot_following
 
         single = len(self.courses) == 1
-        return plot_following(self.history, self.classes_by_trial if single else None)
+        return plot_following(self.history, self.classes_by_trial if single else None, self._names)
 
     @property
     def summary(self) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from irm.remarks import remark
 from irm.schemas.schema import Schema
 from irm.structure.networks import bif
 from irm.structure.posterior import export
-from irm.structure.posterior.storage import DRAWS_FILE, StoredLearning
+from irm.structure.posterior.storage import DRAWS_FILE, StoredLearning, is_same_job, read_stored
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,7 +54,14 @@ def saving_run(
 ) -> None:
     """The draws, the schema, the summary and what `write` adds, all or none."""
     archive, finished = stored.to_archive(), not stored.facts["interrupted"]
-    if not finished and set_aside(folder, names, archive, overwrite):
+
+    def same_job(path: Path) -> bool:
+        other = read_stored(path).job
+        # Resuming changes the plan, and samples afresh under a likelihood that was replaced.
+        settings = {k: v for k, v in other.settings.items() if k != "sampled_under"}
+        return is_same_job(replace(other, plan=stored.job.plan, settings=settings), stored.job)
+
+    if not finished and set_aside(folder, names, archive, same_job, overwrite):
         return
     with saving(folder, "learn", overwrite, finished) as draft:
         with result.clock.phase("write"):
@@ -62,7 +69,7 @@ def saving_run(
             write_text(draft / "schema.toml", result.to_schema().to_toml())
             archive.write(draft / DRAWS_FILE)
         write_text(draft / "summary.json", json_text(result.summary))
-    clear_checkpoint(folder, archive)
+    clear_checkpoint(folder, archive, same_job)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

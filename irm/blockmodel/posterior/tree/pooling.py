@@ -1,7 +1,10 @@
 """The tree of a fit: many draws' trees, pooled over the representative classes."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +19,9 @@ from irm.blockmodel.posterior.tree.class_tree import ClassTree
 from irm.blockmodel.posterior.tree.joins import Joins, average_linkage
 from irm.blockmodel.posterior.tree.levels import choose_levels
 from irm.blockmodel.posterior.tree.merging import merge_classes
+from irm.blockmodel.sampler.job import FORMAT_VERSION
+from irm.chains.archive import open_archive
+from irm.errors import InputError
 
 _FEWEST_DRAWS, _MOST_DRAWS = 8, 32
 #: Blocks times draws. A stored cell is a twentieth of a block's work.
@@ -92,6 +98,14 @@ def pack_trees(trees: Mapping[str, ClassTree]) -> dict[str, NDArray[Any]]:
         }
         arrays |= {f"tree/{number}/{name}": array for name, array in parts.items()}
     return arrays
+
+
+def stored_names(path: Path) -> list[str]:
+    """The names of a saved fit's classes. None if there is no such fit."""
+    with suppress(InputError), open_archive(path, FORMAT_VERSION, "a fit") as archive:
+        keys = [key for key in archive.arrays if re.fullmatch(r"result/tree/\d+/names", key)]
+        return [name for key in keys for name in archive.arrays[key].tolist()]
+    return []
 
 
 def unpack_trees(fit: BlockPosterior, arrays: Mapping[str, Ints]) -> dict[str, ClassTree]:

@@ -51,8 +51,12 @@ class TreePosterior(BlockPosterior):
         return tree.level(1).names if tree else [""] * (int(self.labels[domain].max()) + 1)
 
     @property
+    def names(self) -> frozenset[str]:
+        return frozenset(name for tree in self.known_trees.values() for name in tree.names.values())
+
+    @property
     def is_named(self) -> bool:
-        return any(tree.names for tree in self.known_trees.values())
+        return bool(self.names)
 
     @cached_property
     def classes_by_name(self) -> pd.DataFrame:
