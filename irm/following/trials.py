@@ -1,5 +1,6 @@
 """A table of trials: which object touched which, and whether it lit up."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,9 +19,11 @@ from irm.relations.readers.table import titles
 from irm.remarks import remark
 from irm.tables import Table, read_table
 from irm.tables.grid import texts_of
-from irm.tables.groups import PARTICIPANT, group_rows
+from irm.tables.groups import PARTICIPANT, filler_rows, group_rows, remark_on_fillers
 from irm.tables.margins import read_grid
 from irm.tables.numbers import UNOBSERVED
+from irm.tables.questions import Question
+from irm.tables.table import header_key
 from irm.theories.columns import TRUTH
 
 MAX_OBJECTS = 200
@@ -30,6 +33,7 @@ ASKED = UNSEEN = -1
 _PLAIN = ("source", "target", "value")
 _VALUE = ("value", "lit", "lit up", "lights", "light", "active", "activated", "outcome", "result")
 _OUTCOMES = TRUTH | {"lit": True, "dark": False, "unlit": False}
+_PERSON = re.compile(r".*id|name|code|worker|user|person|ppt?|sub|child|respondent|learner")
 _RUNS = ("condition", "session", "world", "game", "run")
 
 
@@ -60,6 +64,10 @@ class TrialRows:
     def names(self) -> NDArray[np.object_]:
         return self.table.frame[self.ends].to_numpy(object)
 
+    def only(self, which: NDArray[np.intp]) -> "TrialRows":
+        table = Table(self.table.header, self.table.body.rows(which))
+        return TrialRows(table, self.given.iloc[which], self.ends)
+
     def values_of(self, columns: Sequence[str]) -> pd.DataFrame:
         places = [self.table.header.index(column) for column in columns]
         return self.given.iloc[:, places].set_axis(list(columns), axis=1).reset_index(drop=True)
@@ -74,7 +82,7 @@ class Trials:
     description: str
 
 
-def read_rows(source: Any, columns: Any = None) -> TrialRows:
+def read_rows(source: Any, columns: Any = None, value_column: str | None = None) -> TrialRows:
     table, given = _table(source)
     ends = [table.require(name) for name in _listed(columns)]
     if not ends:
@@ -85,13 +93,15 @@ def read_rows(source: Any, columns: Any = None) -> TrialRows:
             f"{table.name} needs two columns of objects, and has {some(table.header, 20)}. Head "
             "them source and target, or name them with --columns SOURCE,TARGET."
         )
-    rows = TrialRows(table, given, ends)
+    fillers = filler_rows(table, [*ends, *filter(None, [_outcome_column(table, value_column)])])
+    remark_on_fillers(table, fillers)
+    rows = TrialRows(table, given, ends).only(np.flatnonzero(~fillers))
     for faulty, fault in (
         ((rows.names == "").any(axis=1), "an object's name is blank"),
         (rows.names[:, 0] == rows.names[:, 1], "an object cannot be tested on itself"),
     ):
         if faulty.any():
-            raise InputError(f"{table.where(int(faulty.argmax()))}: {fault}.")
+            raise InputError(f"{rows.table.where(int(faulty.argmax()))}: {fault}.")
     return rows
 
 
@@ -102,11 +112,11 @@ def read_trials(
     value_column: str | None = None,
     by: Any = None,
 ) -> Trials:
-    rows = read_rows(source, columns)
+    rows = read_rows(source, columns, value_column)
     table = rows.table
     if not len(table.frame):
         raise InputError(f"{table.name} has a header and no trials.")
-    value = table.require(value_column) if value_column else table.find(*_VALUE, "link", "linked")
+    value = _outcome_column(table, value_column)
     if value is None or value in rows.ends:
         raise InputError(
             f"{table.name} needs a column that says whether the target lit up. Head it value, or "
@@ -114,7 +124,10 @@ def read_trials(
         )
     people = [column for name in PARTICIPANT if (column := table.find(name))]
     people = [column for column in people if column not in rows.ends][:1]
-    apart = list(dict.fromkeys([*people, *map(table.require, _listed(by))]))
+    named = [name for name in _listed(by) if name.lower() != "none" or table.find(name)]
+    apart = list(dict.fromkeys([*people, *map(table.require, named)]))
+    if not people and not _listed(by):
+        _check_one_person(rows)
     values, ids = _values(table, value), rows.values_of(rows.ends).to_numpy(object)
     groups = group_rows(table, apart).values()
     runs = [_run(rows, ids, values, own, directed) for own in groups]
@@ -127,6 +140,27 @@ def read_trials(
     return Trials(rows, apart, runs, description)
 
 
+def _outcome_column(table: Table, stated: str | None) -> str | None:
+    return table.require(stated) if stated else table.find(*_VALUE, "link", "linked")
+
+
+def _check_one_person(rows: TrialRows) -> None:
+    """One learner for two people would predict the second from the first one's trials."""
+    for column in rows.table.header:
+        cells = rows.table.frame[column]
+        if column in rows.ends or not _PERSON.fullmatch(header_key(column)):
+            continue
+        stretches = (cells != cells.shift()).sum()
+        if 1 < cells.nunique() <= len(cells) / 2 and (
+            stretches == cells.nunique() or header_key(column) == "id"
+        ):
+            raise Question(
+                f"{rows.table.name}: the column {column!r} holds {some(cells.unique(), 3)}.",
+                ("each is a participant", {"by": column}),
+                ("one learner has all the trials", {"by": "none"}),
+            )
+
+
 def _listed(names: Any) -> tuple[str, ...]:
     return texts_of(names.split(",") if isinstance(names, str) else names)
 
@@ -134,7 +168,7 @@ def _listed(names: Any) -> tuple[str, ...]:
 def _table(source: Any) -> tuple[Table, pd.DataFrame]:
     if isinstance(source, str | PathLike):
         grid = read_grid(source)
-        if _lacks_header(grid.row(0)):
+        if not grid.originals and _lacks_header(grid.row(0)):
             table = Table(_PLAIN[: grid.width], grid)
         else:
             table = read_table(source)

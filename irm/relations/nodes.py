@@ -19,6 +19,7 @@ from irm.tables.files import read_bytes, split_part, suffix_of
 from irm.tables.grid import Grid, clean, grid_of_frame, text_of
 from irm.tables.margins import read_grid
 from irm.tables.numbers import is_number
+from irm.tables.statistical import statistical_frame
 from irm.tables.table import header_key, without_row_numbers
 
 LABEL_TITLES = ("label", "class", "group", "community", "category", "cluster", "type")
@@ -96,12 +97,13 @@ def node_table(source: Any, linked: set[str]) -> tuple[list[str] | None, Grid, i
 
 
 def _nodes_of_graph_file(source: str | PathLike[str]) -> Any:
-    """A graph file's nodes with their attributes. A table stays as it is."""
+    """A graph file's nodes with their attributes. A table stays, unless its rows have names."""
     path, part = split_part(source)
     content = read_bytes(path)
     found = format_of(content, str(source), suffix_of(path))
     if found is None:
-        return source
+        frame = statistical_frame(content, str(source), part)
+        return source if frame is None or frame.index.dtype.kind in "iu" else frame
     listing = found.read(content, str(source), part, Reading(two_mode=False, value_column="none"))
     names = pd.Index(np.concatenate(list(listing.nodes.values())), dtype=object, name="node")
     return attributes_in_order([table for _, table in listing.attributes], names)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irm.errors import InputError
+from irm.tables import grid
 from irm.tables.grid import check_cells
 
 _SEPARATORS = "\t;,|"
@@ -20,6 +21,19 @@ _BATCH = 500
 # `#tag` may be a name, so a mark alone does not make a comment.
 _SURE_COMMENT = re.compile(r"[#%](?: |$)|##|%%|```|\"?sep=.\"?$")
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"(?![^\s,;|])')
+_R_HEADER = re.compile(r'"[^"]*"(?: +"[^"]*")+ *')
+
+
+@dataclass(frozen=True)
+class CellLimit:
+    """A reader's own, if it is below that of any table."""
+
+    cells: int | None = None
+    #: Columns that the reader will leave out.
+    spare_columns: int = 0
+
+
+NO_OWN_LIMIT = CellLimit()
 
 
 @dataclass(frozen=True)
@@ -36,14 +50,21 @@ class Records:
     quoted: bool = False
 
 
-def split_records(content: bytes, name: str, spaces: bool = True, ragged: bool = False) -> Records:
+def split_records(
+    content: bytes,
+    name: str,
+    spaces: bool = True,
+    ragged: bool = False,
+    limit: CellLimit = NO_OWN_LIMIT,
+) -> Records:
     """Split UTF-8 text. Without `spaces`, a space never separates cells.
 
     With `ragged`, most rows may have one cell.
     """
     head = [line.decode().rstrip("\n") for line in islice(io.BytesIO(content), _SAMPLE_LINES)]
     sample = [line[:100_000] for line in head if line.strip() and not _SURE_COMMENT.match(line)]
-    separator = _choose_separator(sample, spaces)
+    separator = _choose_separator(sample, spaces or bool(sample and _R_HEADER.fullmatch(sample[0])))
+    _check_size(content, name, sample, separator, limit)
     if ragged and separator == _ONE_COLUMN:
         separator = " "
     content, comments = _blank_comments(content, head, sample, separator)
@@ -56,6 +77,17 @@ def split_records(content: bytes, name: str, spaces: bool = True, ragged: bool =
         content = re.sub(padded_quote, b'"', content, flags=re.MULTILINE)
     tokens = _split(content, name, separator)
     return Records(*tokens, separator, comments, content[:999].lstrip().startswith(b'"'))
+
+
+def _check_size(
+    content: bytes, name: str, sample: list[str], separator: str, limit: CellLimit
+) -> None:
+    """Counting marks takes a fiftieth of the time of splitting, and no memory."""
+    if sample and len(content) > (limit.cells or grid.MAX_CELLS):
+        rows, width = content.count(b"\n") - 1, min(_width(line, separator) for line in sample[-9:])
+        # Marks in quotes swell the first count, and blank lines the second.
+        cells = min(content.count(separator.encode()) + rows - width, rows * width)
+        check_cells(name, cells - rows * limit.spare_columns, limit.cells)
 
 
 def _width(line: str, separator: str) -> int:

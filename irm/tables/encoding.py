@@ -40,13 +40,19 @@ def stated_encoding() -> str | None:
     return _stated.get()
 
 
+def binary_file(name: str, kind: str | None) -> InputError:
+    return InputError(f"{name} is a binary file ({kind}), which is not read. Save it as CSV.")
+
+
 def as_utf8(content: bytes, name: str) -> bytes:
     """The text in UTF-8 with Unix line ends, whatever it was saved in."""
-    if not content.isascii() or b"\0" in content[:4]:
+    if not content.isascii() or b"\0" in content[:20]:
         import chardet
 
         offered = (*_UNICODE, _WESTERN, *_OTHER_SCRIPTS)
         found = chardet.detect(content, max_bytes=len(content), include_encodings=offered)
+        if found["encoding"] is None:
+            raise binary_file(name, found.get("mime_type"))
         encoding = str(found["encoding"] or _WESTERN)
         if older := not encoding.lower().startswith("utf"):
             encoding = _stated.get() or (

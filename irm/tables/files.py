@@ -13,7 +13,7 @@ from irm.tables.encoding import as_utf8
 
 MAX_BYTES = 2 * 2**30
 _BLOCK = 2**24
-_HAVE_PARTS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".mat", ".npz", ".paj")
+_HAVE_PARTS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".mat", ".npz", ".paj", ".rda", ".rdata")
 
 
 def suffix_of(path: Path) -> str:

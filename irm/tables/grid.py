@@ -4,8 +4,8 @@ Cleaning and parsing then cost once per distinct text, not once per cell.
 """
 
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,8 @@ class Grid:
     blank_lines: tuple[int, ...] = ()
     #: From a DataFrame: each column's distinct values, indexed by their text.
     originals: tuple[pd.Series, ...] = ()
+    #: From a statistics program's file: the states of its labelled columns, by name.
+    labelled: Mapping[str, pd.CategoricalDtype] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -66,6 +68,11 @@ class Grid:
         kept = np.arange(self.width)[which] if self.originals else ()
         originals = tuple(self.originals[column] for column in kept)
         return replace(self, codes=self.codes[:, which], originals=originals)
+
+    @property
+    def first_rows(self) -> str:
+        """For a question about them."""
+        return " / ".join(" ".join(self.row(row)[:8])[:60] for row in range(min(len(self), 3)))
 
     def noting(self, note: str) -> "Grid":
         return replace(self, notes=(*self.notes, note))
@@ -115,15 +122,20 @@ def clean(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b"))
 
 
+def loosely(name: str) -> str:
+    """The same for spellings that differ by a slip: letter case, or a full stop at the end."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
 def vocabulary(texts: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[np.object_]]:
     """Each text's code, and the distinct texts with the blank first."""
     codes, distinct = pd.factorize(np.array(["", *texts], dtype=object))
     return codes[1:].astype(np.int32), distinct
 
 
-def check_cells(name: str, cells: int) -> None:
-    if cells > MAX_CELLS:
-        raise InputError(f"{name} has more than the limit of {MAX_CELLS:,} cells.")
+def check_cells(name: str, cells: int, most: int | None = None) -> None:
+    if cells > (most := most or MAX_CELLS):
+        raise InputError(f"{name} has more than the limit of {most:,} cells.")
 
 
 def grid_of_frame(frame: pd.DataFrame, name: str = "the DataFrame") -> Grid:

@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irm.arrays import Bools
 from irm.errors import InputError
+from irm.remarks import remark
+from irm.tables.grid import loosely
 from irm.tables.table import Table
 
 #: Names for the column that tells people apart.
@@ -19,7 +22,8 @@ PARTICIPANT = (
 def group_rows(table: Table, columns: Sequence[str]) -> dict[tuple[str, ...], NDArray[np.intp]]:
     """The rows of each combination of these columns' values, in the order of first appearance.
 
-    Letter case does not matter. People name a run once, so a blank continues the cell above.
+    Letter case and a final stop do not matter. People name a run once, so a blank continues the
+    cell above.
     """
     if not columns or not len(table.frame):
         return {(): np.arange(len(table.frame))}
@@ -28,6 +32,19 @@ def group_rows(table: Table, columns: Sequence[str]) -> dict[tuple[str, ...], ND
     for column in columns:
         if pd.isna(names[column].iloc[0]):
             raise InputError(f"{table.where(0)}: {column!r} is blank.")
-        names[column] = names[column].groupby(names[column].str.casefold()).transform("first")
+        names[column] = names[column].groupby(names[column].map(loosely)).transform("first")
     groups = names.groupby(list(columns), sort=False).indices.values()
     return {tuple(names.iloc[rows[0]]): rows for rows in sorted(groups, key=min)}
+
+
+def filler_rows(table: Table, columns: Sequence[str]) -> Bools:
+    """A log's rows for instructions and pauses, which are blank in all these columns."""
+    return np.array(table.frame[list(columns)].isin(["", "null", "NA"]).all(axis=1))
+
+
+def remark_on_fillers(table: Table, fillers: Bools) -> None:
+    if count := int(fillers.sum()):
+        remark(
+            f"Passed over {count:,} row{'s' * (count > 1)} with no objects and no outcome, from "
+            f"{table.where(int(fillers.argmax()))} on."
+        )

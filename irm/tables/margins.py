@@ -12,28 +12,50 @@ from numpy.typing import NDArray
 from irm.errors import InputError
 from irm.output import unguard_formula
 from irm.tables import spreadsheet
-from irm.tables.delimited import Records, split_records
+from irm.tables.delimited import NO_OWN_LIMIT, CellLimit, Records, split_records
 from irm.tables.encoding import as_utf8
-from irm.tables.files import read_bytes, split_part
-from irm.tables.grid import BLANK, Grid, check_cells, clean, vocabulary
+from irm.tables.files import read_bytes, split_part, suffix_of
+from irm.tables.grid import BLANK, Grid, check_cells, clean, grid_of_frame, vocabulary
 from irm.tables.numbers import is_number, is_value
+from irm.tables.statistical import statistical_frame
 
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NO_TABLES = {
+    **{".json": "JSON", ".pkl": "pickle", ".pickle": "pickle", ".sas7bdat": "SAS", ".xpt": "SAS"},
+    **{".h5": "HDF5", ".hdf5": "HDF5", ".mat": "MATLAB", ".npy": "NumPy", ".npz": "NumPy"},
+    **{".dot": "Graphviz", ".gv": "Graphviz", ".lgl": "LGL", ".gdf": "GDF", ".gt": "graph-tool"},
+}
+COUNT_NOTE = "skipped the count of rows"
 _TOP_ROWS = 30
 _UNCLEAN = re.compile(r"[^!-&(-~]")
 
 
-def read_grid(source: str | PathLike[str], spaces: bool = True) -> Grid:
+def read_grid(
+    source: str | PathLike[str], spaces: bool = True, limit: CellLimit = NO_OWN_LIMIT
+) -> Grid:
     """The cells of a file's table, its header among them if it has one."""
     path, sheet = split_part(source)
     content, name = read_bytes(path), str(source)
+    if (frame := statistical_frame(content, name, sheet)) is not None:
+        labelled = frame.select_dtypes("category").items()
+        kinds = {str(title): own.cat.remove_unused_categories().dtype for title, own in labelled}
+        indexed = frame.index.name is not None  # pandas saves a column of ids so
+        return replace(
+            grid_of_frame(frame.reset_index() if indexed else frame, name), labelled=kinds
+        )
+    check_is_table(name)
     if content.startswith(WORKBOOK_MARKS):
         grid = lay_out(spreadsheet.sheet_records(content, name, sheet), name)
     else:
-        grid = lay_out(split_records(as_utf8(content, name), name, spaces), name)
+        grid = lay_out(split_records(as_utf8(content, name), name, spaces, limit=limit), name)
     if grid.ragged:
         raise InputError(grid.ragged)
     return grid
+
+
+def check_is_table(name: str) -> None:
+    if kind := _NO_TABLES.get(suffix_of(split_part(name)[0])):
+        raise InputError(f"{name} is a {kind} file, which is not read as a table. Save it as CSV.")
 
 
 def with_comment_as_header(grid: Grid) -> Grid | None:
@@ -69,6 +91,8 @@ def lay_out(records: Records, name: str, titled: bool = True) -> Grid:
             raise InputError(f"{name} holds no table.")
         blank = grid.lines[~filled & (widths == widest)]
         grid, widths = grid.rows(filled), widths[filled]
+        if titled and _opens_with_count(grid, widths):
+            grid, widths = grid.rows(slice(1, None)).noting(COUNT_NOTE), widths[1:]
         titles = _title_rows(grid) if titled else 0
         if titles:
             grid = grid.noting(f"skipped the title above line {grid.lines[titles]}")
@@ -90,6 +114,12 @@ def _cleaned(texts: list[str]) -> Iterable[str]:
 def _extents(codes: NDArray[np.int32]) -> NDArray[np.intp]:
     """Each row's length up to its last filled cell."""
     return codes.shape[1] - (codes[:, ::-1] != BLANK).argmax(axis=1)
+
+
+def _opens_with_count(grid: Grid, widths: NDArray[np.int32]) -> bool:
+    if len(widths) < 3 or widths[0] > 1 or not 1 < widths[1:].min() == widths.max():
+        return False
+    return grid.row(0)[0] == str(len(grid) - 1)
 
 
 def _title_rows(grid: Grid) -> int:
@@ -127,7 +157,11 @@ def _check_widths(grid: Grid, widths: NDArray[np.int32], quoted: bool) -> Grid:
     ragged = (extents > widths[0]) | (widths < extents[0])
     if ragged.any():
         row = int(ragged.argmax())
-        hint = f" Quote any cell that holds {grid.separator!r}." if widths[row] > widths[0] else ""
+        # Where most rows are longer, it is the first that is odd, and quotes would not help.
+        odd_one = widths[row] > widths[0] and 2 * np.count_nonzero(widths == widths[0]) >= len(
+            widths
+        )
+        hint = f" Quote any cell that holds {grid.separator!r}." * bool(odd_one)
         return replace(
             grid,
             ragged=f"{grid.where(row)}: {widths[row]} {'cell' if widths[row] == 1 else 'cells'}, "

@@ -23,6 +23,8 @@ def sheet_records(content: bytes, name: str, sheet: str | None) -> Records:
     try:
         if content.startswith(b"PK"):
             parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+            if not any(part.filename.startswith(("xl/", "content.xml")) for part in parts):
+                raise InputError(f"{name} is a zip archive, and no workbook. Unpack its table.")
             if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{name} unpacks to more than the limit of 1 GiB. Save it as CSV.")
         book = load_workbook(io.BytesIO(content))

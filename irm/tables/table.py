@@ -11,6 +11,7 @@ import pandas as pd
 
 from irm.arrays import Floats
 from irm.errors import InputError
+from irm.tables.delimited import NO_OWN_LIMIT, CellLimit
 from irm.tables.grid import Grid, grid_of_frame
 from irm.tables.margins import read_grid, with_comment_as_header
 from irm.tables.numbers import is_number
@@ -76,8 +77,9 @@ def read_table(
     name: str = "the DataFrame",
     spaces: bool = True,
     header_rows: int = 1,
+    limit: CellLimit = NO_OWN_LIMIT,
 ) -> Table:
-    """Read a text, gzip or spreadsheet file, or a DataFrame (called `name` in messages).
+    """Read a file, or a DataFrame (called `name` in messages).
 
     The first rows are the header. An unnamed first column of row numbers, as R and pandas write,
     is left out; another unnamed column is called "column N". With `spaces=False` a space never
@@ -88,7 +90,7 @@ def read_table(
     if isinstance(source, pd.DataFrame):
         grid = grid_of_frame(source, name)
     else:
-        grid = read_grid(source, spaces)
+        grid = read_grid(source, spaces, limit)
         if grid.comments and _starts_with_data(grid):
             grid = with_comment_as_header(grid) or grid
     if not grid.width:

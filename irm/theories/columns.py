@@ -140,12 +140,21 @@ def _column(header: str, predicate: Predicate, given: Iterable[str], entities: E
     return Column(header, predicate, tuple(arguments))
 
 
+def _without_brackets(cell: str) -> str:
+    """Experiment software logs a list as ["a","b"], and R as c("a", "b")."""
+    listed = re.fullmatch(r"\[(.*)\]|c\((.*)\)", cell)
+    if listed is None:
+        return cell
+    names = (name.strip(" \"'") for name in (listed[1] or listed[2] or "").split(","))
+    return "".join(f"{name}," for name in names if name)
+
+
 class NameLists:
     """Splits the cells of one column into names, and refuses those that read two ways."""
 
     def __init__(self, cells: Iterable[str], entities: Entities, per_atom: int) -> None:
         self.entities, self.per_atom = entities, per_atom
-        distinct = set(cells)
+        distinct = set(map(_without_brackets, cells))
         self.binary = "0" in distinct and distinct <= {"0", "1"}
         self.separated = any(map(_SEPARATOR.search, distinct))
         self.alone = {piece.casefold() for cell in distinct for piece in self._pieces(cell)}
@@ -156,6 +165,7 @@ class NameLists:
         return [" ".join(piece.split()) for piece in _SEPARATOR.split(cell) if piece.strip()]
 
     def split(self, cell: str) -> list[str]:
+        cell = _without_brackets(cell)
         if cell.lower() in _NOTHING and not self.entities.find(cell):
             return []
         answer = self.binary or cell.lower() in ("yes", "no", "true", "false")

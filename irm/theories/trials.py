@@ -9,6 +9,7 @@ import pandas as pd
 
 from irm.errors import InputError
 from irm.tables import Table, read_table
+from irm.tables.groups import filler_rows, remark_on_fillers
 from irm.theories.columns import TRUTH, UNKNOWN, Column, ColumnPlan, NameLists, read_layout
 from irm.theories.entities import Entities
 from irm.theories.model import Atom, LogicalTheory
@@ -94,7 +95,15 @@ def read_trials(
     reader = _RowReader(whole, layout, theory, entities)
     trials: list[Trial] = []
     times = table.numbers(layout.roles["times"], True) if "times" in layout.roles else None
+    fillers = filler_rows(table, [column.header for column in layout.columns])
+    # A blank list of effects says that none came about.
+    fillers &= bool(layout.carried) and not all(
+        column.header in reader.lists for column in layout.columns
+    )
+    remark_on_fillers(table, fillers)
     for row, cells in enumerate(table.frame.to_dict("records")):
+        if fillers[row]:
+            continue
         count = 1 if times is None or not cells[layout.roles["times"]] else times[row]
         if not (count >= 0 and count == int(count)):
             raise InputError(f"{table.where(row)}: {layout.roles['times']!r} needs a whole number.")

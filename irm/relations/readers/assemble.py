@@ -1,6 +1,5 @@
 """Put listings together as checked relational data."""
 
-import unicodedata
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +18,7 @@ from irm.relations.readers.cells import Cells, Keys
 from irm.relations.readers.direction import Direction, direction_of
 from irm.relations.summary import size_text
 from irm.tables.encoding import stated_encoding
+from irm.tables.grid import loosely
 
 _MOST_TYPED_NODES = 100_000
 
@@ -86,18 +86,14 @@ def assemble(groups: list[Group], known: dict[str, Names] | None = None) -> Rela
     return replace(data, description=" ".join(description.splitlines()))
 
 
-def _loosely(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-
-
 def _near_twins(nodes: pd.Index) -> str:
     """Names are exact, so point out a likely slip in typed data."""
     names = nodes.tolist() if len(nodes) <= _MOST_TYPED_NODES else []
-    spelling = {_loosely(name): name for name in names}
+    spelling = {loosely(name): name for name in names}
     if len(spelling) == len(names):
         return ""
-    twin = next(name for name in names if spelling[_loosely(name)] != name)
-    return f" Note that {twin!r} and {spelling[_loosely(twin)]!r} are two nodes."
+    twin = next(name for name in names if spelling[loosely(name)] != name)
+    return f" Note that {twin!r} and {spelling[loosely(twin)]!r} are two nodes."
 
 
 def _relations(group: Group, domains: dict[str, pd.Index]) -> tuple[list[Relation], str, Direction]:

@@ -259,9 +259,16 @@ def unlisted_cells(listing: Listing, cells: Cells, directed: bool, reading: Read
         return "missing"
     known = listing.values[~np.isnan(listing.values)]
     if np.isin(known, (0, 1)).all():
-        raise InputError(
+        answers: list[Answer] = [
+            ("the other pairs were not observed", {"unlisted": "missing"}),
+            ("they are non-links", {"unlisted": "zero"}),
+            ("every row is a link", {"value_column": "none"}),
+        ]
+        if listing.kinds is None and listing.shape.get("width") == 3:
+            answers.append(("column 3 numbers two relations", {"relation_column": 3}))
+        raise Question(
             f"{listing.source} lists 0s and 1s for only {share:.0%} of its pairs, so the column "
-            "may be a sign or a sample. Add --unlisted missing if other pairs were not observed, "
-            "--unlisted zero if they are non-links, or --value-column none if every row is a link."
+            "may be a sign or a sample.",
+            *answers,
         )
     return "zero"

@@ -21,6 +21,8 @@ from irm.relations.readers.table.steps import frame_listing, table_listing
 from irm.relations.summary import is_relation_domain
 from irm.tables.files import read_bytes, split_part, suffix_of
 from irm.tables.grid import clean, text_of
+from irm.tables.margins import check_is_table
+from irm.tables.statistical import statistical_frame
 
 
 def listing_of(source: Any, reading: Reading) -> Listing:
@@ -104,6 +106,9 @@ def _read_file(source: str | PathLike[str], reading: Reading) -> Listing:
     content, ending = read_bytes(path), suffix_of(path)
     if found := format_of(content, str(source), ending):
         return found.read(content, str(source), part, reading)
+    if (frame := statistical_frame(content, str(source), part)) is not None:
+        return frame_listing(frame, reading, str(source))
+    check_is_table(str(source))
     if ending == ".adjlist" and reading.layout is None:
         reading = replace(reading, layout="adjacency")
     return table_listing(content, str(source), part, reading)

@@ -17,6 +17,8 @@ from irm.structure.data.conventions import BINARY, UNOBSERVED, Marks, column_of
 from irm.structure.data.measures import read_measure
 from irm.structure.data.ordinal import in_order
 from irm.tables import Table, read_table
+from irm.tables.delimited import CellLimit
+from irm.tables.grid import texts_of
 from irm.tables.table import TableSource, header_key
 
 MAX_VARIABLES = 500
@@ -199,7 +201,10 @@ def read_observations(
             if isinstance(kind, pd.CategoricalDtype)
         }
     declared: dict[str, Sequence[Any]] = {n: list(kind.categories) for n, kind in kinds.items()}
-    table = read_table(source, header_rows=header_rows or 1)
+    table = read_table(source, header_rows=header_rows or 1, limit=cell_limit(ignore))
+    declared |= {name: list(kind.categories) for name, kind in table.body.labelled.items()}
+    # A file that does not call its labels ordered may still hold a scale.
+    kinds |= {name: kind for name, kind in table.body.labelled.items() if kind.ordered}
     if header_rows is None:
         conventions.check_one_header_row(table)
     declared |= {table.require(str(name)): given for name, given in (states or {}).items()}
@@ -262,6 +267,11 @@ def read_observations(
     return Observations(
         table.name, names, tuple(found), codes, intervened, targets, numbers, ordered
     )
+
+
+def cell_limit(ignore: Any) -> CellLimit:
+    """One column more may say who was set, how often, or when."""
+    return CellLimit(MAX_CELLS, 1 + len(texts_of(ignore)))
 
 
 def _order(

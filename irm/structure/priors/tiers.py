@@ -14,9 +14,10 @@ from irm.relations.queries.labels import read_labels
 from irm.remarks import remark
 from irm.tables import read_table
 from irm.tables.files import read_text, split_part, suffix_of
+from irm.tables.statistical import ENDINGS
 
 MAX_BYTES = 1 << 24
-_SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", *ENDINGS)
 _SECTIONS = "addtemporal|tierstructure|forbiddengroup|requiredgroup|forbiddirect|requiredirect"
 _HEADING = re.compile(rf"\s*(/knowledge|{_SECTIONS})\b(.*)", re.IGNORECASE)
 _TIER = re.compile(r"(\d+)([*-]*)(?:[\s,]+(.*))?")

@@ -72,7 +72,8 @@ def read(content: bytes, source: str, part: str | None, reading: Reading) -> Lis
         raise InputError(f"{source} is no DL file: it needs N, or NR and NC, and then DATA:.")
     stated = re.search(r"(?i)\bformat[\s=]+(\w+)", head)
     form = _SHORT.get(stated[1].lower(), stated[1].lower()) if stated else "fullmatrix"
-    if form not in _SHORT.values():
+    form += "1" * form.endswith("list")
+    if form not in (*_SHORT.values(), "nodelist1b"):
         raise InputError(f"{source}: the DL format {form} is not read. Export a full matrix.")
     sizes = {
         "row": sizes.get("nr") or sizes["n"],
@@ -96,7 +97,11 @@ def read(content: bytes, source: str, part: str | None, reading: Reading) -> Lis
     lines = enumerate(text[start.end() :].split("\n"), first_line)
     body = [(line, words) for line, row in lines if (words := _words(row))]
     if "list" in form:
-        columns = rows if form.endswith("1") else columns
+        if form == "nodelist1b":  # a row for each node in turn, led by the number of its links
+            if wrong := [line for line, words in body if words[0] != str(len(words) - 1)]:
+                raise InputError(f"{source}, line {wrong[0]}: the count does not fit the row.")
+            body = [(line, [str(n), *words[1:]]) for n, (line, words) in enumerate(body, 1)]
+        columns = columns if form.endswith("2") else rows
         return _lists(source, body, form, rows, columns, kinds, reading)
     diagonal = not re.search(r"(?i)\bdiagonal[\s=]+absent", head)
     values = _matrices(source, body, form, diagonal, rows, columns, len(kinds))

@@ -23,19 +23,6 @@ from irm.tables.files import MAX_BYTES
 # A graph with attributes needs about twenty times its file's size in memory.
 _MAX_GRAPH_BYTES = 256 * 2**20
 _XML = r"(?:<[?!][^<]*)*<(?:\w+:)?"
-_NOT_READ = (
-    ".json",
-    ".pkl",
-    ".pickle",
-    ".parquet",
-    ".rds",
-    ".rdata",
-    ".dot",
-    ".gv",
-    ".lgl",
-    ".gdf",
-    ".gt",
-)
 
 
 @dataclass(frozen=True)
@@ -82,8 +69,6 @@ def format_of(content: bytes, source: str, ending: str) -> Format | None:
     found = next(announced, None) or next(
         (each for each in FORMATS if ending in each.endings), None
     )
-    if found is None and ending in _NOT_READ:
-        raise InputError(f"{source}: {ending} files are not read. Save it as CSV or GraphML.")
     if found is not None and len(content) > found.limit:
         raise InputError(f"{source} is larger than the limit of {found.limit // 2**20:,} MiB.")
     return found

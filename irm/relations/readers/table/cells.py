@@ -82,6 +82,8 @@ def from_the_header_on(grid: Grid) -> Grid:
         return grid
     for row in range(1, min(len(grid), 10)):
         ends = titles.named_ends(grid.row(row))
+        if not grid.codes[0, :2].all():  # a band that groups the columns
+            ends = ends or titles.numbered_ends(grid.row(row)[:2])
         if ends and np.isin(grid.codes, grid.codes[row, list(ends)]).sum() == 2:
             note = f"skipped the title above {grid.unit} {grid.lines[row]}"
             return grid.rows(slice(row, None)).noting(note)

@@ -23,7 +23,7 @@ from irm.relations.readers.table import facts, titles
 from irm.relations.readers.table.plan import AdjacencyPlan, ListPlan, MatrixPlan, Plan
 from irm.relations.readers.table.roles import UNDIRECTED
 from irm.relations.readers.table.values import check_no_blanks, values_of
-from irm.tables.grid import BLANK, Grid, vocabulary
+from irm.tables.grid import BLANK, Grid, loosely, vocabulary
 from irm.tables.table import header_key
 
 _TOTALS = ("total", "totals", "sum", "all", "grandtotal")
@@ -69,7 +69,7 @@ def _list(header: list[str], body: Grid, plan: ListPlan, reading: Reading) -> Li
         nodes,
         cells,
         directed=directed,
-        oriented=oriented or titles.names_roles(ends),
+        oriented=oriented or titles.names_ranks(ends),
         spare=tuple(header[c] if header else str(c + 1) for c in ignored if body.codes[:, c].all()),
         locate=located.where,
         notes=body.notes,
@@ -88,6 +88,8 @@ def _list(header: list[str], body: Grid, plan: ListPlan, reading: Reading) -> Li
     if plan.relation is not None:
         column = body.columns([plan.relation])
         check_no_blanks(column, "the relation is blank.")
+        column, slips = _without_slips(column)
+        listing = listing.noting(*slips)
         kinds, codes = number_codes(["kind"], column.codes, column.texts)
         listing = replace(listing, kinds=codes[:, 0], kind_names=tuple(kinds["kind"]))
         listing = listing.noting(f"relations from {_title(header, plan.relation)}")
@@ -104,6 +106,18 @@ def _list(header: list[str], body: Grid, plan: ListPlan, reading: Reading) -> Li
             raise InputError(f"{body.where(row)}: {title} must be Directed or Undirected.")
         undirected[code] = meaning
     return listing.with_directions(undirected[codes])
+
+
+def _without_slips(column: Grid) -> tuple[Grid, list[str]]:
+    """`Likes` and `likes.` take the commonest spelling. Single letters may differ on purpose."""
+    counts, usual, notes = np.bincount(column.codes[:, 0]), dict[str, int](), []
+    codes = np.arange(len(counts), dtype=np.int32)
+    for code in sorted(np.flatnonzero(counts).tolist(), key=lambda code: -counts[code]):
+        text = column.texts[code]
+        codes[code] = usual.setdefault(loosely(text) if len(text) > 1 else f" {text}", code)
+        if codes[code] != code:
+            notes.append(f"{text!r} taken as {column.texts[codes[code]]!r}")
+    return replace(column, codes=codes[column.codes]), notes
 
 
 def _title(header: list[str], column: int) -> str:

@@ -13,6 +13,7 @@ from irm.relations.readers.table.adjacency import adjacency_plan, fits_adjacency
 from irm.relations.readers.table.facts import below, beside, holds_values, only_marks
 from irm.relations.readers.table.plan import MatrixPlan, Plan
 from irm.relations.readers.table.roles import list_plan
+from irm.relations.readers.table.unheaded import with_columns_settled
 from irm.tables.grid import Grid, text_of
 from irm.tables.numbers import is_number, is_value
 from irm.tables.questions import Question
@@ -27,7 +28,7 @@ _MEANINGS = {
 
 
 def decide(grid: Grid, reading: Reading) -> Plan:
-    reading = _as_earlier(grid, reading)
+    reading = with_columns_settled(grid, _as_earlier(grid, reading))
     if grid.width < (reading.arity or 2) and reading.layout in (None, "list"):
         raise InputError(
             f"{grid.name} has {counted(grid.width, 'column')}, and a link needs "
@@ -40,7 +41,9 @@ def decide(grid: Grid, reading: Reading) -> Plan:
         raise InputError(grid.ragged)
     if len(layouts) > 1:
         answers = ((_MEANINGS[layout], {"layout": layout}) for layout in layouts)
-        raise Question(f"{grid.name} can be read in more than one way.", *answers)
+        raise Question(
+            f"{grid.name} can be read in more than one way. It begins {grid.first_rows}", *answers
+        )
     if layouts == ["matrix"]:
         return _named_square(grid) or _matrix_plan(grid, reading)
     return (list_plan if layouts == ["list"] else adjacency_plan)(grid, reading)

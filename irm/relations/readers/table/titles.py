@@ -20,17 +20,26 @@ def _pairs(text: str) -> tuple[tuple[str, ...], ...]:
 _PLAIN_ENDS = _pairs(
     "source/target from/to src/dst src/dest src/tgt src/trg source/destination pre/post start/end"
 )
-_ROLES = _pairs(
-    "origin/destination origin/dest sender/receiver sender/recipient subject/object cause/effect "
-    "parent/child regulator/target tf/target citing/cited predator/prey resource/consumer "
-    "follower/followee follower/followed winner/loser exporter/importer pre/post"
+# Their links may well all follow one order, where those of the other roles would not.
+_RANKS = _pairs(
+    "cause/effect parent/child regulator/target tf/target citing/cited predator/prey "
+    "resource/consumer winner/loser"
+)
+_ROLES = _RANKS + _pairs(
+    "origin/destination origin/dest sender/receiver sender/recipient subject/object "
+    "follower/followee follower/followed exporter/importer pre/post"
 )
 _ENDS = (*_PLAIN_ENDS, *_pairs("out/in source/dest head/tail ego/alter"), *_ROLES)
 _NUMBERED_ENDS = (("1", "2"), ("a", "b"), ("i", "j"), ("x", "y"), ("0", "1"))
 _LAST_NUMBER = re.compile(r"\d+(st|nd|rd|th)?(?=\D*$)")
 VALUE = _words("value weight count counts weights values rating strength score sign link linked")
-RELATION = _words("relation predicate relationship relationtype rel relations")
-_NOT_VALUE = frozenset(_words("id key index time timestamp date year month day edgeid unnamed x"))
+RELATION = _words("relation predicate relationship relationtype rel relations") + _words(
+    "layer layerid layerfrom sourcelayer"
+)
+_NOT_VALUE = frozenset(
+    _words("id key index edgeid unnamed x time timestamp date year month week day")
+    + _words("wave period round session step trial timepoint t")
+)
 NODE_NAME = _words("node id nodeid name nodes names nodename vertex vertices ids")
 # Things that are linked to, and whose numbers are not those of the first column.
 SECOND_MODE = _words(
@@ -73,9 +82,9 @@ def named_ends(header: Sequence[str]) -> tuple[int, int] | None:
     )
 
 
-def names_roles(header: Sequence[str]) -> bool:
-    """Whether the ends differ in kind, so that a link cannot be turned round."""
-    return bool(_paired_columns(header, _ROLES, bare=True) or _paired_columns(header, _ROLES))
+def names_ranks(header: Sequence[str]) -> bool:
+    """Whether one end ranks above the other, so that links in one order are no sign of a fault."""
+    return bool(_paired_columns(header, _RANKS, bare=True) or _paired_columns(header, _RANKS))
 
 
 def is_key(text: str) -> bool:

@@ -1,0 +1,162 @@
+"""A message that advises a remedy is followed here, and must lead to the right reading."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+import irm
+from irm.tables.questions import Question
+
+FAULTS = Path(__file__).parent / "faults"
+TRIPLES = [line.split() for line in (FAULTS / "numbered-triples.txt").read_text().splitlines()]
+
+
+def arranged(*order):
+    return "".join(" ".join(row[place] for place in order) + "\n" for row in TRIPLES)
+
+
+def sizes(result):
+    assert result.exit_code == 0, result.stderr
+    read = json.loads(result.stdout)
+    return list(read["domains"].values()), read["links"], len(read["relations"])
+
+
+SPARSE = "".join(f"n{n},n{n + 1},{n % 2}\n" for n in range(9))
+FULL = "source,target,value\n" + "".join(
+    f"n{a},n{b},{1 + (a + 2 * b) % 3}\n" for a in range(8) for b in range(8) if a != b
+)
+SIGNED = "source,target,value\na,b,2\nb,c,-1\nc,a,1\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "remedy", "expected"),
+    [
+        ("numbered-triples.txt", "--relation-column 2", ([30], 120, 3)),
+        (arranged(0, 2, 1), "--relation-column 3", ([30], 120, 3)),
+        (arranged(1, 0, 2), "--relation-column 1", ([30], 120, 3)),
+        (
+            arranged(0, 1, 2, 1),
+            "--relation-column 2 --columns 1,3 --value-column none",
+            ([30], 120, 3),
+        ),
+        ("layers.edges", "--relation-column 2 --columns 1,3 --value-column 5", ([30], 120, 3)),
+        (
+            "value-first.obs",
+            "--value-column 1 --relation-column 2 --columns 3,4 --two-mode",
+            ([6, 4], 12, 1),
+        ),
+        (SPARSE, "--relation-column 3", ([10], 9, 2)),
+        (SPARSE, "--value-column none", ([10], 9, 1)),
+        (SPARSE, "--unlisted zero", ([10], 4, 1)),
+        (SIGNED, "--missing -1", ([3], 2, 1)),
+        (SIGNED, "--likelihood normal", ([3], 3, 1)),
+        (FULL, "--likelihood poisson", ([8], 56, 1)),
+        ("a,b,c\nb,a\nc,a,b,d\nd,a\n", "", ([4], 7, 1)),
+        ("counted-triples.txt", "", ([30], 120, 3)),
+        ("banded-header.csv", "", ([5], 6, 1)),
+        ("edgelist.dl", "", ([3], 2, 1)),
+        ("nodelist1b.dl", "", ([3], 3, 1)),
+        ("source,layer,target\na,1,b\nb,2,a\n", "", ([2], 2, 2)),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_options(run_irm, tmp_path, source, remedy, expected):
+    path = tmp_path / "links.txt" if "\n" in source else FAULTS / source
+    if "\n" in source:
+        path.write_text(source)
+    if remedy:
+        asked = run_irm("inspect", path)
+        assert asked.exit_code == 2 and remedy in asked.stderr
+    assert sizes(run_irm("inspect", path, "--json", *shlex.split(remedy))) == expected
+
+
+@pytest.mark.parametrize(
+    ("faulty", "advice", "mended", "nodes"),
+    [
+        ("from,to\na,b\nSmith, J,a\na,b\n", "Quote any", 'from,to\na,b\n"Smith, J",a\n', 3),
+        ("from:to\na:b\nb:c\n", "Separate cells", "from,to\na,b\nb,c\n", 3),
+        ("a b c {}\nd a {}\n", "delimiter='\\t'", "a b\tc\t{}\nd\tc\t{}\n", 3),
+        ("a 1\nb {}\nb 0\n", "write_edgelist", "a b {}\n", 2),
+    ],
+)
+def test_edits(tmp_path, faulty, advice, mended, nodes):
+    path = tmp_path / "links.txt"
+    path.write_text(faulty)
+    with pytest.raises(irm.InputError) as raised:
+        irm.read(path)
+    assert advice in str(raised.value)
+    path.write_text(mended)
+    assert len(irm.read(path).domains["node"]) == nodes
+
+
+def test_quotes_are_not_advised_where_the_first_row_is_the_odd_one(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\n" + "x,y,z\n" * 5)
+    with pytest.raises(irm.InputError, match=r"3 cells, but line 1 has 2.$"):
+        irm.learn_structure(tmp_path / "t.csv")
+
+
+def test_a_node_without_links_goes_in_the_list_of_nodes(tmp_path):
+    (tmp_path / "l.csv").write_text("source,target\na,b\nc,\n")
+    with pytest.raises(irm.InputError, match="--nodes"):
+        irm.read(tmp_path / "l.csv")
+    (tmp_path / "l.csv").write_text("source,target\na,b\n")
+    assert len(irm.read(tmp_path / "l.csv", nodes=list("abc")).domains["node"]) == 3
+
+
+def test_weights_in_a_third_column_raise_no_question(tmp_path):
+    rows = {(a, b): int(kind) + 1 for a, kind, b in TRIPLES}
+    (tmp_path / "w.txt").write_text("".join(f"{a} {b} {w}\n" for (a, b), w in rows.items()))
+    assert len(irm.read(tmp_path / "w.txt").relations) == 1
+
+
+def test_a_wave_is_no_count():
+    (relation,) = irm.read(FAULTS / "waves.csv", likelihood="poisson").relations
+    assert sorted(relation.networks[0].values) == [1, 1, 1, 1, 2]
+
+
+@pytest.mark.parametrize("slip", ["Likes", "likes."])
+def test_a_slip_makes_no_relation(tmp_path, slip):
+    (tmp_path / "s.csv").write_text((FAULTS / "signed.csv").read_text().replace("likes", slip, 1))
+    data = irm.read(tmp_path / "s.csv")
+    assert [(r.name, r.directed) for r in data.relations] == [("likes", False), ("dislikes", False)]
+    assert slip in data.description
+
+
+def test_nor_a_participant(tmp_path):
+    (tmp_path / "t.csv").write_text("participant,blocks,active\nann,a,yes\nAnn.,a,yes\n")
+    assert len(irm.infer("blicket", tmp_path / "t.csv").groups) == 1
+
+
+def test_nodes_that_r_wrote():
+    data = irm.read(FAULTS / "r-edges.txt", nodes=FAULTS / "r-nodes.txt")
+    assert list(data.attributes["node"]["sex"]) == ["f", "m", "f"]
+
+
+def test_senders_in_order_are_asked_about(run_irm):
+    asked = run_irm("evidence", FAULTS / "sender.csv")
+    assert asked.exit_code == 2 and "add --undirected" in asked.stderr
+
+
+def test_lists_in_cells():
+    found = irm.infer("blicket", FAULTS / "list-cells.csv").facts
+    assert found["probability"].tolist() == pytest.approx([0.9201, 0.3899], abs=1e-4)
+
+
+def test_a_logs_other_rows_are_passed_over(tmp_path, caplog):
+    followed = irm.follow(FAULTS / "filler-rows.csv", effort=0.01, seed=0, jobs=1)
+    assert len(followed.history) == 4 and "Passed over 5 rows" in caplog.text
+    assert followed.predictions["trial_index"].tolist() == ["2", "4", "6", "8"]
+    (tmp_path / "t.csv").write_text("subject,rt,blocks,active\ns,9,,\ns,5,a,yes\ns,7,,no\n")
+    assert irm.infer("blicket", tmp_path / "t.csv").history["trial"].max() == 2
+
+
+def test_a_column_of_ids_is_asked_about():
+    with pytest.raises(Question) as raised:
+        irm.follow(FAULTS / "follow-id.csv")
+    quick = {"effort": 0.01, "seed": 0, "jobs": 1}
+    runs = [
+        irm.follow(FAULTS / "follow-id.csv", **k, **quick).runs for _, k in raised.value.answers
+    ]
+    assert list(map(len, runs)) == [2, 1]
