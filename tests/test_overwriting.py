@@ -101,7 +101,8 @@ def test_exports_leave_each_other_alone(tmp_path):
 @pytest.mark.parametrize("overwrite", [False, True])
 def test_an_interrupted_fit_is_kept_beside_a_finished_one(fitted, overwrite, run_irm):
     before, whole = contents(fitted), irm.fit("karate", draws=5, chains=1, seed=7)
-    partial = replace(whole, run=replace(whole.run, interrupted=True))
+    stopped = replace(whole._posterior.run, interrupted=True)
+    partial = replace(whole, _posterior=replace(whole._posterior, run=stopped))
     partial.save(fitted, False, overwrite)
     assert contents(fitted).items() > before.items()
     irm.load(fitted).save(fitted, report=False)  # another run's checkpoint stays

@@ -44,7 +44,7 @@ def test_links_that_follow_an_order_are_asked_about(source):
     "source",
     [
         listed(PAIRS, "cause,effect"),
-        listed(PAIRS, "sender_id,receiver_id"),
+        listed(PAIRS, "parent_id,child_id"),
         listed([*PAIRS, PAIRS[0, ::-1]]),
         listed([*PAIRS, PAIRS[0, ::-1]]).assign(relation=["likes"] * 70 + ["fears"]),
         listed(PAIRS[:6]),

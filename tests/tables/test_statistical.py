@@ -1,6 +1,7 @@
 """Stata, SPSS, R, Parquet and ARFF files, wherever a table is taken."""
 
 import bz2
+import gzip
 import pickle
 import sys
 import zipfile
@@ -72,6 +73,11 @@ def test_labels_order_and_missing_codes(tmp_path, ending):
     else:
         age = pd.Categorical.from_codes(codes, SIZES, ordered=True)
         WRITERS[ending](pd.DataFrame({"age": age, "mood": 1.0 + codes % 3}), path)
+    if ending == "rds":  # rdata writes a missing state as 0, where R has its own mark
+        usual, marked = (np.where(codes < 0, gap, codes + 1).astype(">i4") for gap in (0, -(2**31)))
+        path.write_bytes(
+            gzip.decompress(path.read_bytes()).replace(usual.tobytes(), marked.tobytes())
+        )
     read = read_observations(path)
     assert read.states == (tuple(SIZES), ("1", "2", "3"))
     assert read.codes[:, 0].tolist() == np.where(codes < 0, MISSING, codes).tolist()
