@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import pickle
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -73,11 +74,11 @@ def test_labels_order_and_missing_codes(tmp_path, ending):
     else:
         age = pd.Categorical.from_codes(codes, SIZES, ordered=True)
         WRITERS[ending](pd.DataFrame({"age": age, "mood": 1.0 + codes % 3}), path)
-    if ending == "rds":  # rdata writes a missing state as 0, where R has its own mark
+    if ending == "rds":  # rdata does not write a factor's order and missing states as R does
         usual, marked = (np.where(codes < 0, gap, codes + 1).astype(">i4") for gap in (0, -(2**31)))
-        path.write_bytes(
-            gzip.decompress(path.read_bytes()).replace(usual.tobytes(), marked.tobytes())
-        )
+        content = gzip.decompress(path.read_bytes()).replace(usual.tobytes(), marked.tobytes())
+        ordered = b"\2\\g<1>\0\0\0\7ordered\\g<1>\0\0\0\6factor"
+        path.write_bytes(re.sub(b"(?s)\1(....)\0\0\0\6factor", ordered, content))
     read = read_observations(path)
     assert read.states == (tuple(SIZES), ("1", "2", "3"))
     assert read.codes[:, 0].tolist() == np.where(codes < 0, MISSING, codes).tolist()
