@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -15,6 +16,9 @@ from irm.plots.network import draw_network
 from irm.plots.style import colour, new_figure, tidy
 
 SCHEMAS = ("G1", "G2", "G3", "G4")
+#: G4 again, with one coin for a pair, which lights both ways or not at all.
+PAIRED = "G4 pair"
+READINGS = {"G4": "a coin for each direction", PAIRED: "one coin for a pair"}
 BATCH = 25
 
 
@@ -34,7 +38,9 @@ def run(
     batches = [min(BATCH, replicates - done) for done in range(0, replicates, BATCH)]
     # G1 and G2 allow one world for given class sizes, so it is scored once, with more care.
     jobs = [(name, n, 1) for name in SCHEMAS[:2] for n in objects]
-    jobs += [(name, n, count) for name in SCHEMAS[2:] for n in objects for count in batches]
+    jobs += [
+        (name, n, count) for name in (*SCHEMAS[2:], PAIRED) for n in objects for count in batches
+    ]
     task = partial(score_worlds, link_probability, alpha, beta)
     worlds = pd.concat(map_seeded(task, jobs, seed, workers, "worlds"))
     points = worlds.groupby(["schema", "objects"])
@@ -46,23 +52,27 @@ def run(
     last = curves.iloc[-1]
     claims = [
         irm.Claim(
-            "Evidence grows with the number of objects under all four schemas.",
+            "Evidence grows with the number of objects under every schema and reading.",
             len(curves) > 1 and bool((curves.diff().iloc[1:] > 0).all(axis=None)),
         ),
-        irm.Claim(
-            f"By {objects[-1]} objects the order is that of people's ease of learning: the "
-            "necessary laws G1 and G2, then G3, then G4.",
-            bool(min(last["G1"], last["G2"]) > last["G3"] > last["G4"]),
-        ),
     ]
+    for name, reading in READINGS.items():
+        text = (
+            f"By {objects[-1]} objects, with {reading} in G4, the order is that of people's ease "
+            "of learning: the necessary laws G1 and G2, then G3, then G4."
+        )
+        claims.append(irm.Claim(text, bool(min(last["G1"], last["G2"]) > last["G3"] > last[name])))
     notes = [
         "Evidence is the log probability of the links when the classes are unknown, less that "
         f"when each object is its own class. G3 and G4 are means over {replicates} worlds, and "
         "the band is one standard deviation across worlds. G1 and G2 have one world each.",
         f"The original's settings could not be recovered. Assumed here: alpha = {alpha:g}, "
         f"Beta({beta[0]:g}, {beta[1]:g}), possible links with probability {link_probability:g} "
-        "in each direction separately, classes as near equal as can be, and G2 as the two-way "
+        "and classes as near equal as can be, with G2 as the two-way "
         "necessary law. The schemas are after Tenenbaum and Niyogi 2003.",
+        "The source does not settle whether G4 tossed a coin for each direction or one for a pair. "
+        "The second reading is scored as an undirected network, which has half as many cells. It "
+        "was added after the first had failed to give people's order in the learning curves.",
     ]
     figure = draw(curves, spread.unstack("schema"), link_probability, seed)
     return irm.Finding("Figure 9: evidence for schemas", table.reset_index(), figure, claims, notes)
@@ -81,10 +91,14 @@ def score_worlds(
     pause: Callable[[], None],
 ) -> pd.DataFrame:
     name, objects, count = job
-    schema, rows = irm.Schema.load(name), []
+    schema, rows = irm.Schema.load(name[:2]), []
     for _ in range(count):
         pause()
         world = schema.sample(class_sizes(objects), rng, link_probability)
+        if name == PAIRED:
+            place = {node: number for number, node in enumerate(world)}
+            world.remove_edges_from([(a, b) for a, b in world.edges if place[a] > place[b]])
+            world = nx.Graph(world)
         unannounced = replace(irm.read(world), description="")
         found = irm.evidence(
             unannounced,
@@ -99,24 +113,26 @@ def score_worlds(
 
 
 def draw(curves: pd.DataFrame, spread: pd.DataFrame, link_probability: float, seed: int) -> Figure:
-    figure = new_figure(11.5, 4.8)
-    left, right = figure.subfigures(1, 2, width_ratios=[1.5, 1])
+    figure = new_figure(9.2, 4.2)
+    left, right = figure.subfigures(1, 2, width_ratios=[1.25, 1])
     panels, axes, rng = left.subplots(2, 4), right.subplots(), np.random.default_rng(seed)
     for number, name in enumerate(SCHEMAS):
         schema = irm.Schema.load(name)
         irm.plot_schema(schema, panels[0, number])
         draw_network(schema.sample([3, 3], rng, link_probability), panels[1, number], ["A", "B"])
         panels[0, number].set_title(f"$G_{number + 1}$", fontsize=13)
+    for number, name in enumerate((*SCHEMAS, PAIRED)):
         mean, band = curves[name], spread[name]
-        style = {"marker": "os^D"[number], "markersize": (8, 4, 6, 5)[number]}
-        line = "--" if name == "G2" else "-"
-        axes.plot(mean, line, color=colour(number), label=f"$G_{number + 1}$", **style)
+        style = {"marker": "os^Dv"[number], "markersize": (8, 4, 6, 5, 6)[number]}
+        line = "--" if name in ("G2", PAIRED) else "-"
+        label = f"$G_{name[1]}$" + (f", {READINGS[name]}" if name in READINGS else "")
+        axes.plot(mean, line, color=colour(number), label=label, **style)
         axes.fill_between(
             mean.index, mean - band, mean + band, color=colour(number), alpha=0.25, lw=0
         )
     axes.set(xlabel="Number of objects", ylabel="Evidence (log Bayes factor)")
     axes.set_xticks(curves.index[:: 1 + len(curves) // 12])
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="upper left")
     tidy(axes)
     left.suptitle("(a) Class graphs, and a network from each", x=0.02, ha="left")
     right.suptitle("(b) Evidence for classes", x=0.02, ha="left")

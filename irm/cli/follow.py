@@ -29,6 +29,7 @@ from irm.cli import fit_options, input_options, options
 )
 @click.option("--columns", metavar="A,B", help="The columns of the source and the target.")
 @click.option("--value-column", metavar="NAME", help="The column that says whether it lit up.")
+@click.option("--back-column", metavar="NAME", help="Whether the same touch lit up the source.")
 @click.option(
     "--by", metavar="COLUMN", multiple=True, help="Tell runs apart by this, as by participant."
 )

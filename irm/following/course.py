@@ -58,8 +58,10 @@ class Follower:
 
         learner, tests = start(self.assumed), run.tests.tolist()
         sorting = Sorting(np.zeros(0, np.int64), np.zeros(0), 0.0)
-        sortings, numbers = [], []
+        sortings, numbers, before = [], [], []
         for trial, (source, target, lit) in enumerate(tests):
+            if run.paired and trial % 2 == 0:
+                before.append(learner.predict(*tests[trial + 1][:2]))
             if lit == ASKED:
                 chance = learner.predict(source, target)
             elif self.assumed.noise == 0 and run.conflict and trial == run.conflict[1]:
@@ -76,6 +78,8 @@ class Follower:
             numbers.append((chance, learner.evidence, learner.noise))
         pairs = all_pairs(learner.objects, self.assumed.directed)
         probability, evidence, noise = np.array(numbers).T
+        if run.paired:
+            probability[1::2] = before
         return Course(probability, evidence, noise, sortings, pairs, *learner.forecast(pairs))
 
 

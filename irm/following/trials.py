@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -32,6 +32,7 @@ MAX_TRIALS = 10_000
 ASKED = UNSEEN = -1
 _PLAIN = ("source", "target", "value")
 _VALUE = ("value", "lit", "lit up", "lights", "light", "active", "activated", "outcome", "result")
+_BACK = ("source lit", "value back", "lit back")
 _OUTCOMES = TRUTH | {"lit": True, "dark": False, "unlit": False}
 _PERSON = re.compile(r".*id|name|code|worker|user|person|ppt?|sub|child|respondent|learner")
 _RUNS = ("condition", "session", "world", "game", "run")
@@ -49,6 +50,8 @@ class TrialRun:
     ids: list[Any]
     #: The places of the first two trials that gave one pair different results.
     conflict: tuple[int, int] | None
+    #: Whether each two tests are one touch, and so are both predicted before it.
+    paired: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +71,16 @@ class TrialRows:
         table = Table(self.table.header, self.table.body.rows(which))
         return TrialRows(table, self.given.iloc[which], self.ends)
 
+    def both_ways(self, value: str, back: str) -> "TrialRows":
+        """Each row twice: the second has the ends exchanged, and the outcome `back`."""
+        twice = self.only(np.repeat(np.arange(len(self.given)), 2))
+        places = [self.table.header.index(name) for name in (*self.ends, value, back)]
+        order = np.arange(len(self.table.header))
+        order[places] = np.array(places)[[1, 0, 3, 2]]
+        codes, given = twice.table.body.codes, twice.given.to_numpy(object, copy=True)
+        codes[1::2], given[1::2] = codes[1::2, order], given[1::2, order]
+        return replace(twice, given=pd.DataFrame(given, columns=self.given.columns).infer_objects())
+
     def values_of(self, columns: Sequence[str]) -> pd.DataFrame:
         places = [self.table.header.index(column) for column in columns]
         return self.given.iloc[:, places].set_axis(list(columns), axis=1).reset_index(drop=True)
@@ -80,6 +93,8 @@ class Trials:
     by: list[str]
     runs: list[TrialRun]
     description: str
+    #: The rows as given, if each holds both outcomes of a touch and so is two of `rows`.
+    touches: pd.DataFrame | None = None
 
 
 def read_rows(source: Any, columns: Any = None, value_column: str | None = None) -> TrialRows:
@@ -111,6 +126,7 @@ def read_trials(
     columns: Any = None,
     value_column: str | None = None,
     by: Any = None,
+    back_column: str | None = None,
 ) -> Trials:
     rows = read_rows(source, columns, value_column)
     table = rows.table
@@ -128,20 +144,30 @@ def read_trials(
     apart = list(dict.fromkeys([*people, *map(table.require, named)]))
     if not people and not _listed(by):
         _check_one_person(rows)
+    back, touches = table.require(back_column) if back_column else table.find(*_BACK), None
+    if back in (value, *rows.ends):
+        raise InputError(f"{table.name}: {back!r} cannot also say whether the source lit up.")
+    if back is not None:
+        _values(table, back)  # so that a bad cell is reported under its own column
+        touches, rows = rows.given, rows.both_ways(value, back)
+        table = rows.table
     values, ids = _values(table, value), rows.values_of(rows.ends).to_numpy(object)
     groups = group_rows(table, apart).values()
-    runs = [_run(rows, ids, values, own, directed) for own in groups]
+    runs = [replace(_run(rows, ids, values, own, directed), paired=bool(back)) for own in groups]
     _point_out(rows, apart, runs)
     arrow = "lights up" if directed else "goes with"
     description = (
         f"Read {len(values):,} trials of whether {rows.ends[0]!r} {arrow} {rows.ends[1]!r}, from "
-        f"{value!r}" + f", in {len(runs):,} runs by {some(apart)}" * bool(apart) + "."
+        f"{value!r}"
+        + f" and, the other way, {back!r}" * bool(back)
+        + f", in {len(runs):,} runs by {some(apart)}" * bool(apart)
+        + "."
     )
-    return Trials(rows, apart, runs, description)
+    return Trials(rows, apart, runs, description, touches)
 
 
 def _outcome_column(table: Table, stated: str | None) -> str | None:
-    return table.require(stated) if stated else table.find(*_VALUE, "link", "linked")
+    return table.require(stated) if stated else table.find(*_VALUE, "target lit", "link", "linked")
 
 
 def _check_one_person(rows: TrialRows) -> None:

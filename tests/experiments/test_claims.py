@@ -45,5 +45,7 @@ def test_learning_curves_rise_and_their_claims_can_fail():
     g1 = finding.table.query("schema == 'G1' and policy == 'chosen'")
     assert g1["surprise"].is_monotonic_decreasing and g1["adjusted_rand"].iloc[-1] == 1
     least = finding.table.groupby("schema")["least_surprise"].mean()
-    assert least.tolist() == [0, 0, 0.25, 0.5]
+    assert least.tolist() == [0, 0, 0.25, 0.5, 0.5]
+    for reading in ("a coin for each direction", "one coin for a pair"):
+        assert sum(reading in claim.text for claim in finding.claims) == 1
     assert not any(claim.held for claim in finding.claims if "Under G1" in claim.text)

@@ -102,3 +102,20 @@ def test_mistakes_exit_2(text, flags, message, run_irm, tmp_path):
     (tmp_path / "t.csv").write_text(text)
     result = run_irm("follow", tmp_path / "t.csv", "-o", tmp_path / "out", *flags.split())
     assert result.exit_code == 2 and message in result.stderr
+
+
+def test_one_row_for_a_touch_is_the_four_rows_that_it_stands_for():
+    touches = [("a", "b", 1, 0), ("c", "b", 1, 0), ("a", "d", "?", 0), ("d", "c", 0, 1)]
+    rows = [
+        row
+        for one, other, lit, back in touches
+        for row in ((one, other, "?"), (other, one, "?"), (one, other, lit), (other, one, back))
+    ]
+    exact = {"alpha": 1, "beta": (1, 1), "seed": 0, "jobs": 1}
+    long = irm.follow(rows, **exact)
+    short = irm.follow(
+        pd.DataFrame(touches, columns=["source", "target", "lit", "source_lit"]), **exact
+    )
+    asked = long.predictions["probability"].to_numpy().reshape(-1, 4)[:, :2]
+    assert short.predictions[["probability", "probability_back"]].to_numpy() == pytest.approx(asked)
+    assert short.classes.equals(long.classes) and len(short.history) == 8

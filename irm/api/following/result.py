@@ -54,12 +54,18 @@ class Following(ShortRepr):
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """The rows as given, and the `probability` of lighting up given the earlier ones alone."""
-        given = self.trials.rows.given.rename(columns={"probability": "given_probability"})
-        probability = np.empty(len(given))
+        """The rows as given, and the `probability` of lighting up given the earlier ones alone.
+
+        Where a row holds both outcomes of a touch, `probability_back` is the source's.
+        """
+        touches, probability = self.trials.touches, np.empty(len(self.trials.rows.given))
         for run, course in zip(self.trials.runs, self.courses, strict=True):
             probability[run.rows] = course.probability
-        return given.assign(probability=probability)
+        added = {"probability": probability}
+        if touches is not None:
+            added = {"probability": probability[::2], "probability_back": probability[1::2]}
+        given = self.trials.rows.given if touches is None else touches
+        return given.rename(columns={name: f"given_{name}" for name in added}).assign(**added)
 
     @cached_property
     def history(self) -> pd.DataFrame:

@@ -29,6 +29,7 @@ def follow(
     directed: bool = True,
     columns: str | Sequence[str] | None = None,
     value_column: str | None = None,
+    back_column: str | None = None,
     by: str | Sequence[str] | None = None,
     encoding: str | None = None,
     effort: float = 1.0,
@@ -42,6 +43,7 @@ def follow(
     `trials` is a file, a DataFrame or a list of (source, target, value), in order. A value is 1,
     0, or "?" to ask for a prediction only. A `participant` column, and those that `by` names,
     tell runs apart. `columns` and `value_column` name the three columns, if need be.
+    `back_column` says whether the same touch lit up the source; both are predicted before it.
     `noise` is the chance that a test shows the wrong result, or "infer"; unset, there is none
     until a pair's results conflict. `alpha` and `beta` fix what is otherwise inferred.
     `degree_corrected` lets the objects of a class differ in how often they link; it is slower,
@@ -54,7 +56,7 @@ def follow(
     assumed = Assumptions(alpha, shapes, _noise(noise), directed is None or bool(directed))
     seed, workers = choose_seed(seed), Workers(jobs, executor, scheduler)
     with encoded_as(encoding):
-        read = read_trials(trials, assumed.directed, columns, value_column, by)
+        read = read_trials(trials, assumed.directed, columns, value_column, by, back_column)
     remark(read.description)
     if degree_corrected and (assumed.noise != 0 or any(run.conflict for run in read.runs)):
         raise InputError(
