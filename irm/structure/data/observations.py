@@ -360,31 +360,24 @@ def _code(
     if len(labels) > MAX_STATES or (
         not (given or leveled) and (unique or numeric and len(labels) > MAX_NUMBERS)
     ):
-        raise _too_many_states(table, name, len(labels), numeric, unique)
+        raise _too_many_states(table, name, labels, unique)
     if numeric and not given:
         labels.sort(key=lambda label: float(label.replace(",", ".")))
     numbers = [labels.index(spelling[text]) if text in spelling else MISSING for text in texts]
     return tuple(labels) or ("0", "1"), np.array(numbers, dtype=np.int8)[places]
 
 
-def _too_many_states(
-    table: Table, name: str, count: int, numeric: bool, unique: bool
-) -> InputError:
-    doubt = (
-        f"{table.name}: the column {name!r} has {count:,} different values in "
-        f"{len(table.body):,} rows, so it looks like row ids"
-    )
-    remedy = "If it only names the rows, leave it out (--ignore)."
+def _too_many_states(table: Table, name: str, labels: list[str], unique: bool) -> InputError:
+    role = "only names the rows, leave it out (--ignore)"
     if not unique:
-        remedy = (
-            "If it names the units, such as people or sites, that rows share, say so (--group)."
-        )
-    if numeric:
-        doubt += " or a measure"
-        remedy += (
-            " If it is a measure, cut it into a few bins (pandas.qcut), or leave out --likelihood."
-        )
-    return InputError(f"{doubt}. {remedy} --discrete takes up to {MAX_STATES} values as states.")
+        role = "names the units, such as people or sites, that rows share, say so (--group)"
+    word = next((label for label in labels if not _NUMBER.fullmatch(label)), None)
+    remedy = f"write plain numbers, not {word!r}" if word else "cut it into bins (pandas.qcut)"
+    return InputError(
+        f"{table.name}: the column {name!r} has {len(labels):,} different values in "
+        f"{len(table.body):,} rows, so it looks like row ids. If it {role}. If it is a measure, "
+        f"{remedy}. --discrete takes up to {MAX_STATES} values as states."
+    )
 
 
 def _check_strays(table: Table, name: str, words: list[str], labels: list[str]) -> None:

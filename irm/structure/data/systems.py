@@ -64,6 +64,10 @@ def read_system(
     table = layout.table_of(source, options.get("header_rows"), transpose)
     if transpose or not isinstance(source, pd.DataFrame):
         source, options["header_rows"] = table, 1 if transpose else options.get("header_rows")
+    if options.get("header_rows") is None:
+        check_one_header_row(table)
+    if not len(table.body) and (lags or group or time):
+        raise InputError(f"{table.name} has a header, but no rows of observations.")
     ignored = _columns(table, options, "ignore")
     declared = _columns(table, options, "states", "continuous", "discrete", "ordinal")
     roles = _columns(table, options, "interventions", "counts", "ticks")
