@@ -112,6 +112,8 @@ def test_what_is_asked(name, message, run_irm, tmp_path):
 
 
 def test_what_is_read():
+    paths = learn("lag-chain.csv", lags=2).ancestors.set_index(["source", "target"])
+    assert paths["probability"]["x[t-2]", "y[t]"] == 1
     assert learn("real-negative.csv").states["offset"][0] == "-5"
     assert learn("blank-steps.csv", lags=1).summary["rows"] == 299
     assert learn("repeated-rows.csv", independent_rows=True).summary["rows"] == 400

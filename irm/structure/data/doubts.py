@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 import pandas as pd
@@ -146,10 +146,13 @@ def check_one_series(
             )
 
 
-def check_units(data: Observations, table: Table, columns: Collection[str], lags: int) -> None:
-    """Columns that were left out, but name units with levels of their own."""
-    nodes = np.flatnonzero(~data.categorical & ~data.constant)
-    for name in columns:
+def check_units(
+    data: Observations, table: Table, ignored: set[str], declared: set[str], lags: int
+) -> None:
+    """Columns that were left out or taken for measures, but name units with levels of their own."""
+    measures = filter(is_named_as_unit, compress(data.names, data.continuous))
+    for name in sorted(ignored | (set(measures) - declared)):
+        nodes = np.flatnonzero(~data.categorical & ~data.constant & (np.array(data.names) != name))
         texts, units = column_of(table, name)
         count, named = len(texts), is_named_as_unit(name)
         in_runs = np.count_nonzero(np.diff(units)) < count

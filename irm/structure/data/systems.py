@@ -109,7 +109,7 @@ def read_system(
     if like is None:
         data = doubts.with_codes_as_categories(data, declared)
     if asks and group is None:
-        doubts.check_units(data, table, ignored - {time}, lags)
+        doubts.check_units(data, table, ignored - {time}, declared, lags)
     if lags:
         steps = steps_of(np.asarray(times), np.asarray(units), time or "the rows")
         data = with_lags(replace(data, steps=steps), lags)

@@ -66,6 +66,13 @@ class Draws:
         places = np.arange(count) + np.random.default_rng(0).random(count)
         return np.searchsorted(cumulated, places / count * cumulated[-1])
 
+    def unrolled(self, nodes: int) -> NDArray[np.int16]:
+        """The `graphs`. A time series' edges are repeated at each step, over so many nodes."""
+        count = self.problem.nodes // (self.variables.lags + 1)
+        step = self.graphs[:, :count]
+        shifted = [np.where(step < 0, -1, step + start) for start in range(0, nodes, count)]
+        return np.concatenate([np.where(part < nodes, part, -1) for part in shifted], axis=1)
+
     @cached_property
     def _ancestry(self) -> NDArray[np.uint64]:
         """By draw and node, the node and its ancestors as bits."""
@@ -73,9 +80,9 @@ class Draws:
         own = np.eye(nodes + 1, -(-nodes // 64) * 64, dtype=bool)
         own[-1] = False  # where the padding points
         bits = np.packbits(own, axis=1, bitorder="little").view(np.uint64)
-        found = np.tile(bits, (len(self.graphs), 1, 1))
+        found, every = np.tile(bits, (len(self.graphs), 1, 1)), self.unrolled(nodes)
         for start in range(0, len(found), step := max(1, _CHUNK // 64 // bits.size)):
-            graphs, part = self.graphs[start : start + step], found[start : start + step]
+            graphs, part = every[start : start + step], found[start : start + step]
             draws, children, places = np.nonzero(graphs >= 0)
             if not len(draws):
                 continue

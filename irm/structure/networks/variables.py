@@ -91,6 +91,9 @@ class Variables:
     def code(self, node: int, value: Any) -> float:
         name, states, text = self.names[node], self.observations.states[node], str(value).strip()
         number = _numbers([text])
+        if not states and (read := self.observations.recorded) and read.states[node]:
+            # Its states became numbers when levels or trends were taken out.
+            number = read.state_numbers(node)[[int(Variables(read, {}, 0, {}).code(node, value))]]
         if not states:
             if number is None:
                 raise InputError(f"{name} is continuous, and {text!r} is not a number.")

@@ -39,17 +39,12 @@ class Graphs:
 
     @classmethod
     def of(cls, draws: Draws, question: EffectQuestion) -> "Graphs":
-        parents, allowed = draws.graphs, draws.problem.rule != FORBIDDEN
-        if question.lags:
-            count, nodes = len(allowed) // (question.lags + 1), len(question.data.names)
-            step, edges = parents[:, :count], allowed[:, :count]
-            shifted = [np.where(step < 0, -1, step + start) for start in range(0, nodes, count)]
-            parents = np.concatenate(shifted, axis=1)
-            parents[parents >= nodes] = -1
-            allowed = np.zeros((nodes, nodes), bool)
-            for start in range(0, nodes, count):
-                allowed[start : start + len(edges), start : start + count] = edges[: nodes - start]
-        graphs = cls(draws, parents, allowed)
+        nodes, rule = len(question.data.names), draws.problem.rule
+        count, allowed = len(rule) // (question.lags + 1), np.zeros((nodes, nodes), bool)
+        for start in range(0, nodes, count):
+            edges = rule[: nodes - start, :count] != FORBIDDEN
+            allowed[start : start + len(rule), start : start + count] = edges
+        graphs = cls(draws, draws.unrolled(nodes), allowed)
         for node in question.choosers:
             # To choose rows by a variable is to say that it came first.
             after = graphs.leads(question.treatments, node)

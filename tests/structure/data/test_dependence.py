@@ -7,6 +7,7 @@ import pytest
 import irm
 from irm.structure.data.lags import deepened
 from irm.structure.data.systems import read_system
+from irm.structure.networks.variables import Variables
 from irm.structure.posterior.storage import pack_observations, unpack_observations
 from irm.tables.questions import Question
 
@@ -81,6 +82,7 @@ def test_trends_and_seasons_are_taken_out(shape):
     data = read_system(rows, 1)
     assert np.abs(np.corrcoef(data.numbers.T) - np.eye(6)).max() < 0.17
     assert data.recorded.states[2] == ("no", "yes")
+    assert Variables(data, {}, 1, {}).settings("v2=yes") == {2: 1}
 
 
 def test_nothing_is_taken_out_of_a_series_that_only_remembers():
@@ -108,6 +110,9 @@ def test_categories_with_levels_of_their_own_are_not_joined():
         lambda rows: rows.cumsum(),
         lambda rows: rows.ewm(alpha=0.35).mean(),
         lambda rows: rows + noise(15, seed=1).to_numpy().repeat(20, axis=0) * 1.5,
+        lambda rows: (rows + rows.to_numpy()[np.arange(300) % 150]).assign(
+            family=[*range(150)] * 2
+        ),
         lambda rows: pd.concat([rows, rows]),
         lambda rows: pd.concat([rows.round()] * 3),
         lambda rows: rows.sample(900, replace=True, random_state=0),
