@@ -12,10 +12,17 @@ import pandas as pd
 
 from irm.arrays import Floats, Ints
 from irm.errors import InputError
+from irm.remarks import remark
 from irm.structure.data.conventions import column_of
 from irm.structure.data.doubts import is_named_as_unit
 from irm.structure.data.observations import Observations, folded
-from irm.structure.data.steps import holds_dates, is_named_as_time, repeated_time, times_of
+from irm.structure.data.steps import (
+    holds_dates,
+    is_named_as_time,
+    repeated_time,
+    steps_of,
+    times_of,
+)
 from irm.tables import Table, read_table
 from irm.tables.files import read_bytes, split_part
 from irm.tables.grid import BLANK
@@ -137,7 +144,7 @@ def _telling_apart(table: Table, times: Floats, time: str) -> list[str]:
     return sorted(found, key=lambda name: (not is_named_as_unit(name), columns[name].max()))
 
 
-def check_times_differ(table: Table, time: str, times: Floats, units: Ints) -> None:
+def _check_times_differ(table: Table, time: str, times: Floats, units: Ints) -> None:
     if (row := repeated_time(times, units)) is None:
         return
     text = table.body.column(table.header.index(time))[row]
@@ -160,15 +167,17 @@ def check_undated(table: Table, spoken: Collection[str]) -> None:
             raise Question(f"{table.name}: {name!r} holds dates.", *answers)
 
 
-def unstated_times(source: Any, table: Table, units: Ints) -> Floats:
-    """From a DataFrame's index of dates, or else the rows' order, in which blank rows count."""
-    index = source.index if isinstance(source, pd.DataFrame) else None
+def series_steps(source: Any, table: Table, units: Ints, time: str | None) -> Ints:
+    """By the column `time`, by a DataFrame's index of dates, or else by the rows' order."""
+    index = source.index if isinstance(source, pd.DataFrame) and time is None else None
     if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
         dates = index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index
-        dated = read_table(pd.DataFrame({"index": dates}))
-        check_times_differ(dated, "index", times := times_of(dated, "index"), units)
-        return times
-    return pd.Series(units).groupby(units).cumcount().to_numpy(float)
+        table = read_table(pd.DataFrame({(time := "the index"): dates}))
+    if time is None:
+        return pd.Series(units).groupby(units).cumcount().to_numpy()
+    _check_times_differ(table, time, times := times_of(table, time), units)
+    remark(f"The steps follow {time}.")
+    return steps_of(times, units, time)
 
 
 def with_blank_rows(table: Table) -> Table:

@@ -15,7 +15,7 @@ from irm.errors import InputError
 from irm.structure.data import conventions
 from irm.structure.data.conventions import BINARY, UNOBSERVED, Marks, column_of
 from irm.structure.data.measures import read_measure
-from irm.structure.data.ordinal import in_order
+from irm.structure.data.ordinal import state_order
 from irm.tables import Table, read_table
 from irm.tables.delimited import CellLimit
 from irm.tables.grid import texts_of
@@ -258,7 +258,7 @@ def read_observations(
             labels, order = _as_binary(table, name, labels, meaning.get(name, on.get(name)))
             codes[:, number] = np.array([*order, MISSING])[codes[:, number]]
         elif len(labels) > 2 and name not in unranked:
-            order = _order(table, name, labels, name in declared, name in ranked)
+            order = state_order(table.name, name, labels, name in declared, name in ranked)
             if order:
                 ordered[number], labels = True, tuple(labels[place] for place in order)
                 codes[:, number] = np.array([*np.argsort(order), MISSING])[codes[:, number]]
@@ -272,28 +272,6 @@ def read_observations(
 def cell_limit(ignore: Any) -> CellLimit:
     """One column more may say who was set, how often, or when."""
     return CellLimit(MAX_CELLS, 1 + len(texts_of(ignore)))
-
-
-def _order(
-    table: Table, name: str, labels: tuple[str, ...], declared: bool, ranked: bool
-) -> list[int]:
-    """The labels' places from lowest to highest, or none if they have no order.
-
-    States that were declared stay in the order given.
-    """
-    padded = any(re.match(r"0\d", label) for label in labels)
-    if all(map(_NUMBER.fullmatch, labels)) and (ranked or not padded):
-        known: list[str] | None = sorted(labels, key=lambda label: float(label.replace(",", ".")))
-    else:
-        known = in_order(labels)
-    if declared:
-        return list(range(len(labels))) if ranked or known == list(labels) else []
-    if ranked and known is None:
-        raise InputError(
-            f"{table.name}: the order of the states of {name!r} is not plain. Give them from "
-            f"lowest to highest, as in --states '{name}={','.join(labels)}'."
-        )
-    return list(map(labels.index, known or ()))
 
 
 def _named(table: Table, columns: Sequence[str]) -> set[str]:

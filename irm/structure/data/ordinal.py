@@ -2,6 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+
+from irm.errors import InputError
+from irm.tables.numbers import is_number
 
 #: Lowest first. Words joined by a bar are of one rank.
 _SCALES = (
@@ -39,7 +43,29 @@ _NUMBERED = re.compile(
 )
 
 
-def in_order(states: Sequence[str]) -> list[str] | None:
+def state_order(
+    source: str, name: str, states: Sequence[str], declared: bool, ordinal: bool
+) -> list[int]:
+    """The states' places from lowest to highest, or none if they have no order.
+
+    States that were `declared` stay in the order given. An `ordinal` column must have one.
+    """
+    padded = any(re.match(r"0\d", state) for state in states)
+    known = _in_order(states)
+    if all(map(is_number, states)) and (ordinal or not padded):
+        with suppress(ValueError):
+            known = sorted(states, key=lambda state: float(state.replace(",", ".")))
+    if declared:
+        return list(range(len(states))) if ordinal or known == list(states) else []
+    if ordinal and known is None:
+        raise InputError(
+            f"{source}: the order of the states of {name!r} is not plain. Give them from "
+            f"lowest to highest, as in --states '{name}={','.join(states)}'."
+        )
+    return list(map(states.index, known or ()))
+
+
+def _in_order(states: Sequence[str]) -> list[str] | None:
     """The states from lowest to highest, if they are numbered ranges or a usual rating scale."""
     words = [re.sub(r"[\W_]+", " ", state.casefold().replace("'", "")).strip() for state in states]
     rankings = [

@@ -12,13 +12,12 @@ import numpy as np
 import pandas as pd
 
 from irm.errors import InputError
-from irm.remarks import remark
 from irm.structure.data import doubts, layout
 from irm.structure.data.conventions import UNOBSERVED, check_one_header_row, column_of
 from irm.structure.data.lags import stack_steps, with_lags
 from irm.structure.data.levels import with_background, without_background
 from irm.structure.data.observations import Observations, read_observations
-from irm.structure.data.steps import steps_of, times_of
+from irm.structure.data.steps import times_of
 from irm.tables import Table
 from irm.tables.files import split_part
 
@@ -75,7 +74,7 @@ def read_system(
     if like is None:
         layout.check_rows_are_cases(table, {*ignored, *declared, group or "", time or ""})
 
-    units, times = None if group is None else layout.groups_of(table, group)[1], None
+    units, steps = None if group is None else layout.groups_of(table, group)[1], None
     if lags and group is None and (stacked := stack_steps(table, ignored)):
         options["ignore"] = [n for n in _listed(options.get("ignore")) if not table.find(str(n))]
         source = table = stacked[0]
@@ -84,24 +83,20 @@ def read_system(
     if lags:
         units = np.zeros(len(table.body), np.int64) if units is None else units
         time = time or layout.time_column(table, units, spoken, group is not None)
-    elif like is None:
+        if time is None and not units.any() and isinstance(source, Table):
+            source = table = layout.with_blank_rows(table)
+            units = np.zeros(len(table.body), np.int64)
+        steps = layout.series_steps(source, table, units, time)
+    elif time is not None:
+        steps = np.unique(times_of(table, time), return_inverse=True)[1]
+    if like is None and not lags:
         layout.check_undated(table, spoken | ignored | {time or ""})
-    if lags and time is None and not np.any(units) and isinstance(source, Table):
-        source = table = layout.with_blank_rows(table)
-        units = np.zeros(len(table.body), np.int64)
-    if time is not None:
-        times = times_of(table, time)
-    elif lags:
-        times = layout.unstated_times(source, table, np.asarray(units))
-    if lags and time is not None:
-        layout.check_times_differ(table, time, np.asarray(times), np.asarray(units))
-        remark(f"The steps follow {time}." if like is None else "")
     asks = like is None and not independent_rows and not options.get("counts")
     if asks and lags and group is None:
         doubts.check_one_series(table, ignored, declared, lags)
     options["ignore"] = [*_listed(options.get("ignore")), *filter(None, (group, time))]
 
-    data = replace(read_observations(source, **options), units=units)
+    data = replace(read_observations(source, **options), units=units, steps=steps)
     if like is None:
         doubts.check_twins(data, declared)
     if asks:
@@ -111,10 +106,7 @@ def read_system(
     if asks and group is None:
         doubts.check_units(data, table, ignored - {time}, declared, lags)
     if lags:
-        steps = steps_of(np.asarray(times), np.asarray(units), time or "the rows")
-        data = with_lags(replace(data, steps=steps), lags)
-    elif times is not None:
-        data = replace(data, steps=np.unique(times, return_inverse=True)[1])
+        data = with_lags(data, lags)
     if data.units is not None or data.steps is not None:
         data = _freed(data, lags, options, like)
     if asks and not lags:

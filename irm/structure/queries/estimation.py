@@ -32,7 +32,7 @@ Arm = Mapping[int, float]
 #: A row cannot be compared if an arm is this much rarer in rows like it than in all rows.
 _RARE = 0.05
 #: If more rows than this cannot, the answer is for the others.
-MOST_EXTRAPOLATED = 1 / 3
+_MOST_EXTRAPOLATED = 1 / 3
 #: With fewer units than this, their totals would say too little of the variance.
 _ENOUGH_UNITS = 20
 
@@ -96,14 +96,12 @@ class _Sum:
 def estimate(study: Study, strategies: Sequence[Strategy]) -> Contrast:
     """`strategies` are the two arms'."""
     data, stages = study.data, [stage for one in strategies for stage in one.stages]
-    spoiled = [node for one in strategies for node in one.mechanisms]
-    altered = [node for one in strategies for node in one.background]
     treatments = sorted({node for stage in stages for node in stage.treatments})
+    spoiled = [node for one in strategies for node in one.mechanisms - set(treatments)]
     # An arm that leaves a treatment alone is known only from rows in which it was left alone.
+    altered = [node for one in strategies for node in one.background]
+    usable = study.rows & ~data.intervened[:, spoiled].any(axis=1)
     natural = ~data.intervened[:, altered].any(axis=1)
-    usable = study.rows & ~data.intervened[:, [n for n in spoiled if n not in treatments]].any(
-        axis=1
-    )
     required = sorted({study.node, *treatments, *(n for stage in stages for n in stage.needed)})
     whole = usable & (data.codes[:, required] != MISSING).all(axis=1)
     if whole.sum() < 4:
@@ -116,7 +114,7 @@ def estimate(study: Study, strategies: Sequence[Strategy]) -> Contrast:
         if set(altered) & set(treatments):
             raise Unanswerable("No row leaves things alone: say what to compare with (--versus).")
         natural = usable
-    sample = _Sample(study, np.flatnonzero(whole), _weights_for_gaps(data, usable, whole, required))
+    sample = _Sample(study, np.flatnonzero(whole), _weights_for_gaps(data, usable, required))
     target = (study.target & natural)[whole]
     if not target.any():
         raise Unanswerable("No usable row is among those asked about.")
@@ -129,26 +127,28 @@ def estimate(study: Study, strategies: Sequence[Strategy]) -> Contrast:
     return Contrast(total.value, *sample.spread(total), *counts, incomparable, part)
 
 
-def _weights_for_gaps(
-    data: Observations, usable: Bools, whole: Bools, required: list[int]
-) -> Floats:
-    """A complete row also stands for the incomplete ones that are like it in what they show."""
-    complete, weights = whole[usable].astype(float), np.ones(whole.sum())
-    if complete.mean() > 0.99:
-        return weights
-    seen = data.codes[usable] != MISSING
-    # A cell that is missing along with the needed ones says nothing of why they are.
-    least = np.where(np.isin(np.arange(len(data.names)), required), 1, 0.7)
-    shown = np.flatnonzero(seen[~whole[usable]].mean(axis=0) >= least).tolist()
-    columns = pd.DataFrame({node: data.column(node)[usable] for node in shown})
-    columns = columns.loc[:, columns.nunique() > 1]
-    if columns.empty:
-        return weights
-    with np.errstate(invalid="ignore", divide="ignore"):
-        telling = columns.corrwith(pd.Series(complete)).abs().nlargest(6).index
-    terms = [VariableBasis(columns[n].to_numpy(), data.categorical[n]).observed for n in telling]
-    chances = Regression(covariate_blocks(terms), complete, np.ones(len(complete)), "logit").fitted
-    return 1 / np.maximum(chances[whole[usable]], complete.mean() / 10)
+def _weights_for_gaps(data: Observations, usable: Bools, required: list[int]) -> Floats:
+    """A complete row also stands for the incomplete ones that are like it in what they show.
+
+    The fullest columns go first, so that they can explain the gaps of the others.
+    """
+    rows, seen, weights = np.flatnonzero(usable), data.codes != MISSING, np.ones(len(usable))
+    for node in sorted(required, key=lambda node: -seen[rows, node].sum()):
+        has = seen[rows, node]
+        if has.mean() < 0.99:
+            # A cell that is missing along with this one says nothing of why it is.
+            shown = np.flatnonzero(seen[rows[~has]].mean(axis=0) > 0.7).tolist()
+            columns = pd.DataFrame({other: data.column(other)[rows] for other in shown})
+            with np.errstate(invalid="ignore", divide="ignore"):
+                ties = columns.corrwith(pd.Series(has * 1.0)).astype(float).abs().dropna()
+            terms = [
+                VariableBasis(columns[other].to_numpy(), data.categorical[other]).observed
+                for other in ties.nlargest(5).index
+            ]
+            chances = Regression(covariate_blocks(terms), has * 1.0, weights[rows], "logit").fitted
+            weights[rows] /= np.maximum(chances, has.mean() / 10)
+        rows = rows[has]
+    return weights[rows]
 
 
 class _Sample:
@@ -229,7 +229,7 @@ class _Sample:
                     costs += 1 / found[1]
                     arms.append(found[0])
         share = float(np.any([rare, *beyond], axis=0)[target].mean())
-        if rare[target].mean() <= MOST_EXTRAPOLATED:
+        if rare[target].mean() <= _MOST_EXTRAPOLATED:
             return share, None
         rising = np.sort(costs[target])
         variances = rising.cumsum() / np.arange(1, len(rising) + 1) ** 2

@@ -71,7 +71,8 @@ def multiplied(rng):
 def missing_by_outcome(rng):
     z, x, noise = rng.normal(size=(3, 300))
     y = x + 2 * z + noise
-    return {"z": np.where(rng.random(300) < expit(y / 2 - 1), np.nan, z), "x": x + z, "y": y}
+    seen = np.where(rng.random(300) < expit(y / 2 - 1), np.nan, z)
+    return {"z": seen, "x": x + z, "y": np.where(rng.random(300) < 0.05, np.nan, y)}
 
 
 @pytest.mark.parametrize("world", [modified, multiplied, missing_by_outcome])
