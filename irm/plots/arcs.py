@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from irm.arrays import Bools
-from irm.plots.diagram import Diagram, Points
+from irm.plots.diagram import DASHED, DOTTED, Diagram, Points
 
 #: The least space between an arc and a node that it passes.
 CLEARANCE = 2.0
@@ -81,9 +81,10 @@ def draw_arcs(
     colours: Sequence[Any],
     widths: Sequence[float],
     directed: bool,
-    dashed: Sequence[bool] | None = None,
+    broken: Sequence[int] = (0,),
     head: float = 5.0,
 ) -> None:
+    """`broken` is 0 for a solid line, 1 for a dashed one and 2 for a dotted one."""
     shafts, heads = list(paths), []
     for number, path in enumerate(paths if directed else ()):
         tip, length = path[-1], head + 1.1 * widths[number]
@@ -92,7 +93,7 @@ def draw_arcs(
         back *= length / max(float(np.hypot(*back)), 1e-9)
         across = 0.38 * back[::-1] * (1, -1)
         heads.append(np.array([tip, tip + back + across, tip + back - across]))
-    dashes = [(0, (3, 1.6)) if own else "-" for own in dashed or [False]]
+    dashes = [("-", *DASHED, *DOTTED)[own] for own in broken or [0]]
     diagram.lines(
         shafts, colors=colours, linewidths=widths, linestyles=dashes, zorder=2, gid="arcs"
     )

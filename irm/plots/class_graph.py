@@ -1,27 +1,33 @@
 """A class graph: in layers if it is nearly acyclic, and otherwise with linked classes together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count, product
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle
+from matplotlib.patches import Circle, Rectangle
 
-from irm.arrays import Floats
-from irm.plots.arcs import bent, crossed, draw_arcs, in_circle, loop, trimmed
+from irm.arrays import Bools, Floats
+from irm.plots.arcs import bent, crossed, draw_arcs, in_box, in_circle, loop, trimmed
 from irm.plots.diagram import (
+    DASHED,
+    DOTTED,
     GREY,
     INK,
     LEADING,
+    SMALLEST,
+    WIDEST,
     Diagram,
     Points,
     noted,
     room_of,
     shortened,
     width_of,
+    with_key,
 )
 from irm.plots.forces import by_affinity, filling, separated
 from irm.plots.layers import Arc, forward_order, generations, lay_out_rows, wrapped
@@ -33,7 +39,11 @@ MAX_CLASSES = 40
 _ARCS_EACH = 4
 #: The share of the links between classes that may point upwards in layers.
 _BACKWARD = 0.12
-_FONT, _CAPTION_WIDTH, _LOOP = 7.5, 118.0, 15.0
+#: A block that the schema calls stray is drawn if it has this share of a class's outside links.
+_NOTABLE = 0.15
+_FONT, _LOOP = 8.0, 15.0
+#: The lines and width of captions, from the fullest to those that a crowded graph has room for.
+_DETAIL = ((3, 118.0), (2, 90.0), (1, 70.0), (0, 0.0))
 _BENDS = (0.0, 0.12, -0.12, 0.22, -0.22, 0.35, -0.35, 0.5, -0.5)
 _SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0)], float)
 
@@ -46,11 +56,15 @@ class Caption:
     size: int = 0
     name: str = ""
     lines: Sequence[str] = ()
+    #: By default, that of its place among the classes.
+    colour: str = ""
+    square: bool = False
 
 
 @dataclass(frozen=True)
 class _Node:
-    number: int
+    colour: str
+    square: bool
     mark: str
     radius: float
     lines: list[tuple[str, str]]
@@ -60,6 +74,9 @@ class _Node:
     def extent(self) -> Points:
         widest = max((width_of(text, _FONT, weight) for text, weight in self.lines), default=0)
         return np.array([widest, LEADING * _FONT * len(self.lines)])
+
+    def inside(self, centre: Points) -> Callable[[Points], bool]:
+        return in_box(centre + self.box()) if self.square else in_circle(centre, self.radius)
 
     def caption_box(self, side: Points) -> Points:
         """About the circle's centre."""
@@ -91,7 +108,34 @@ def plot_schema(schema: ClassGraph, ax: Axes | None = None) -> Figure:
 def class_diagram(
     schema: ClassGraph, captions: Sequence[Caption] | None = None, room: Points | None = None
 ) -> Diagram:
-    """Of very many classes or arcs, the largest and strongest are drawn, with a note."""
+    """Of very many classes or arcs, the largest and strongest are drawn, with a note.
+
+    A fit gives `captions`, and also gets the sparse blocks that matter to a class.
+    """
+    for detail in _DETAIL:
+        diagram = _diagram(schema, captions, room, detail)
+        if room is not None or diagram.size[0] <= WIDEST * _FONT / SMALLEST:
+            break
+    return diagram
+
+
+def _notable(links: Floats) -> Bools:
+    """So that no class with links stands alone, and one that links to all others is seen to."""
+    outside = links * (1 - np.eye(len(links)))
+    sent, received = outside.sum(axis=1, keepdims=True), outside.sum(axis=0, keepdims=True)
+    largest = (outside == outside.max(axis=1, keepdims=True)) | (outside == outside.max(axis=0))
+    return np.asarray(
+        (outside > 0) & (largest | (outside >= _NOTABLE * np.minimum(sent, received)))
+    )
+
+
+def _diagram(
+    schema: ClassGraph,
+    captions: Sequence[Caption] | None,
+    room: Points | None,
+    detail: tuple[int, float],
+) -> Diagram:
+    of_fit, free = captions is not None, room is None
     captions = captions or [
         _caption(k.name, k.label, k.size or len(k.members)) for k in schema.classes
     ]
@@ -100,17 +144,20 @@ def class_diagram(
     among = np.ix_(shown, shown)
     status = schema.status[among]
     links = 1.0 * (status > 0) if schema.counts is None else schema.counts.links[among]
-    nodes = [_node(n, captions[n], sizes.max(), schema.status[n, n] > 0) for n in shown]
+    nodes = [_node(n, captions[n], sizes.max(), schema.status[n, n] > 0, detail) for n in shown]
+    linked = (status > 0) | (_notable(links.astype(float)) & of_fit)
     every = [
-        (a, b) for a, b in np.argwhere(status).tolist() if a != b and (schema.directed or a < b)
+        (a, b) for a, b in np.argwhere(linked).tolist() if a != b and (schema.directed or a < b)
     ]
     # An arc matters by its share of the links of the lesser of its two classes.
     totals = links.sum(axis=0) + links.sum(axis=1)
     every.sort(key=lambda arc: -links[arc] / max(totals[list(arc)].min(), 1))
+    strongest_of = {n: next((arc for arc in every if n in arc), None) for n in range(len(nodes))}
+    every.sort(key=lambda arc: arc not in strongest_of.values())
     arcs = every[: _ARCS_EACH * (len(nodes) if schema.learned else MAX_CLASSES)][::-1]
 
     if room is None:
-        room = np.array([1.1, 1.0]) * min(640, 60 + 105 * np.sqrt(len(nodes)))
+        room = np.minimum(np.array([1.1, 1.0]) * (60 + 105 * np.sqrt(len(nodes))), (WIDEST, 620))
     order = _layers(links * (status > 0), schema.learned) if schema.directed else None
     plan = (
         _free(nodes, arcs, links.astype(float), room)
@@ -125,27 +172,50 @@ def class_diagram(
     rings = [loop(plan.centres[n], nodes[n].radius, plan.loops[n], _LOOP) for n in loops]
     drawn = [*arcs, *zip(loops, loops, strict=True)]
     paths = [
-        trimmed(path, *(in_circle(plan.centres[n], nodes[n].radius) for n in arc))
+        trimmed(path, *(nodes[n].inside(plan.centres[n]) for n in arc))
         for arc, path in zip(drawn, [*plan.paths, *rings], strict=True)
     ]
     density = links / np.maximum(schema.counts.pairs[among], 1) if schema.counts else 0.5 * links
     strongest = max((density[arc] for arc in drawn), default=1) if schema.learned else 1
     weights = [float(np.sqrt(density[arc] / max(strongest, 1e-300))) for arc in drawn]
-    shades = [colour(nodes[a].number) if len(arcs) > 8 else INK for a, _ in drawn]
+    shades = [nodes[a].colour if len(arcs) > 8 else INK for a, _ in drawn]
+    broken = [0 if status[arc] == NECESSARY else 1 if status[arc] else 2 for arc in drawn]
     draw_arcs(
         diagram,
         paths,
         [
-            to_rgba(s, 0.55 + 0.45 * w if schema.learned else 1)
+            to_rgba(s, 0.75 + 0.25 * w if schema.learned else 1)
             for s, w in zip(shades, weights, strict=True)
         ],
-        [0.4 + (2.0 if schema.learned else 1.2) * weight for weight in weights],
+        [0.7 + (1.8 if schema.learned else 0.9) * weight for weight in weights],
         schema.directed,
-        [bool(status[arc] != NECESSARY) for arc in drawn],
+        broken,
     )
     notes = [f"the {len(shown)} largest of {len(sizes):,} classes"] * (len(shown) < len(sizes))
     notes += [f"the {len(arcs)} main arcs of {len(every):,}"] * (len(arcs) < len(every))
-    return noted(diagram, f"Showing {' and '.join(notes)}") if notes else diagram
+    if notes:
+        noted(diagram, f"Showing {' and '.join(notes)}")
+    if not (drawn and schema.learned and free):
+        return diagram
+    kinds = (
+        ("nearly all pairs linked", "-"),
+        ("some pairs linked", DASHED),
+        ("a few stray links", DOTTED),
+    )
+    key = [
+        (text, {"colors": INK, "linestyles": style, "linewidths": 1.0})
+        for number, (text, style) in enumerate(kinds)
+        if number in broken
+    ]
+    key.append(
+        (
+            f"widest: {strongest:.0%} of pairs"
+            if strongest >= 0.02
+            else f"widest: {strongest:.2%} of pairs",
+            {"colors": INK, "linewidths": 2.5},
+        )
+    )
+    return with_key(diagram, key)
 
 
 def _caption(name: str, label: str, size: int) -> Caption:
@@ -153,23 +223,41 @@ def _caption(name: str, label: str, size: int) -> Caption:
     return Caption(name * short, size, name * (not short), [label] * bool(label))
 
 
-def _node(number: int, caption: Caption, largest: int, looped: bool) -> _Node:
+def _node(
+    number: int, caption: Caption, largest: int, looped: bool, detail: tuple[int, float]
+) -> _Node:
     """A circle's area shows its members."""
     radius = (
-        14.0 if caption.size == 0 or largest < 3 else max(8.5, 23 * (caption.size / largest) ** 0.5)
+        14.0
+        if caption.size == 0 or largest < 3
+        else max(10.0, 23 * (caption.size / largest) ** 0.5)
     )
     lines = [(caption.name, "bold"), *((line, "normal") for line in caption.lines)]
     lines.append((f"n = {caption.size:,}" * bool(caption.size), "normal"))
-    fitted = [(shortened(t, _FONT, _CAPTION_WIDTH, weight), weight) for t, weight in lines if t]
-    return _Node(number, caption.mark, radius, fitted, looped)
+    most, width = detail if caption.mark else (max(detail[0], 1), max(detail[1], 60))
+    fitted = [(shortened(t, _FONT, width, weight), weight) for t, weight in lines if t]
+    fitted = fitted[: most + bool(caption.name and most > 2)]
+    return _Node(
+        caption.colour or colour(number), caption.square, caption.mark, radius, fitted, looped
+    )
 
 
 def _draw_node(diagram: Diagram, node: _Node, centre: Points, side: Points) -> None:
-    edge = colour(node.number)
-    style = {"facecolor": tint(edge), "edgecolor": edge, "lw": 1.3, "zorder": 3, "gid": "node"}
-    diagram.patch(Circle((centre[0], centre[1]), node.radius, **style))
+    edge = node.colour
+    style: dict[str, Any] = {
+        "facecolor": tint(edge),
+        "edgecolor": edge,
+        "lw": 1.3,
+        "zorder": 3,
+        "gid": "node",
+    }
+    (x, y), radius = centre, node.radius
+    if node.square:
+        diagram.patch(Rectangle((x - radius, y - radius), 2 * radius, 2 * radius, **style))
+    else:
+        diagram.patch(Circle((x, y), radius, **style))
     mark = shortened(node.mark, 10, 40)
-    diagram.text(centre, mark, min(13, node.radius, 16 * node.radius / max(width_of(mark, 10), 1)))
+    diagram.text(centre, mark, min(13, node.radius, 18 * node.radius / max(width_of(mark, 10), 1)))
     (left, _), (right, top) = centre + node.caption_box(side)
     x, align = {0: ((left + right) / 2, "center"), 1: (left, "left"), -1: (right, "right")}[side[0]]
     behind = {"boxstyle": "square,pad=0.08", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
@@ -196,7 +284,9 @@ def _layered(nodes: list[_Node], arcs: list[Arc], order: list[int], room: Points
     parts = np.array([[node.box(), node.box(left), node.caption_box(right)] for node in nodes])
     reach = np.stack([parts[:, :, 0].min(axis=1), parts[:, :, 1].max(axis=1)], axis=1)
     rows = wrapped(
-        generations(order, arcs), np.ptp(reach[:, :, 0], axis=1), max(1.5 * room[0], 420)
+        generations(order, arcs),
+        np.ptp(reach[:, :, 0], axis=1),
+        min(max(1.5 * room[0], 420), WIDEST),
     )
     placed = lay_out_rows(rows, reach, arcs, room, 26)
     return _Placement(
@@ -211,8 +301,10 @@ def _free(nodes: list[_Node], arcs: list[Arc], links: Floats, room: Points) -> _
     inner = np.maximum(room - 2 * radii.mean() - extents.mean(axis=0) * (1, 2), 0.35 * room)
     start = filling(by_affinity(links), np.minimum(inner, 90 * len(nodes) - 80))
     start = separated(start, radii + 14 + 0.2 * extents[:, 0])
+    spare = max(np.log(inner[0] / max(np.ptp(start[:, 0]), 1)) / np.log(1.08), 0)
     for attempt in count():
-        centres = start * 1.08**attempt
+        # A page is longer than it is wide, so the graph widens only as a last resort.
+        centres = start * (1.08 ** (min(attempt, spare) + max(attempt - 10, 0)), 1.08**attempt)
         circles = centres[:, None] + np.array([node.box() for node in nodes])
         dressed = _place_captions(nodes, centres, circles, arcs)
         if dressed is not None:

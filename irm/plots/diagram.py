@@ -29,6 +29,9 @@ from irm.plots.style import new_figure
 Points = Floats
 INK, GREY = "#1c1c1c", "#555555"
 LEADING = 1.25
+DASHED, DOTTED = [(0, (3, 1.6))], [(0, (1, 1.6))]
+#: In points: a page's 6.5 inches within their margins, and the least size of text at that width.
+WIDEST, SMALLEST = 460.0, 7.0
 _MARGIN = 4.0
 #: A small drawing is not blown up beyond this to fill its axes.
 _MOST_ZOOM = 1.3
@@ -190,7 +193,7 @@ def titled(diagram: Diagram, title: str, size: float = 11) -> Diagram:
 
 def noted(diagram: Diagram, note: str) -> Diagram:
     below = (diagram.low + diagram.high)[0] / 2, diagram.low[1] - 6
-    diagram.text(below, note, 7.5, va="top", color=GREY)
+    diagram.text(below, note, 8, va="top", color=GREY)
     return diagram
 
 
@@ -212,14 +215,17 @@ def stacked(diagrams: Sequence[Diagram], gap: float = 20) -> Diagram:
 
 
 def with_key(diagram: Diagram, entries: Sequence[tuple[str, dict[str, Any]]]) -> Diagram:
-    """Below it, in columns: for each entry a swatch in its style, and its text."""
+    """Below it, in columns: for each entry a swatch, or with "colors" a line, and its text."""
     texts = [shortened(text, 8, 190) for text, _ in entries]
-    step = max((width_of(text, 8) for text in texts), default=0) + 26
-    columns = int(np.clip(max(diagram.size[0], 260) // step, 1, max(len(texts), 1)))
+    step = max((width_of(text, 8) for text in texts), default=0) + 30
+    columns = int(np.clip(np.clip(diagram.size[0], 260, WIDEST) // step, 1, max(len(texts), 1)))
     key, square = Diagram(), np.array([(0, -4), (9, -4), (9, 4), (0, 4)])
     for number, (text, (_, style)) in enumerate(zip(texts, entries, strict=True)):
         column, row = divmod(number, -(-len(texts) // columns))
         at = np.array([column * step, -13.0 * row])
-        key.polygons([square + at], **style)
+        if "colors" in style:
+            key.lines([at + [(-7, 0), (10, 0)]], **style)
+        else:
+            key.polygons([square + at], **style)
         key.text(at + (14, 0), text, 8, ha="left")
     return stacked([diagram, key], 12) if entries else diagram

@@ -11,12 +11,13 @@ from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.errors import InputError
 from irm.plots.captions import captions_of
 from irm.plots.class_graph import class_diagram
-from irm.plots.diagram import Diagram, Points, room_of, side_by_side, titled
+from irm.plots.diagram import WIDEST, Diagram, Points, room_of, side_by_side, stacked, titled
 from irm.plots.matrix import Matrices
-from irm.plots.nodes import nodes_diagram
+from irm.plots.nodes import nodes_diagrams
 from irm.plots.style import colour, panels_in, plain, tidy
 from irm.plots.traces import plot_traces
 from irm.relations.data import Relation
+from irm.relations.listing import NODE
 from irm.relations.summary import is_one_mode
 from irm.schemas.from_fit import choose_relations, outline_of, pooled_links, schema_relations
 
@@ -45,13 +46,15 @@ def plot_fit(
     if kind == "matrix":
         return Matrices(fit, cuts).panels(relations).draw(ax)
     if kind == "overview":
-        return overviews(fit, [cuts], relations, ax)[0]
+        parts = list(overviews(fit, [cuts], relations)[0].values())
+        wide = sum(part.size[0] + 20 for part in parts) > WIDEST
+        return (stacked if wide else side_by_side)(parts).draw(ax)
     if not schema_relations(fit.data):
         raise InputError(f"The picture {kind!r} needs links or counts between pairs of nodes.")
     (pooled,) = pooled_links(fit.data, choose_relations(fit.data, relations)).relations
     if kind == "graph":
         return graph_diagram(fit, cuts, pooled, None if ax is None else room_of(ax)).draw(ax)
-    return nodes_diagram(fit, pooled, cuts, color).draw(ax)
+    return nodes_diagrams(fit, pooled, [cuts], color)[0].draw(ax)
 
 
 def graph_diagram(
@@ -64,42 +67,39 @@ def graph_diagram(
 
 
 def overviews(
-    fit: TreePosterior,
-    views: Sequence[dict[str, Cut]],
-    relations: Sequence[str] | None = None,
-    ax: Axes | None = None,
-) -> list[Figure]:
-    """One for each level. They share the work that reads the data."""
+    fit: TreePosterior, views: Sequence[dict[str, Cut]], relations: Sequence[str] | None = None
+) -> list[dict[str, Diagram]]:
+    """For each level, its pictures by name. They share the work that reads the data."""
     matrices = Matrices(fit, views[0])
     if not schema_relations(fit.data):
-        return [matrices.at(cuts).panels(relations).draw(ax) for cuts in views]
+        return [{"Matrix": matrices.at(cuts).panels(relations)} for cuts in views]
     chosen = choose_relations(fit.data, relations)
     (pooled,) = pooled_links(fit.data, chosen).relations
-    return [_overview(matrices.at(cuts), chosen, pooled).draw(ax) for cuts in views]
+    return [_overview(matrices.at(cuts), chosen, pooled) for cuts in views]
 
 
-def _overview(matrices: Matrices, chosen: list[Relation], pooled: Relation) -> Diagram:
+def _overview(matrices: Matrices, chosen: list[Relation], pooled: Relation) -> dict[str, Diagram]:
     """Two modes have only their matrix, for nearly every pair of their classes is linked."""
     which = f" in any of {len(chosen):,} relations" if len(chosen) > 1 else ""
     shown, cut = pooled if which else chosen[0], matrices.cuts[pooled.domains[0]]
+    matrix = {"Matrix": titled(matrices.large(shown), f"Links{which}, by class")}
     if not is_one_mode(pooled) or len(cut) > _MOST_IN_GRAPH:
-        return titled(matrices.large(shown), f"Links{which}, in the order of the tree")
+        return matrix
     fine = f", joined from {cut.tree.joins.leaves:,}" if len(cut) < cut.tree.joins.leaves else ""
     graph = graph_diagram(matrices.fit, matrices.cuts, pooled)
-    titled(graph, f"{len(cut):,} class{'es' * (len(cut) > 1)}{fine}")
-    side = min(max(0.85 * graph.size[1], 290), 400, 30 * len(cut.labels))
-    matrix = titled(matrices.large(shown, side, captions=False), f"Links{which}")
-    return side_by_side([graph, matrix])
+    return {
+        "Class graph": titled(graph, f"{len(cut):,} class{'es' * (len(cut) > 1)}{fine}")
+    } | matrix
 
 
 def plot_class_counts(fit: TreePosterior, ax: Axes | None = None) -> Figure:
     domains = fit.class_counts.groupby("domain", sort=False)
-    figure, panels = panels_in(ax, domains.ngroups, min(10, 4.2 * domains.ngroups), 2.3)
+    figure, panels = panels_in(ax, domains.ngroups, min(9, 4.2 * domains.ngroups), 2.3)
     for axes, (domain, counts) in zip(panels, domains, strict=True):
         axes.bar(counts["classes"], counts["probability"], color=colour(0))
         axes.set_xlim(counts["classes"].min() - 1.6, counts["classes"].max() + 1.6)
         axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
-        axes.set_xlabel(f"number of {plain(domain)} classes")
+        axes.set_xlabel("number of classes" + f" of {plain(domain)}" * (domain != NODE))
         tidy(axes)
     panels[0].set_ylabel("probability")
     return figure

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from irm.plots.style import COLOURS, colour, new_figure, number_trials, plain, tidy
 
 _MAX_NAMES = 40
-MAX_LINES, _MAX_KEYED = 100, 36
+_MAX_LINES, _MAX_KEYED = 500, 36
 
 
 def plot_following(
@@ -63,7 +63,7 @@ def _curves(
     run = (history["trial"] == 1).cumsum() - 1
     table = pd.DataFrame({"trial": history["trial"], "run": run, "y": values})
     table = table.pivot(index="trial", columns="run", values="y")
-    for number in range(min(len(names), MAX_LINES) * (len(names) > 1)):
+    for number in range(min(len(names), _MAX_LINES) * (len(names) > 1)):
         dashes = ("-", "--", ":")[number // len(COLOURS) % 3]
         axes.plot(
             table[number].dropna(),
@@ -94,7 +94,7 @@ def _outcomes(axes: Axes, history: pd.DataFrame) -> None:
 
 
 def _classes(axes: Axes, classes: pd.DataFrame) -> None:
-    _title(axes, "Classes (paler where unsure)")
+    _title(axes, "Classes (fainter where unsure)")
     if not len(classes):
         return
     nodes, names = pd.factorize(classes["node"])

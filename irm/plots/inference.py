@@ -54,7 +54,7 @@ def plot_inference(
         panels.append((f"Parameter {name}", 2.2, partial(draw_parameter, parameter=parameter)))
 
     heights = [height for _, height, _ in panels[:MAX_PANELS]] or [1]
-    figure = new_figure(7.5, sum(heights))
+    figure = new_figure(7.2, sum(heights))
     if len(panels) > MAX_PANELS:
         figure.suptitle(f"The first {MAX_PANELS} of {len(panels)} panels", fontsize=10)
     grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)

@@ -10,19 +10,31 @@ import numpy as np
 from irm.blockmodel.posterior.tree.class_tree import Cut
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.errors import InputError
-from irm.plots.captions import captions_of
-from irm.plots.diagram import GREY, Diagram, Points, noted, shortened, stacked, width_of
-from irm.plots.pixels import Shading, node_order, pixels_of, shading
-from irm.plots.style import colour, tint
+from irm.plots.captions import Look, are_bare_ids, captions_of, look_of
+from irm.plots.diagram import (
+    GREY,
+    SMALLEST,
+    WIDEST,
+    Diagram,
+    Points,
+    noted,
+    shortened,
+    stacked,
+    width_of,
+)
+from irm.plots.pixels import Shading, node_order, pixels_of, shadings
+from irm.plots.style import tint
 from irm.relations.data import Relation
 from irm.relations.listing import some
 from irm.relations.summary import is_relation_domain
 from irm.relations.unclustering import unclustered
 
 MOST_PANELS = 64
-#: In points: the least height of a name, and the widest picture.
-_NAME, _WIDEST = 5.6, 780.0
-_STRIP, _TREE = 13.0, 46.0
+#: In points: the least height of a name, and the most width of one and of a caption.
+_NAME, _NAME_WIDTH, _CAPTION_WIDTH = 7.0, 80.0, 125.0
+_STRIP, _TREE = 18.0, 30.0
+#: More rows than this are too many to name on one page.
+_MOST_NAMED = 85
 _MOST_CAPTIONS = 30
 #: More classes than this are too thin to tell apart, and as outlines would swell the file.
 _MOST_OUTLINES = 250
@@ -36,8 +48,7 @@ class _Side:
     cut: Cut
     length: float
     across: bool
-    #: The colour of the first class.
-    shade: int
+    look: Look
 
     @property
     def unit(self) -> float:
@@ -63,7 +74,7 @@ class Matrices:
         self.fit, self.cuts = fit, cuts
         self.orders = {domain: node_order(fit, domain) for domain in cuts}
         self.pixels = {domain: pixels_of(order) for domain, order in self.orders.items()}
-        self._shadings: dict[str, Shading] = {}
+        self._shadings: dict[tuple[str, ...], list[Shading]] = {}
 
     def at(self, cuts: Mapping[str, Cut]) -> "Matrices":
         """At another level, where the cells and their order are the same."""
@@ -71,23 +82,31 @@ class Matrices:
         other.cuts = cuts
         return other
 
-    def _sides(self, relation: Relation, longer: float) -> list[_Side]:
-        """The columns first. A relation of one position has no rows."""
+    def _shaded(self, relations: Sequence[Relation]) -> list[Shading]:
+        key = tuple(relation.name for relation in relations)
+        if key not in self._shadings:
+            self._shadings[key] = shadings(self.fit, relations, self.pixels)
+        return self._shadings[key]
+
+    def _sides(self, relation: Relation, width: float, named: bool = False) -> list[_Side]:
+        """The columns first. A relation of one position has no rows.
+
+        Cells are square, unless that leaves a side too thin to read, or to be `named`.
+        """
         domains = relation.domains[:2]
         counts = np.array([len(self.orders[domain]) for domain in domains])
-        lengths = longer * counts / counts.max()
-        if longer / counts.max() < _NAME:
-            lengths = np.maximum(lengths, np.minimum(longer / 2, 12 * counts))
-        shades = [0, len(self.cuts[domains[0]]) * (len(set(domains)) > 1)]
+        unit = min(width / counts.max(), max(9, min(24, 220 / counts.max())) if named else np.inf)
+        lengths = np.maximum(unit * counts, np.minimum(width / 2, 12 * counts) * (unit < _NAME))
+        if named:
+            lengths = np.where(counts <= _MOST_NAMED, np.maximum(lengths, 7.2 * counts), lengths)
+            lengths[-1] = min(lengths[-1], width)
         return [
-            _Side(domain, self.cuts[domain], float(lengths[p]), p == len(domains) - 1, shades[p])
-            for p, domain in enumerate(domains)
+            _Side(d, self.cuts[d], float(lengths[p]), p == len(domains) - 1, look_of(self.fit, d))
+            for p, d in enumerate(domains)
         ][::-1]
 
-    def _grid(self, relation: Relation, sides: list[_Side]) -> tuple[Diagram, Shading, Points]:
-        if relation.name not in self._shadings:
-            self._shadings[relation.name] = shading(self.fit, relation, self.pixels)
-        shaded, diagram = self._shadings[relation.name], Diagram()
+    def _grid(self, shaded: Shading, sides: list[_Side]) -> tuple[Diagram, Points]:
+        diagram = Diagram()
         size = np.array([sides[0].length, sides[1].length if len(sides) > 1 else 14])
         diagram.image(shaded.colours, (0, -size[1]), (size[0], 0))
         for side, depth in zip(sides, size[::-1], strict=False):
@@ -99,39 +118,41 @@ class Matrices:
             ]
             borders = [side.at(edge, [0, -depth]) for edge in np.unique(edges)]
             diagram.lines(borders, colors="#777777", linewidths=0.4 if size.max() > 150 else 0.25)
-        return diagram, shaded, size
+        return diagram, size
 
-    def large(
-        self, relation: Relation, longer: float | None = None, captions: bool = True
-    ) -> Diagram:
-        """By default as large as its nodes' names need, if they can fit at all."""
-        most = max(len(self.orders[domain]) for domain in relation.domains[:2])
-        if longer is None:
-            longer = (
-                float(np.clip(9 * most, min(220, 24 * most), _WIDEST))
-                if most * _NAME <= _WIDEST
-                else 460
-            )
-        sides = self._sides(relation, longer)
-        diagram, shaded, size = self._grid(relation, sides)
+    def large(self, relation: Relation) -> Diagram:
+        """As wide as a page at most, with the nodes' names where they fit."""
+        rows = self.fit.data.domains[relation.domains[0]]
+        beside = _CAPTION_WIDTH + 16
+        if len(rows) <= _MOST_NAMED:
+            widest = min(max(width_of(name[:60], 8) for name in rows), _NAME_WIDTH) + 6
+            beside = widest + beside * any(self.cuts[relation.domains[0]].names)
+        sides = self._sides(relation, WIDEST - _STRIP - _TREE - 14 - beside, named=True)
+        (shaded,) = self._shaded([relation])
+        diagram, size = self._grid(shaded, sides)
         for side, depth in zip(sides, size[::-1], strict=False):
             _strip(diagram, side, _STRIP)
             if side.across and len(sides) > 1 and side.domain == sides[1].domain:
                 self._names(diagram, side, depth + 3)
                 continue
             _tree(diagram, side)
+            if side.look.letter:
+                at = side.at(side.length / 2, _STRIP + _TREE + 8)
+                title = shortened(side.domain, 9, max(side.length, 60))
+                diagram.text(at, title, 9, upright=not side.across, weight="bold")
             taken = self._names(diagram, side, depth + 3)
-            if captions and (not taken or any(side.cut.names)):
+            if not taken or any(side.cut.names):
                 self._captions(diagram, side, depth + 3 + taken, bool(taken))
-        _colour_bar(diagram, shaded, min(120, size[0]))
+        _colour_bar(diagram, shaded, 120)
         return diagram
 
     def _names(self, diagram: Diagram, side: _Side, away: float) -> float:
-        """The width that they take: none if they do not fit."""
-        if side.unit < _NAME:
+        """The width that they take: none if they do not fit, or are a long list of bare ids."""
+        nodes = self.fit.data.domains[side.domain]
+        if side.unit < _NAME or (len(nodes) > 40 and are_bare_ids(nodes.tolist())):
             return 0.0
-        size, nodes = min(8.5, 0.88 * side.unit), self.fit.data.domains[side.domain]
-        names = [shortened(name, size, 17 * size) for name in nodes[self.orders[side.domain]]]
+        size = float(np.clip(0.88 * side.unit, SMALLEST, 8))
+        names = [shortened(name, size, _NAME_WIDTH) for name in nodes[self.orders[side.domain]]]
         for place, name in enumerate(names):
             side.write(diagram, (place + 0.5) * side.unit, away, name, size)
         return max(width_of(name, size) for name in names) + 3
@@ -146,31 +167,36 @@ class Matrices:
             side.cut.spans.mean(axis=1) * side.unit,
         )
         names_only = names_only or len(side.cut) > _MOST_CAPTIONS
-        shown = [n for n in np.argsort(middles) if captions[n].name or not names_only]
-        packed = 11.0 * np.arange(len(shown))
+        shown = [
+            n
+            for n in np.argsort(middles)
+            if captions[n].name or (captions[n].lines and not names_only)
+        ]
+        shown = shown[: int(side.length / 9) + 4] if side.across else shown
+        if not shown:
+            return
+        packed = 9.0 * np.arange(len(shown))
         places = isotonic_regression(middles[shown] - packed).x + packed
         for n, place in zip(shown, places, strict=True):
             caption = captions[n]
             text = caption.name or " · ".join(caption.lines)
             weight = "bold" if caption.name else "normal"
             leader = side.at([middles[n], place], [-away, -away - 10])
-            diagram.lines([leader], colors=colour(side.shade + n), linewidths=0.8)
+            diagram.lines([leader], colors=side.look.colour(n), linewidths=0.8)
             side.write(
                 diagram,
                 place,
                 away + 13,
-                shortened(f"{caption.mark}: {text}", 8, 230, weight),
-                8,
+                shortened(f"{caption.mark}: {text}", 7, _CAPTION_WIDTH, weight),
+                7,
                 weight=weight,
             )
 
-    def small(self, relation: Relation, longer: float) -> Diagram:
+    def small(self, relation: Relation, shaded: Shading, longer: float) -> Diagram:
         sides = self._sides(relation, longer)
-        diagram, shaded, size = self._grid(relation, sides)
+        diagram, _ = self._grid(shaded, sides)
         for side in sides:
-            _strip(diagram, side, 4 if longer < 150 else _STRIP)
-        if relation.likelihood != "bernoulli":
-            _colour_bar(diagram, shaded, 0.6 * size[0])
+            _strip(diagram, side, 4)
         return diagram
 
     def panels(self, names: Sequence[str] | None = None) -> Diagram:
@@ -195,23 +221,22 @@ class Matrices:
             lines = [f"(class {kinds[relation.name]})"] if relation.name in kinds else []
             for line in [*lines, relation.name] if len(relations) > 1 else ():
                 at = width / 2, panel.high[1] + 1
-                panel.text(at, shortened(line, size, max(width, 80)), size, va="bottom")
+                panel.text(at, shortened(line, size, max(width, 76)), size, va="bottom")
             return panel
 
         parts = []
         for family in families.values():
-            columns = min(len(family), 8, math.ceil(math.sqrt(1.3 * len(family))))
-            if len(family) <= 2:
-                panels = [
-                    self.large(relation, None if len(family) == 1 else 330) for relation in family
-                ]
-            else:
-                panels = [
-                    self.small(relation, min(240, _WIDEST / columns - 18)) for relation in family
-                ]
+            columns = 1 if len(family) <= 2 else min(5, math.ceil(math.sqrt(1.3 * len(family))))
+            shaded = [] if columns == 1 else self._shaded(family)
+            shared = len({id(own.norm) for own in shaded}) == 1
+            side = WIDEST / columns - 16
+            panels = [self.small(r, own, side) for r, own in zip(family, shaded, strict=False)]
+            for panel, own in zip(panels, () if shared else shaded, strict=False):
+                _colour_bar(panel, own, 0.6 * side)
+            panels = panels or list(map(self.large, family))
             width = max(panel.high[0] for panel in panels)
             panels = [
-                headed(p, r, width, min(11, 3 + width / 20))
+                headed(p, r, width, float(np.clip(3 + width / 20, SMALLEST, 11)))
                 for p, r in zip(panels, family, strict=True)
             ]
             grid, step = (
@@ -220,6 +245,8 @@ class Matrices:
             )
             for place, panel in enumerate(panels):
                 grid.add(panel, step * (place % columns, -(place // columns)))
+            if shared:
+                _colour_bar(grid, shaded[0], 120)
             parts.append(grid)
         whole, note = stacked(parts), f"The first {MOST_PANELS} of {len(chosen):,} relations"
         return noted(whole, note) if len(chosen) > MOST_PANELS else whole
@@ -229,12 +256,12 @@ def _strip(diagram: Diagram, side: _Side, width: float) -> None:
     """Each class's colour and, where it fits, its number."""
     spans = side.cut.spans * side.unit
     shapes = [side.at([a, b, b, a], [1, 1, width, width]) for a, b in spans]
-    tints = [tint(colour(side.shade + n), 0.5) for n in range(len(spans))]
+    tints = [tint(side.look.colour(n), 0.5) for n in range(len(spans))]
     diagram.polygons(shapes, facecolors=tints, linewidths=0, rasterized=len(spans) > _MOST_OUTLINES)
-    for number, (start, stop) in enumerate(spans if width >= _STRIP else (), 1):
-        size = 7.5 if number < 100 else 5.5
-        if stop - start >= (width_of(str(number), size) + 1 if side.across else size):
-            diagram.text(side.at((start + stop) / 2, (width + 1) / 2), str(number), size)
+    for number, (start, stop) in enumerate(spans if width >= _STRIP else ()):
+        mark = side.look.mark(number)
+        if stop - start >= (width_of(mark, SMALLEST) + 1 if side.across else SMALLEST):
+            diagram.text(side.at((start + stop) / 2, (width + 1) / 2), mark, SMALLEST)
 
 
 def _tree(diagram: Diagram, side: _Side) -> None:
@@ -257,9 +284,7 @@ def _tree(diagram: Diagram, side: _Side) -> None:
         for own, (a, b) in enumerate(pairs, leaves)
     ]
     inside = left[leaves:] >= len(side.cut)
-    shades = [
-        colour(side.shade + n) if own else GREY for n, own in zip(holder, inside, strict=True)
-    ]
+    shades = [side.look.colour(n) if own else GREY for n, own in zip(holder, inside, strict=True)]
     widths, many = np.where(inside & (leaves > 80), 0.35, 0.8), leaves > _MOST_OUTLINES
     diagram.lines(joins, colors=shades, linewidths=widths, rasterized=many, gid="tree")
 
@@ -278,4 +303,5 @@ def _colour_bar(diagram: Diagram, shaded: Shading, width: float) -> None:
             "top",
             color=GREY,
         )
-    diagram.text((width + 5, top - 2.5), shaded.meaning, 7, "left", color=GREY)
+    if width > 80:
+        diagram.text((width + 5, top - 2.5), shaded.meaning, 7, "left", color=GREY)

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     import networkx as nx
 
 _FONT, _DOT = 8.5, 4.5
-_WIDEST_ROW = 760.0
+_WIDEST_ROW = 470.0
+#: How an edge is drawn whose direction is open.
+OPEN = "#B34700"
 
 
 def draw_network(graph: "nx.Graph", axes: Axes, classes: Sequence[str] | None = None) -> None:
@@ -30,7 +32,7 @@ def network_diagram(
     graph: "nx.Graph", classes: Sequence[str] | None, labels: bool, room: Points | None = None
 ) -> Diagram:
     """Nodes need the attribute "class". An edge's "linked" or "probability" sets its weight,
-    and one whose "oriented_by" is blank has no head.
+    and one whose "oriented_by" is blank is dashed, with no head.
 
     `classes` fixes the order of the colours. `labels` writes the nodes' names.
     """
@@ -74,10 +76,13 @@ def network_diagram(
             if headed == (graph.is_directed() and edge.get("oriented_by") != "")
         ]
         if own:
-            shades = [to_rgba("#333333", 0.15 + 0.75 * strength) for _, strength in own]
+            is_open = graph.is_directed() and not headed
+            shades = [to_rgba(OPEN if is_open else "#333333", 0.15 + 0.75 * s) for _, s in own]
             widths = [0.35 + 0.55 * strength for _, strength in own]
             paths = [path for path, _ in own]
-            draw_arcs(diagram, paths, shades, widths, headed, head=4.5 if labels else 3.5)
+            draw_arcs(
+                diagram, paths, shades, widths, headed, [is_open], head=4.5 if labels else 3.5
+            )
     return diagram
 
 

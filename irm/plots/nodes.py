@@ -1,5 +1,6 @@
 """The network itself, coloured by class or by an attribute."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,14 +8,16 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.collections import EllipseCollection
 from matplotlib.colors import to_hex, to_rgba_array
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from numpy.typing import NDArray
 
 from irm.blockmodel.posterior.tree.class_tree import Cut
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.blockmodel.posterior.tree.traits import is_quantity
 from irm.errors import InputError
-from irm.plots.captions import captions_of
-from irm.plots.diagram import Diagram, Points, noted, shortened, width_of, with_key
+from irm.plots.captions import are_bare_ids, captions_of, look_of
+from irm.plots.diagram import WIDEST, Diagram, Points, noted, shortened, width_of, with_key
 from irm.plots.forces import by_forces, filling, separated
 from irm.plots.style import COLOURS, colour
 from irm.relations.attributes import attribute_named
@@ -24,14 +27,20 @@ from irm.tables.grid import text_of
 #: Up to so many nodes are placed one by one. More stand in at most so many discs, by class.
 _MOST_BODIES = 500
 _MOST_NODES, _MOST_LINKS, _MOST_NAMES = 30_000, 20_000, 40
-_ROOM = np.array([620.0, 480.0])
-_UNKNOWN = "#d0d0d0"
+_ROOM = np.array([400.0, 400.0])
+_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+_MOST_OUTLINES = 2000
+_UNKNOWN, _LINK = "#d0d0d0", "#444444"
 Key = list[tuple[str, dict[str, Any]]]
 
 
-def nodes_diagram(
-    fit: TreePosterior, relation: Relation, cuts: dict[str, Cut], attribute: str | None
-) -> Diagram:
+def nodes_diagrams(
+    fit: TreePosterior,
+    relation: Relation,
+    views: Sequence[dict[str, Cut]],
+    attribute: str | None = None,
+) -> list[Diagram]:
+    """One for each level, with the nodes in the same places."""
     domains = list(dict.fromkeys(relation.domains))
     counts = [len(fit.data.domains[domain]) for domain in domains]
     cells = [n.cells if n.values is None else n.cells[n.values != 0] for n in relation.networks]
@@ -39,38 +48,53 @@ def nodes_diagram(
     ends = np.concatenate([own[:: 1 + links // 1_000_000] for own in cells]) + (0, sum(counts[:-1]))
     degree = np.concatenate([fit.degrees[domain] for domain in domains])
     radii = np.clip((degree / max(degree.mean(), 1e-9)) ** 0.3, 0.6, 3) * min(
-        6, 58 / len(degree) ** 0.47
+        5, 42 / len(degree) ** 0.47
     )
     points = _positions(fit, domains, ends, degree, radii)
-    shades, key = (
-        _by_class(fit, cuts, domains)
-        if attribute is None
-        else _by_attribute(fit, domains, attribute)
-    )
-
-    diagram = Diagram()
+    # Discs that were pushed apart may have left the page.
+    shrink = min(1.0, (WIDEST - 50) / (np.ptp(points[:, 0]) + 2 * radii.max()))
+    points, radii = points * shrink, radii * shrink
     drawn = ends[rng.permutation(len(ends))[:_MOST_LINKS]]
-    many = len(drawn) > 2000
-    opacity = float(np.clip(9 / max(len(drawn), 1) ** 0.5, 0.05, 0.5))
-    diagram.lines(points[drawn], colors="#444444", alpha=opacity, linewidths=0.5, rasterized=many)
     shown = rng.permutation(len(points))[:_MOST_NODES]
-    sizes = 2 * radii[shown]
-
-    def dots(axes: Any) -> EllipseCollection:
-        style = {
-            "facecolors": shades[shown],
-            "linewidths": 0,
-            "zorder": 3,
-            "rasterized": len(shown) > 600,
-        }
-        return EllipseCollection(sizes, sizes, 0, units="xy", offsets=points[shown], **style)
-
-    diagram.put(dots, [points.min(axis=0) - radii.max(), points.max(axis=0) + radii.max()])
+    squares = np.repeat([look_of(fit, domain).square for domain in domains], counts)
     names = np.concatenate([fit.data.domains[domain].to_numpy(object) for domain in domains])
-    _name_some(diagram, names, points, radii, degree)
     notes = [f"{len(shown):,} of {len(points):,} nodes"] * (len(shown) < len(points))
     notes += [f"{len(drawn):,} of {links:,} links"] * (len(drawn) < links)
-    return with_key(noted(diagram, f"Showing {' and '.join(notes)}") if notes else diagram, key)
+    opacity, diagrams = float(np.clip(7 / max(len(drawn), 1) ** 0.5, 0.04, 0.5)), []
+    for cuts in views:
+        shades, key = (
+            _by_class(fit, cuts, domains)
+            if attribute is None
+            else _by_attribute(fit, domains, attribute)
+        )
+        diagram = Diagram()
+        if len(drawn) > _MOST_OUTLINES:
+            diagram.lines(
+                points[drawn], colors=_LINK, alpha=opacity, linewidths=0.5, rasterized=True
+            )
+        elif len(drawn):  # as one path, which takes a tenth of the room in a file
+            path = Path(points[drawn].reshape(-1, 2), [Path.MOVETO, Path.LINETO] * len(drawn))
+            diagram.patch(PathPatch(path, fill=False, edgecolor=_LINK, alpha=opacity, lw=0.5))
+        style = {"linewidths": 0, "zorder": 3, "rasterized": len(shown) > 600}
+        round_, square = shown[~squares[shown]], shown[squares[shown]]
+        corners = points[square, None] + 0.89 * radii[square, None, None] * _SQUARE
+        diagram.polygons(list(corners), facecolors=shades[square], **style)
+        diagram.put(
+            _dots(points[round_], radii[round_], facecolors=shades[round_], **style),
+            [points.min(axis=0) - radii.max(), points.max(axis=0) + radii.max()],
+        )
+        _name_some(diagram, names, points, radii, degree)
+        if len(domains) == 2 and squares[0] != squares[-1]:
+            round_first = domains[:: -1 if squares[0] else 1]
+            noted(diagram, shortened("Circles: {}. Squares: {}.".format(*round_first), 8, 400))
+        if notes:
+            noted(diagram, f"Showing {' and '.join(notes)}")
+        diagrams.append(with_key(diagram, key))
+    return diagrams
+
+
+def _dots(points: Points, radii: Points, **style: Any) -> Callable[[Any], EllipseCollection]:
+    return lambda _: EllipseCollection(2 * radii, 2 * radii, 0, units="xy", offsets=points, **style)
 
 
 def _positions(
@@ -108,16 +132,14 @@ def _swatch(text: str, shade: str) -> tuple[str, dict[str, Any]]:
 
 
 def _by_class(fit: TreePosterior, cuts: dict[str, Cut], domains: list[str]) -> tuple[Points, Key]:
-    numbers: list[Any] = []
-    key: list[Any] = []
+    shades, key = [], []
     for domain in domains:
-        numbers.append(len(key) + cuts[domain].labels)
-        for caption in captions_of(fit, domain, cuts[domain]):
-            key.append(
-                _swatch(f"{caption.mark}: {caption.name or caption.lines[0]}", colour(len(key)))
-            )
-    shades = to_rgba_array(COLOURS)[np.concatenate(numbers) % len(COLOURS)]
-    return shades, key if len(key) <= 2 * len(COLOURS) else []
+        palette, cut = to_rgba_array(list(look_of(fit, domain).palette)), cuts[domain]
+        shades.append(palette[cut.labels % len(palette)])
+        for caption in captions_of(fit, domain, cut) if len(cut) <= 2 * len(COLOURS) else ():
+            about = caption.name or next(iter(caption.lines), f"n = {caption.size:,}")
+            key.append(_swatch(f"{caption.mark}: {about}", caption.colour))
+    return np.concatenate(shades), key
 
 
 def _by_attribute(fit: TreePosterior, domains: list[str], name: str) -> tuple[Points, Key]:
@@ -151,9 +173,9 @@ def _name_some(
     taken = np.empty((0, 2, 2))
     behind = {"boxstyle": "round,pad=0.1", "facecolor": "white", "alpha": 0.7, "linewidth": 0}
     for node in np.argsort(-degree, kind="stable")[: _MOST_NAMES if len(names) < 150 else 20]:
-        text, at = shortened(names[node], 7, 110), points[node] + (0, radii[node] + 5)
+        text, at = shortened(names[node], 7, 90), points[node] + (0, radii[node] + 5)
         box = at + np.outer((-1, 1), (width_of(text, 7) / 2 + 1, 5))
-        mere_number = len(names) > 150 and text.isdigit()
+        mere_number = len(names) > 150 and are_bare_ids([text])
         if (
             not mere_number
             and not ((box[0] < taken[:, 1]) & (box[1] > taken[:, 0])).all(axis=1).any()

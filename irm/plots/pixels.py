@@ -1,5 +1,6 @@
 """A relation as an image, with its nodes in the order of the tree."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,30 +39,49 @@ def pixels_of(order: NDArray[np.intp]) -> NDArray[np.intp]:
     return np.argsort(order) * min(len(order), MOST_PIXELS) // len(order)
 
 
-def shading(fit: TreePosterior, relation: Relation, pixels: dict[str, Any]) -> Shading:
+def shadings(
+    fit: TreePosterior, relations: Sequence[Relation], pixels: dict[str, Any]
+) -> list[Shading]:
+    """Relations share one scale, unless they differ in kind or, for real values, in range."""
+    means = [_means(fit, relation, pixels) for relation in relations]
+    seen = [own[np.isfinite(own)] for own in means]
+    together, kinds = np.concatenate(seen), {relation.likelihood for relation in relations}
+    spans = [np.ptp(own) for own in seen if len(own)]
+    if len(kinds) == 1 and (kinds != {"normal"} or not spans or 4 * min(spans) >= np.ptp(together)):
+        scales = [_scale(together, relations[0].likelihood)] * len(means)
+    else:
+        scales = [_scale(own, r.likelihood) for own, r in zip(seen, relations, strict=True)]
+    shaded = []
+    for own, relation, (norm, palette, graded) in zip(means, relations, scales, strict=True):
+        colours = palette(norm(np.nan_to_num(own)), bytes=True)
+        if relation.likelihood != "normal":
+            colours[own == 0] = 255
+        colours[np.isnan(own)] = (200, 200, 200, 255)
+        meaning = "share linked" if relation.likelihood == "bernoulli" else "value"
+        shaded.append(Shading(colours, norm if graded else None, palette, meaning))
+    return shaded
+
+
+def _means(fit: TreePosterior, relation: Relation, pixels: dict[str, Any]) -> Floats:
     """Each pixel's mean observed value, over any positions past the second."""
     kept = len(relation.domains[:2])
     sums, observed = tally(fit.data, relation, pixels, self_links=True, positions=kept)
-    means = np.atleast_2d(
-        np.divide(sums, observed, np.full(sums.shape, np.nan), where=observed > 0)
-    )
-    values = means[np.isfinite(means)]
+    return np.atleast_2d(np.divide(sums, observed, np.full(sums.shape, np.nan), where=observed > 0))
+
+
+def _scale(values: Floats, likelihood: str) -> tuple[Normalize, Colormap, bool]:
+    """And whether it has more than two shades."""
     positive = values[values > 0]
     palette: Colormap = _INK
     norm = Normalize(0.0, float(positive.max(initial=0.0)) or 1.0)
-    if relation.likelihood == "normal" and len(values):
+    if likelihood == "normal" and len(values):
         values = _clip_outliers(values)
         reach, signed = float(np.abs(values).max()), values.min() < 0 < values.max()
         norm = Normalize(-reach, reach) if signed else Normalize(values.min(), values.max())
         palette = colormaps["RdBu_r"] if signed else _INK
     elif len(positive) and positive.max() > 3 * positive.min():
         norm, palette = LogNorm(positive.min(), positive.max()), _VISIBLE_INK
-    colours = palette(norm(np.nan_to_num(means)), bytes=True)
-    if relation.likelihood != "normal":
-        colours[means == 0] = 255
-    colours[np.isnan(means)] = (200, 200, 200, 255)
-    meaning = "share linked" if relation.likelihood == "bernoulli" else "value"
-    return Shading(colours, norm if len(np.unique(values)) > 2 else None, palette, meaning)
+    return norm, palette, len(np.unique(values)) > 2
 
 
 def _clip_outliers(values: Floats) -> Floats:

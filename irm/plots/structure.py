@@ -6,13 +6,13 @@ from matplotlib.figure import Figure
 
 from irm.errors import InputError
 from irm.plots.class_graph import plot_schema
-from irm.plots.diagram import room_of, with_key
-from irm.plots.network import class_bands, network_diagram, outline
+from irm.plots.diagram import DASHED, room_of, with_key
+from irm.plots.network import OPEN, class_bands, network_diagram, outline
 from irm.plots.style import panels_in, plain
 from irm.plots.traces import plot_traces
 from irm.structure.posterior.tables import GraphPosterior
 
-MAX_LABELS = 100
+MAX_LABELS, _MOST_TICKS = 100, 45
 
 
 def plot_structure(posterior: GraphPosterior, kind: str, ax: Axes | None = None) -> Figure:
@@ -41,12 +41,15 @@ def _network(posterior: GraphPosterior, ax: Axes | None) -> Figure:
         for n, c in enumerate(schema.classes)
         if c.name in used
     ]
-    return with_key(diagram, key if 1 < len(key) <= 24 else []).draw(ax)
+    key = key if 1 < len(key) <= 24 else []
+    if not posterior.cpdag["directed"].all():
+        key += [("direction open", {"colors": OPEN, "linestyles": DASHED, "linewidths": 0.9})]
+    return with_key(diagram, key).draw(ax)
 
 
 def _matrix(posterior: GraphPosterior, ax: Axes | None) -> Figure:
     order = [node for band in class_bands(posterior.to_networkx()) for node in band]
-    side = float(np.clip(2.5 + 0.11 * len(order), 3.6, 10))
+    side = float(np.clip(2.5 + 0.11 * len(order), 3.6, 5.6))
     figure, (axes,) = panels_in(ax, 1, side + 0.9, side)
     cells = posterior.matrix.loc[order, order]
     image = axes.imshow(cells, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
@@ -55,8 +58,8 @@ def _matrix(posterior: GraphPosterior, ax: Axes | None) -> Figure:
     for boundary in np.flatnonzero(labels[1:] != labels[:-1]) + 0.5:
         axes.axhline(boundary, color="#999999", linewidth=0.6)
         axes.axvline(boundary, color="#999999", linewidth=0.6)
-    shown = [plain(str(node)[:24]) for node in order] if len(order) <= MAX_LABELS else []
-    size = float(np.clip(45 * side / len(order), 5, 9))
+    shown = [plain(str(node)[:24]) for node in order] if len(order) <= _MOST_TICKS else []
+    size = float(np.clip(45 * side / len(order), 7, 9))
     axes.set_xticks(range(len(shown)), shown, rotation=90, size=size)
     axes.set_yticks(range(len(shown)), shown, size=size)
     axes.tick_params(length=0)

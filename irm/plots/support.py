@@ -42,7 +42,7 @@ def plot_strengths(posteriors: Mapping[str, StrengthPosterior], ax: Axes | None 
 def plot_ratings(predictions: pd.DataFrame, correlations: pd.DataFrame) -> Figure:
     """One row of scatter plots per framing, one column per model."""
     framings = predictions.groupby("framing")
-    figure = new_figure(11, 2.9 * framings.ngroups)
+    figure = new_figure(9.2, 2.6 * framings.ngroups)
     grid = figure.subplots(framings.ngroups, len(MODEL_NAMES), squeeze=False, sharey="row")
     scores = correlations.set_index(["framing", "model"])
     for panels, (framing, rows) in zip(grid, framings, strict=True):

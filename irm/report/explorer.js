@@ -1,31 +1,26 @@
-// Shows one level's classes, opens a class, and finds nodes. Users' text only ever becomes text nodes.
-"use strict";
+// Shows one level's classes, opens a class or a pair of them, and finds nodes.
 (() => {
-  const byId = (id) => document.getElementById(id);
-  const { domains, relations, views } = JSON.parse(byId("explorer-data").textContent);
-  const buttons = [...byId("levels").querySelectorAll("button")];
-  const pictures = [...byId("pictures").children];
-  const WAYS = ["to", "from", "with"];
+  const { domains, relations, views, opening, stable } = JSON.parse(byId("explorer-data").textContent);
+  const buttons = every("#levels button");
   const PAGE = 200;
   const MOST_FOUND = 12;
-  let view = 0;
-  let opened = null;
+  const MOST_BLOCKS = 300;
+  let view = recalled("level", views.length) ?? opening;
+  // A class is kept as one of its finest parts, so that it can be found again at any level.
+  let opened = { d: 0, fine: 0, marked: undefined };
+  const ends = { source: undefined, target: undefined };
 
-  function make(tag, properties, ...children) {
-    const element = Object.assign(document.createElement(tag), properties);
-    element.append(...children);
-    return element;
-  }
   const count = (number) => number.toLocaleString("en-US");
+  const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
   const rounded = (number) => Number(number.toPrecision(3)).toLocaleString("en-US", { maximumFractionDigits: 20 });
-  const link = (text, onclick) => make("button", { className: "link", onclick }, text);
   const levelOf = (d, v = view) => domains[d].levels[views[v].levels[d]];
   const classOf = (d, node) => levelOf(d).holder[domains[d].fine[node]];
-  const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").replace(/[\s_]+/g, " ").toLowerCase();
+  const chance = (d, node) => (levelOf(d).percent[node] / 100).toFixed(2);
+  const folded = (text) => text.normalize("NFKD").replace(/[^\p{L}\p{N}]/gu, "").toLowerCase() || text.trim();
 
   function title(d, k, v = view) {
     const name = levelOf(d, v).names[k];
-    return `${domains.length > 1 ? domains[d].name || "node" : "class"} ${k + 1}${name ? `: ${name}` : ""}`;
+    return `${domains[d].title}${k + 1}${name ? `: ${name}` : ""}`;
   }
 
   // Each column is its heading and whether it holds numbers.
@@ -47,90 +42,153 @@
     return level.members;
   }
 
+  // The button that was pressed may be gone, so the focus moves to the class.
+  function visit(d, k, marked) {
+    open({ d, marked, fine: marked === undefined ? levelOf(d).holder.indexOf(k) : domains[d].fine[marked] });
+    byId("class").querySelector("h3").focus();
+  }
+
   function classTable(domain, d) {
     const level = levelOf(d);
     const rows = membersOf(d).map((members, k) => {
-      const leading = members.slice(0, 5).map((node) => domain.nodes[node]).join(", ");
-      const about = make("div", {}, link(title(d, k), () => open(d, k)), ` ${level.traits[k]}`,
-        make("div", { className: "leading" }, leading + (level.sizes[k] > 5 ? ", …" : "")));
-      return [about, count(level.sizes[k]), level.sure[k].toFixed(2), level.stability[k].toFixed(2)];
+      const leading = domain.bare ? "" : members.slice(0, 5).map((node) => domain.nodes[node]).join(", ") + (level.sizes[k] > 5 ? ",\u00a0…" : "");
+      const about = make("div", {}, link(title(d, k), () => visit(d, k)), ` ${level.traits[k]}`, make("div", { className: "leading" }, leading));
+      const mark = level.stable[k] ? make("div", { className: "held" }, "stable") : "";
+      return [about, count(level.sizes[k]), level.sure[k].toFixed(2), make("div", {}, level.stability[k].toFixed(2), mark)];
     });
-    const made = table([["class and surest members"], ["size", 1], ["probability", 1],
-      ["stability", 1]], rows);
+    const made = table([[domain.bare ? "class" : "class and surest members"], ["size", 1], ["probability", 1], ["stability", 1]], rows);
     level.rows = [...made.rows].slice(1);
     return made;
   }
 
   function show(v) {
     view = v;
+    remember({ level: v });
     buttons.forEach((button, own) => button.setAttribute("aria-pressed", own === v));
-    pictures.forEach((picture, own) => (picture.hidden = own !== v));
+    byId("levels").scrollLeft = buttons[v].offsetLeft - 40;
+    every("[data-level]").forEach((part) => (part.hidden = Number(part.dataset.level) !== v));
     byId("classes").replaceChildren(...domains.map(classTable));
     find();
+    open(opened);
+    showPair();
   }
 
-  // The next view, finer or coarser, in which this domain has other classes.
-  function neighbour(d, step) {
-    return views.findIndex((other) => other.levels[d] === views[view].levels[d] + step);
-  }
-
+  // The classes of the next view, finer or coarser, in which this domain has others.
   function kin(d, k, step, words) {
-    const v = neighbour(d, step);
+    const v = views.findIndex((other) => other.levels[d] === views[view].levels[d] + step);
     if (v < 0) return "";
     const classes = new Set(levelOf(d, v).holder.filter((_, fine) => levelOf(d).holder[fine] === k));
-    const links = [...classes].sort((a, b) => a - b).flatMap((own) => [", ", link(title(d, own, v), () => { show(v); open(d, own); })]);
+    const links = [...classes].sort((a, b) => a - b).flatMap((own) => [", ", link(title(d, own, v), () => { show(v); visit(d, own); })]);
     return make("p", { className: "kin" }, `${words} level ${views[v].levels[d] + 1}'s `, ...links.slice(1), ".");
   }
 
+  // This level's blocks with links. Each end is a domain and a class.
+  function blocks() {
+    return (views[view].unpacked ??= views[view].blocks.map(([r, from, to, sum, cells]) => {
+      const relation = relations[r];
+      return { relation, from: [relation.ends[0], from], to: [relation.ends[1], to], sum, cells };
+    }));
+  }
+  const is = (end, wanted) => !wanted || (end[0] === wanted[0] && end[1] === wanted[1]);
+  const amount = ({ relation, sum }) => (relation.real ? "–" : count(sum));
+  const density = ({ relation, sum, cells }) => (relation.real ? rounded(sum / cells) : `${rounded((100 * sum) / cells)}%`);
+  const densityTitle = relations.some((relation) => relation.real) ? "mean, or share of pairs" : "of pairs";
+
   function linkTable(d, k) {
-    const blocks = views[view].links[d][k];
-    if (!blocks.length) return make("p", {}, "No links to list.");
-    const real = blocks.some(([r]) => relations[r].real);
-    const rows = blocks.map(([r, way, otherDomain, other, sum, cells]) => [
-      otherDomain === d && other === k ? "within itself" : make("span", {}, `${WAYS[way]} `, link(title(otherDomain, other), () => open(otherDomain, other))),
-      relations[r].real ? "–" : count(sum),
-      relations[r].real ? rounded(sum / cells) : `${rounded((100 * sum) / cells)}%`,
-      ...(relations.length > 1 ? [relations[r].name] : []),
+    const partners = new Map();
+    for (const block of blocks()) {
+      const [sends, receives] = [is(block.from, [d, k]), is(block.to, [d, k])];
+      if (!sends && !receives) continue;
+      const way = sends && receives ? "within" : !block.relation.directed ? "with" : sends ? "to" : "from";
+      const other = sends ? block.to : block.from;
+      const key = `${way} ${other}`;
+      if (!partners.has(key)) partners.set(key, { way, other, own: [], links: 0 });
+      partners.get(key).own.push(block);
+      partners.get(key).links += block.relation.real ? 0 : block.sum;
+    }
+    if (!partners.size) return make("p", {}, "No links to list.");
+    const several = relations.length > 1;
+    const rows = [...partners.values()].sort((a, b) => b.links - a.links).map(({ way, other, own, links }) => [
+      way === "within" ? "within itself" : make("span", {}, `${way} `, link(title(...other), () => visit(...other))),
+      links ? count(links) : "–",
+      several ? link(counted(own.length, "relation"), () => pickPair(own[0])) : density(own[0]),
     ]);
-    const columns = [["largest blocks"], ["links", 1], [real ? "mean" : "of pairs", 1], ...(relations.length > 1 ? [["relation"]] : [])];
-    return make("div", { id: "links", className: "table" }, table(columns, rows));
+    return make("div", { id: "links", className: "table" }, table([["linked"], ["links", 1], [several ? "in" : densityTitle, 1]], rows));
   }
 
-  function memberList(d, k, marked, most) {
+  function memberList(d, k, most) {
     const level = levelOf(d);
     const members = membersOf(d)[k];
-    const shown = members.slice(0, most);
-    if (members.includes(marked) && !shown.includes(marked)) shown.unshift(marked);
-    const item = (node) => make("li", {}, make(node === marked ? "mark" : "span", {}, domains[d].nodes[node]), make("small", {}, ` ${(level.percent[node] / 100).toFixed(2)}`));
-    const list = make("ul", { id: "members" }, ...shown.map(item));
+    const item = (node) => make("li", { tabIndex: -1 }, make("span", {}, domains[d].nodes[node]), make("small", {}, ` ${chance(d, node)}`));
+    const list = make("ul", { id: "members" }, ...members.slice(0, most).map(item));
     if (members.length > most) {
-      list.append(link(`${count(members.length - most)} more`, () => list.replaceWith(memberList(d, k, marked, 5 * most))));
+      list.append(link(`${count(members.length - most)} more`, () => {
+        list.replaceWith(memberList(d, k, 5 * most));
+        byId("members").children[most].focus();
+      }));
     } else if (members.length < level.sizes[k]) {
       list.append(`levels.csv has the other ${count(level.sizes[k] - members.length)}.`);
     }
     return list;
   }
 
-  function open(d, k, marked) {
+  function open(chosen) {
+    const { d, fine, marked } = (opened = chosen);
     const level = levelOf(d);
-    opened = { d, marked, fine: marked === undefined ? level.holder.indexOf(k) : domains[d].fine[marked] };
+    const k = level.holder[fine];
+    remember({ domain: d || undefined, part: fine, node: marked });
     byId("classes").querySelector(".open")?.classList.remove("open");
     level.rows[k].classList.add("open");
     byId("classes").scrollTop += level.rows[k].getBoundingClientRect().top - byId("classes").getBoundingClientRect().top - 150;
+    const verdict = level.stable[k] ? "stable" : `not stable, as that takes ${stable}`;
     byId("class").replaceChildren(
-      make("h3", {}, title(d, k)),
-      make("p", {}, [`${count(level.sizes[k])} member${level.sizes[k] > 1 ? "s" : ""}`, level.traits[k]].filter(Boolean).join("; ")),
+      make("h3", { tabIndex: -1 }, title(d, k)),
+      marked === undefined ? "" : make("p", {}, make("mark", {}, domains[d].nodes[marked]), ` is in it with probability ${chance(d, marked)}.`),
+      make("p", {}, [counted(level.sizes[k], "member"), `stability ${level.stability[k].toFixed(2)} (${verdict})`, level.traits[k]].filter(Boolean).join("; ")),
+      make("p", { className: "kin" }, link("Back to the list", () => level.rows[k].querySelector("button").focus())),
       kin(d, k, 1, "Part of"),
       kin(d, k, -1, "Made of"),
       linkTable(d, k),
-      memberList(d, k, marked, PAGE),
+      make("p", { className: "kin" }, "Members, each with its probability:"),
+      memberList(d, k, PAGE),
     );
     byId("class").scrollTop = 0;
   }
 
+  function pickPair({ from, to }) {
+    [ends.source, ends.target] = [from, to].map(([d, k]) => [d, levelOf(d).holder.indexOf(k)]);
+    showPair();
+    byId("ends").scrollIntoView();
+    byId("pair-summary").focus();
+  }
+
+  function showPair() {
+    if (!byId("pair")) return;
+    const [source, target] = ["source", "target"].map((end, position) => {
+      const chosen = ends[end] && [ends[end][0], levelOf(ends[end][0]).holder[ends[end][1]]];
+      const offered = new Set(relations.map((relation) => relation.ends[position]));
+      const options = [...offered].flatMap((d) => levelOf(d).sizes.map((_, k) => new Option(title(d, k), `${d},${k}`)));
+      byId(end).replaceChildren(new Option("any class", ""), ...options);
+      byId(end).value = chosen?.join() ?? "";
+      remember({ [`${end}_domain`]: ends[end]?.[0] || undefined, [end]: ends[end]?.[1] });
+      return chosen;
+    });
+    const found = blocks().filter(({ from, to, relation }) => (is(from, source) && is(to, target)) || (!relation.directed && is(to, source) && is(from, target)));
+    const shown = source && target ? found : found.slice(0, MOST_BLOCKS);
+    const named = relations.length > 1;
+    const rows = shown.map((block) => [...(named ? [block.relation.name] : []), title(...block.from), title(...block.to), amount(block), count(block.cells), density(block)]);
+    const oriented = relations.some((relation) => relation.directed);
+    byId("pair").replaceChildren(table([...(named ? [["relation"]] : []), [oriented ? "from" : "between"], [oriented ? "to" : "and"], ["links", 1], ["pairs", 1], [densityTitle, 1]], rows));
+    byId("pair-summary").textContent = [
+      `${counted(found.length, named && source && target ? "relation" : "block")} with links.`,
+      shown.length < found.length ? `These ${shown.length} have the most; pick classes for the others.` : "",
+      views[view].omitted ? `This page leaves out the level's ${count(views[view].omitted)} smallest blocks.` : "",
+    ].join(" ");
+  }
+
   // Whole names first, then those that start with the text, then those that hold it.
   function find() {
-    const text = folded(byId("find").value.trim());
+    const text = folded(byId("find").value);
     const ranks = [[], [], []];
     if (text) {
       domains.forEach((domain, d) => {
@@ -142,7 +200,7 @@
     }
     const found = ranks.flat();
     const items = found.slice(0, MOST_FOUND).map(([d, node]) =>
-      make("li", {}, link(domains[d].nodes[node], () => open(d, classOf(d, node), node)), make("small", {}, ` ${title(d, classOf(d, node))}`)));
+      make("li", {}, link(domains[d].nodes[node], () => visit(d, undefined, node)), make("small", {}, ` ${title(d, classOf(d, node))}, probability ${chance(d, node)}`)));
     const listed = domains.reduce((sum, domain) => sum + domain.nodes.length, 0);
     const partly = domains.some((domain) => domain.nodes.length < domain.size);
     if (found.length > MOST_FOUND) items.push(`and ${count(found.length - MOST_FOUND)} more. `);
@@ -152,15 +210,29 @@
     return found[0];
   }
 
-  buttons.forEach((button, v) => (button.onclick = () => {
-    show(v);
-    open(opened.d, levelOf(opened.d).holder[opened.fine], opened.marked);
-  }));
+  // The class that was chosen before a reload, as a domain and a finest part.
+  function recalledClass(domainName, partName) {
+    const d = recalled(domainName, domains.length) ?? 0;
+    const fine = recalled(partName, levelOf(d).holder.length);
+    return fine === undefined ? undefined : [d, fine];
+  }
+
+  buttons.forEach((button, v) => (button.onclick = () => show(v)));
   byId("find").oninput = () => {
     const [d, node] = find() ?? [];
-    if (node !== undefined) open(d, classOf(d, node), node);
+    remember({ find: byId("find").value });
+    open(node === undefined ? { ...opened, marked: undefined } : { d, marked: node, fine: domains[d].fine[node] });
   };
-  document.querySelectorAll(".scripted").forEach((element) => (element.hidden = false));
-  show(pictures.findIndex((picture) => !picture.hidden));
-  open(0, 0);
+  for (const end of byId("pair") ? ["source", "target"] : []) {
+    ends[end] = recalledClass(`${end}_domain`, end);
+    byId(end).onchange = () => {
+      const [d, k] = byId(end).value.split(",").map(Number);
+      ends[end] = k === undefined ? undefined : [d, levelOf(d).holder.indexOf(k)];
+      showPair();
+    };
+  }
+  const [d, fine] = recalledClass("domain", "part") ?? [0, levelOf(0).holder.indexOf(0)];
+  opened = { d, fine, marked: recalled("node", domains[d].nodes.length) };
+  byId("find").value = choices.get("find") ?? "";
+  addEventListener("DOMContentLoaded", () => show(view));
 })();

@@ -2,50 +2,116 @@
 
 import json
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from irm.arrays import Floats, Ints
+from irm.blockmodel.posterior.convergence import STABLE
 from irm.blockmodel.posterior.tree.class_tree import Cut
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
+from irm.plots.captions import are_bare_ids, look_of
 from irm.relations.data import Relation
 from irm.relations.listing import NODE
 from irm.relations.summary import is_one_mode
 from irm.relations.tally import BlockTally, tally
 from irm.relations.unclustering import unclustered
 
-#: Bytes for the nodes of all domains, and rows for the links of one level's classes.
-_NODE_BYTES, _LINK_ROWS = 2_000_000, 16_000
-_MOST_LINKS, _LONGEST_NAME = 24, 200
-#: How a class takes part in a block. The script has the words.
-_TO, _FROM, _WITH = range(3)
+#: Bytes for the nodes of all domains, and the blocks of one level.
+_NODE_BYTES, _MOST_BLOCKS = 2_000_000, 40_000
+_LONGEST_NAME = 200
 
 View = dict[str, Cut]
 
 
-def explorer_data(fit: TreePosterior, views: Sequence[View]) -> dict[str, Any]:
-    relations = [relation for relation in unclustered(fit.data) if len(relation.domains) > 1]
-    fine = {domain: tree.fine for domain, tree in fit.trees.items()}
-    blocks = [[np.empty((0, 8))] for _ in views]
-    for number, relation in enumerate(relations):
+class LevelBlocks:
+    """The links between classes at any level, from one pass over the data."""
+
+    def __init__(self, fit: TreePosterior) -> None:
+        self.fit = fit
+        self.relations = [r for r in unclustered(fit.data) if len(r.domains) > 1]
+        self._fine = [self._tally(relation, False) for relation in self.relations]
+
+    def _tally(self, relation: Relation, self_links: bool) -> BlockTally:
+        fine = {domain: tree.fine for domain, tree in self.fit.trees.items()}
         binary = relation.likelihood != "normal"
-        counted = tally(fit.data, relation, fine, binary=binary, positions=2)
-        for view, own in zip(views, blocks, strict=True):
-            own.append(_largest(_blocks(view, number, relation, counted), _MOST_LINKS))
+        return tally(
+            self.fit.data, relation, fine, binary=binary, self_links=self_links, positions=2
+        )
+
+    def linked(self, view: View) -> Floats:
+        """Rows of relation, two classes, sum and observed cells. The largest come first."""
+        from scipy.sparse import csr_array
+
+        found = [np.empty((0, 5))]
+        for number, (relation, fine) in enumerate(zip(self.relations, self._fine, strict=True)):
+            holders = [view[end].holders for end in relation.domains[:2]]
+            left, right = (csr_array((np.ones(len(h)), (h, np.arange(len(h))))) for h in holders)
+            sums, cells = (left @ part @ right.T for part in fine)
+            at = np.nonzero(sums if relation.directed else np.triu(sums))
+            twice = 1 + (at[0] == at[1]) * (not relation.directed)
+            amounts = sums[at] / twice, cells[at] / twice
+            found.append(np.column_stack(np.broadcast_arrays(number, *at, *amounts)))
+        blocks = np.concatenate(found)
+        return blocks[np.argsort(-np.abs(blocks[:, 3]), kind="stable")]
+
+    def share_within(self, view: View) -> float | None:
+        """Of the links among nodes of one kind, if there are any."""
+        own = [
+            n for n, r in enumerate(self.relations) if is_one_mode(r) and r.likelihood != "normal"
+        ]
+        blocks = self.linked(view)
+        _, source, target, links, _ = blocks[np.isin(blocks[:, 0], own)].T
+        return float(links[source == target].sum() / links.sum()) if len(links) else None
+
+    @cached_property
+    def _loops(self) -> list[tuple[Relation, Floats]]:
+        return [
+            (relation, (np.array(self._tally(relation, True)) - fine).diagonal(axis1=1, axis2=2))
+            for relation, fine in zip(self.relations, self._fine, strict=True)
+            if is_one_mode(relation) and relation.likelihood != "normal"
+        ]
+
+    def self_links(self, view: View) -> pd.DataFrame:
+        """For each class that has some: its members with a link to themselves."""
+        rows = []
+        for relation, loops in self._loops:
+            links, cells = (np.bincount(view[relation.domains[0]].holders, own) for own in loops)
+            rows += [
+                (relation.name, int(k) + 1, round(links[k]), round(cells[k]), links[k] / cells[k])
+                for k in np.flatnonzero(links)
+            ]
+        table = pd.DataFrame(rows, columns=["relation", "class", "self-links", "of", "share"])
+        return table if len(self.relations) > 1 else table.drop(columns="relation")
+
+
+def explorer_data(blocks: LevelBlocks, views: Sequence[View], opening: int) -> dict[str, Any]:
+    fit, domains = blocks.fit, list(blocks.fit.trees)
     return {
-        "domains": [_domain(fit, domain) for domain in fit.trees],
+        "opening": opening,
+        "stable": STABLE,
+        "domains": [_domain(fit, domain) for domain in domains],
         "relations": [
-            {"name": relation.name, "real": relation.likelihood == "normal"}
-            for relation in relations
+            {
+                "name": relation.name,
+                "real": relation.likelihood == "normal",
+                "directed": relation.directed,
+                "ends": list(map(domains.index, relation.domains[:2])),
+            }
+            for relation in blocks.relations
         ],
         "views": [
             {
                 "levels": [cut.tree.counts.index(len(cut)) for cut in view.values()],
-                "links": _by_class(view, np.concatenate(own)),
+                "blocks": [
+                    [int(value) if value % 1 == 0 else value for value in row]
+                    for row in linked[:_MOST_BLOCKS].tolist()
+                ],
+                "omitted": len(linked[_MOST_BLOCKS:]),
             }
-            for view, own in zip(views, blocks, strict=True)
+            for view, linked in zip(views, map(blocks.linked, views), strict=True)
         ],
     }
 
@@ -53,7 +119,9 @@ def explorer_data(fit: TreePosterior, views: Sequence[View]) -> dict[str, Any]:
 def _domain(fit: TreePosterior, domain: str) -> dict[str, Any]:
     tree, listed = fit.trees[domain], _listed(fit, domain)
     return {
-        "name": "" if domain == NODE else domain,
+        "title": f"{domain} " * (len(fit.trees) > 1 and domain != NODE)
+        + f"class {look_of(fit, domain).letter}",
+        "bare": are_bare_ids(fit.data.domains[domain][:1000].tolist()),
         "size": len(tree.fine),
         "nodes": [node[:_LONGEST_NAME] for node in fit.data.domains[domain][listed]],
         "fine": tree.fine[listed].tolist(),
@@ -62,7 +130,8 @@ def _domain(fit: TreePosterior, domain: str) -> dict[str, Any]:
                 "holder": cut.holders.tolist(),
                 "sizes": cut.sizes.tolist(),
                 "sure": (np.bincount(cut.labels, cut.probability) / cut.sizes).round(2).tolist(),
-                "stability": fit.stability_at(domain, cut).round(2).tolist(),
+                "stability": cut.stability.round(2).tolist(),
+                "stable": (cut.stability >= STABLE).tolist(),
                 "names": cut.names,
                 "traits": ["; ".join(own) for own in fit.traits_of(domain, cut)],
                 "percent": np.rint(100 * cut.probability[listed]).astype(int).tolist(),
@@ -82,38 +151,3 @@ def _listed(fit: TreePosterior, domain: str) -> Ints:
     names = fit.data.domains[domain][by_degree[turns]]
     taken = np.cumsum([len(json.dumps(name[:_LONGEST_NAME])) + besides for name in names])
     return by_degree[np.sort(turns[taken <= room])]
-
-
-def _blocks(view: View, number: int, relation: Relation, fine: BlockTally) -> Floats:
-    """For each end of each block with links: its domain and class, the relation, the way, the
-    other end's domain and class, the sum, and the observed cells."""
-    from scipy.sparse import csr_array
-
-    ends = relation.domains[:2]
-    holders = [view[end].holders for end in ends]
-    left, right = (csr_array((np.ones(len(own)), (own, np.arange(len(own))))) for own in holders)
-    sums, cells = (left @ part @ right.T for part in fine)
-    rows, columns = np.nonzero(sums)
-    within = (rows == columns) & is_one_mode(relation)
-    twice = 1 + within * (not relation.directed)
-    amounts = sums[rows, columns] / twice, cells[rows, columns] / twice
-    source, target = (list(view).index(ends[0]), rows), (list(view).index(ends[1]), columns)
-    way = np.where(within | (not relation.directed), _WITH, _TO)
-    forth = np.column_stack(np.broadcast_arrays(*source, number, way, *target, *amounts))
-    back = np.column_stack(np.broadcast_arrays(*target, number, _FROM, *source, *amounts))
-    return np.concatenate([forth, back[~within & relation.directed]])
-
-
-def _largest(blocks: Floats, most: int) -> Floats:
-    """So many for each class."""
-    blocks = blocks[np.argsort(-np.abs(blocks[:, 6]), kind="stable")]
-    return blocks[pd.DataFrame(blocks[:, :2]).groupby([0, 1]).cumcount().to_numpy() < most]
-
-
-def _by_class(view: View, blocks: Floats) -> list[list[list[Any]]]:
-    most = int(np.clip(_LINK_ROWS // sum(map(len, view.values())), 4, _MOST_LINKS))
-    links: list[list[list[Any]]] = [[[] for _ in range(len(cut))] for cut in view.values()]
-    for row in _largest(blocks, most).tolist():
-        domain, own, *rest = (int(value) if value % 1 == 0 else value for value in row)
-        links[int(domain)][int(own)].append(rest)
-    return links

@@ -1,86 +1,166 @@
 """The report of a block model fit."""
 
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from irm.blockmodel.posterior.convergence import STABLE
 from irm.blockmodel.posterior.tree.levels import LEVEL_RULE
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
+from irm.blockmodel.sampler.convergence import DRIFTING
+from irm.chains.schedule import MIN_DRAWS
+from irm.plots.diagram import Diagram
 from irm.plots.fit import overviews, plot_fit
+from irm.plots.matrix import Matrices
+from irm.plots.nodes import nodes_diagrams
 from irm.plots.pixels import MOST_PIXELS
-from irm.relations.summary import is_one_mode
+from irm.relations.listing import NODE
 from irm.relations.unclustering import unclustered
-from irm.report.explorer import View, explorer_data
+from irm.report.explorer import LevelBlocks, View, explorer_data
 from irm.report.fit_text import fit_facts
-from irm.report.page import Explorer, Section, render_page
+from irm.report.page import Explorer, Section, captioned, render_page, short_name
 from irm.schemas.from_blocks import ARC_RULE
-from irm.schemas.from_fit import schema_relations
+from irm.schemas.from_fit import choose_relations, pooled_links, schema_relations
 
 _MEMBERS = 30
 _GRAPH = (
     "In a class graph, a circle's area shows its members, and an arc's width its density of links. "
-    f"Solid arcs are necessary and dashed arcs possible. {ARC_RULE}"
+    f"Solid arcs are the schema's necessary ones, and dashed arcs its possible ones. {ARC_RULE} "
+    "Stray links are dotted where they are many of a class's links with others."
 )
 _MATRIX = (
     "In a matrix, rows are sources and columns are targets, in the order of the tree beside them. "
     f"Unobserved cells are grey. Beyond {MOST_PIXELS} nodes, a pixel averages many cells."
 )
-_PROBABILITY = (
-    "A node's probability is the share of draws that put it in its class, once each draw is cut "
-    "to as many classes and they are matched one to one with these. levels.csv lists every node."
+_STABILITY = (
+    "Stability says how well a class comes again in the sampler's draws: the members that it "
+    "shares with its counterpart in a draw, as a share of those in either, on average. A class is "
+    f"stable from {STABLE}. A node's probability is the share of draws that put it in its class."
+)
+_JOINED = (
+    "Above level 1, each class of a draw counts as the class here that holds most of its members. "
+    "Both figures then say how sure the members are, not that no other joining would do. "
+    "levels.csv lists every node at every level."
 )
 _LINKS = (
-    "The blocks of level 1 with the most links, each with its 95% credible interval given those "
-    "classes. links.csv lists every block."
+    "links.csv has every block of level 1 with its 95% credible interval, and irm coarsen "
+    "writes that file for any other level."
 )
 
 
-def _opening(fit: TreePosterior) -> tuple[str, list[str]]:
-    """A warning, if there is cause for one, and the main facts."""
-    verdict = fit.diagnostics.statement
-    facts = [*fit_facts(fit), *([verdict] if fit.converged else []), *fit.advice]
-    return "" if fit.converged else verdict, facts
+def _warning(fit: TreePosterior) -> str:
+    """Chains that have settled in different modes need none: the findings say what holds."""
+    unsettled = fit.state == DRIFTING or fit.diagnostics.draws < MIN_DRAWS or fit.run.interrupted
+    return fit.diagnostics.statement if unsettled and not fit.converged else ""
+
+
+def _findings(blocks: LevelBlocks, view: View) -> str:
+    """What was found at this level, and what of it can be reported."""
+    fit, classes = blocks.fit, sum(map(len, view.values()))
+    if classes == len(view) and fit.advice:
+        return " ".join(fit.advice)
+    parts = [
+        f"the {len(cut.labels):,} {'nodes' if domain == NODE else f'{domain} nodes'} fall into "
+        f"{len(cut):,} class{'es' * (len(cut) > 1)}"
+        + f" (joined from {cut.tree.joins.leaves:,})"
+        * (len(cut) < cut.tree.joins.leaves)
+        for domain, cut in view.items()
+    ]
+    found = f"At this level {', and '.join(parts)}"
+    if classes > len(view) and (within := blocks.share_within(view)) is not None:
+        found += f", and {within:.0%} of the links stay within a class"
+    if _warning(fit):
+        return f"{found}. Do not report them yet: the sampler has not run long enough."
+    sizes = np.concatenate([cut.sizes for cut in view.values()])
+    stable = np.concatenate([cut.stability for cut in view.values()]) >= STABLE
+    if stable.all():
+        return f"{found}. Every class is stable, so you can report them all."
+    if not stable.any():
+        return f"{found}. None is stable: report them only as one of several good answers."
+    return (
+        f"{found}. You can report the {stable.sum():,} marked stable, with "
+        f"{min(sizes[stable].sum() / sizes.sum(), 0.99):.0%} of the nodes; the rest are one of "
+        "several good answers."
+    )
 
 
 def fit_fragment(fit: TreePosterior) -> str:
-    warning, facts = _opening(fit)
-    members = fit.members(level=None)
-    section = Section("Block model", facts, [plot_fit(fit, "overview")], [members], warning)
+    section = Section(
+        "Block model",
+        lead=_findings(LevelBlocks(fit), fit.cuts()),
+        warning=_warning(fit),
+        figures=[plot_fit(fit, "overview")],
+        tables=[fit.members(level=None)],
+        digits=2,
+        notes=[" ".join(fit_facts(fit)), fit.diagnostics.statement],
+    )
     return render_page("", [section], fragment=True)
 
 
 def fit_page(fit: TreePosterior) -> str:
-    (warning, facts), linked = _opening(fit), bool(schema_relations(fit.data))
-    keys = [f"The page opens on one level. {LEVEL_RULE}", _PROBABILITY, _MATRIX, *[_GRAPH] * linked]
-    busiest = fit.links.sort_values(["links", "pairs"], ascending=False, kind="stable")
-    sections = [
-        Section("Summary", [fit.data.description, " ".join(facts)], warning=warning),
-        Section("Classes", keys, explorer=_explorer(fit)),
+    named, blocks, linked = _views(fit), LevelBlocks(fit), bool(schema_relations(fit.data))
+    views = list(named.values())
+
+    def pictured(pictures: Sequence[dict[str, Diagram]]) -> list[Section]:
+        return [
+            Section(
+                "",
+                figures=[captioned(own.draw(), f"{name}, {level}") for name, own in each.items()],
+            )
+            for level, each in zip(
+                (label.split(":")[0].lower() for label in named), pictures, strict=True
+            )
+        ]
+
+    pictures = overviews(fit, views)
+    openings = [
+        replace(part, lead=_findings(blocks, view), warning=_warning(fit))
+        for part, view in zip(pictured(pictures), views, strict=True)
     ]
+    keys = [f"The page opens on one level. {LEVEL_RULE}", _MATRIX]
+    keys += [_GRAPH] * any("Class graph" in each for each in pictures)
+    sections = [
+        Section("What was found", by_level=openings, notes=keys),
+        Section("Classes", widget="classes.html", notes=[_STABILITY, _JOINED]),
+    ]
+    if blocks.relations:
+        sections.append(Section("Links", widget="pairs.html", notes=[_LINKS]))
+    loops = list(map(blocks.self_links, views)) if len(fit.self_links) else []
+    if any(map(len, loops)):
+        parts = [Section("", tables=[table], digits=2) for table in loops]
+        sections.append(Section("Self-links", by_level=parts))
     if linked:
-        sections.append(Section("Network", figures=[plot_fit(fit, "network")]))
-    first, *others = unclustered(fit.data)
-    if linked and (others or is_one_mode(first)):  # or else the first picture is this one
-        sections.append(Section("Data by class", figures=[plot_fit(fit, "matrix")]))
-    sections.append(Section("Links", [_LINKS], tables=[busiest]))
-    if len(fit.self_links):
-        sections.append(Section("Self-links", tables=[fit.self_links]))
-    chains = [plot_fit(fit, "traces"), plot_fit(fit, "counts")]
-    sections.append(Section("Chains", [fit.diagnostics.statement], chains))
-    return render_page("Block model fit", sections)
+        (pooled,) = pooled_links(fit.data, choose_relations(fit.data, None)).relations
+        networks = [{"Network": own} for own in nodes_diagrams(fit, pooled, views)]
+        sections.append(Section("Network", by_level=pictured(networks)))
+    if linked and len(list(unclustered(fit.data))) > 1:  # or else the first matrix is this one
+        matrices = Matrices(fit, views[0])
+        panels = [{"Relations": matrices.at(view).panels()} for view in views]
+        sections.append(Section("Data by class", by_level=pictured(panels)))
+    verdict = f"Of the finest classes, which are those that it samples: {fit.diagnostics.statement}"
+    chains = [
+        captioned(plot_fit(fit, "traces"), "Chains"),
+        captioned(plot_fit(fit, "counts"), "Number of classes"),
+    ]
+    facts = [fit.data.description, " ".join(fit_facts(fit)), verdict]
+    sections.append(Section("The data and the sampler", facts, chains))
+    opening = views.index(fit.cuts())
+    data, table = explorer_data(blocks, views, opening), fit.members(_MEMBERS, level=None)
+    source = re.search(r" from (.+?) \(", fit.data.description)
+    title = f"Classes in {short_name(source[1]) if source else 'the data'}"
+    return render_page(title, sections, explorer=Explorer(list(named), opening, data, table))
 
 
-def _explorer(fit: TreePosterior) -> Explorer:
-    """The coarsest view comes first. Domains may open on different levels, which is one more."""
+def _views(fit: TreePosterior) -> dict[str, View]:
+    """By label, the coarsest first. Domains may open on different levels, which is one more."""
     top = max(len(tree.counts) for tree in fit.trees.values())
     views = {f"Level {level}": fit.cuts(level) for level in range(top, 0, -1)}
     if fit.cuts() not in views.values():
-        views["Opening"] = fit.cuts()
+        views["Opening level"] = fit.cuts()
     ordered = sorted(views.items(), key=lambda item: sum(map(len, item[1].values())))
-    cuts = [view for _, view in ordered]
-    labels = [f"{name}: {_sizes(view)}" for name, view in ordered]
-    return Explorer(
-        dict(zip(labels, overviews(fit, cuts), strict=True)),
-        cuts.index(fit.cuts()),
-        explorer_data(fit, cuts),
-        fit.members(_MEMBERS, level=None),
-    )
+    return {f"{name}: {_sizes(view)}": view for name, view in ordered}
 
 
 def _sizes(view: View) -> str:

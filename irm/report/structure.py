@@ -2,53 +2,173 @@
 
 from collections.abc import Sequence
 
+import networkx as nx
+import numpy as np
 import pandas as pd
 
 from irm.chains import Run
 from irm.plots.class_graph import plot_schema
 from irm.plots.structure import plot_structure
 from irm.plots.traces import plot_traces
-from irm.report.page import Section, render_page
+from irm.relations.listing import counted, some
+from irm.report.page import Pick, Section, captioned, render_page, short_name
 from irm.schemas.from_blocks import ARC_RULE
 from irm.schemas.schema import Schema
 from irm.structure.posterior.tables import GraphPosterior
 
+_VARIABLE = "chosen variable"
+#: From this probability on, a pair that the summary graph lacks is listed as possible.
+_POSSIBLE, _MOST_INDIRECT = 0.1, 10
+_REASONS = {
+    "knowledge": "your tiers, or the edges that you required or forbade",
+    "intervention": "rows in which a variable was set",
+    "collider": "two causes that meet without being linked, and what follows from that",
+    "schema": "the schema's classes, and not the data alone",
+    "form": "the shape of the dependence, which holds only if the likelihood's form does",
+}
+_ARROWS = {"->": "→", "--": "—"}
+
 
 def structure_page(posterior: GraphPosterior, fragment: bool = False) -> str:
     """The whole page or, for a notebook, its first section."""
-    caveat = "An edge is a direct cause only if no common cause of its two ends is unrecorded."
+    edges, observations = posterior.graph_table, posterior.problem.observations
+    reasons = [name for name in _REASONS if name in set(edges["oriented_by"])]
     sections = [
         Section(
-            "Network",
-            [
-                posterior.headline,
-                posterior.problem.observations.description,
-                "A pair is drawn when its two directions together have a probability above one "
-                "half, and is paler the less sure that is. A line without a head has an open "
-                f"direction. {caveat}",
-            ],
-            [plot_structure(posterior, "network")],
-            [posterior.graph_table.round(3)],
+            "What was found",
+            lead=_findings(posterior),
             warning="" if posterior.converged else posterior.statement,
+            figures=[captioned(plot_structure(posterior, "network"), "Causal network")],
+            tables=[_for_reading(edges)] * bool(len(edges)),
+            digits=2,
+            notes=[
+                "Linked is the probability of an edge either way. A pair is drawn when that is "
+                "above one half, and is fainter the less sure it is. Direction is the probability "
+                "of the arrow, given the link. Error is the Monte Carlo error.",
+                *(f"Oriented by {name}: {_REASONS[name]}." for name in reasons),
+                *["Open: the data do not tell which end is the cause."]
+                * ("open" in set(edges["oriented_by"])),
+            ],
         )
     ]
     if not fragment:
         schema = posterior.to_schema()
         sections += [
             Section(
-                "Edge probabilities", ["Sorted by class."], [plot_structure(posterior, "matrix")]
+                "Causes of a variable",
+                pick=Pick("Variable", posterior.variables, [_VARIABLE], offers_all=False),
+                tables=[_causes(posterior)],
+                digits=2,
+                notes=[
+                    "For a direct cause or effect, the probability is of that arrow; for an open "
+                    "or possible link, of an edge either way; for an indirect cause, of a path. "
+                    "The command irm effect says how large an effect is."
+                ],
+            ),
+            Section(
+                "Checks",
+                [observations.description, posterior.headline],
+                tables=[_checks(posterior)],
+            ),
+            Section(
+                "Edge probabilities",
+                figures=[captioned(plot_structure(posterior, "matrix"), "Edge probabilities")],
+                notes=["Sorted by class. An open edge's probability is shared by its two cells."],
             ),
             Section(
                 "Classes and schema",
-                [*filter(None, [posterior.doubt_statement]), _arc_key(schema)],
-                [plot_structure(posterior, "schema")],
+                [*filter(None, [posterior.doubt_statement])],
+                [captioned(plot_structure(posterior, "schema"), "Schema")],
                 [posterior.classes.drop(columns="domain").sort_values("class"), schema.arcs],
+                digits=2,
+                notes=[_arc_key(schema)],
             ),
         ]
         if (run := posterior.run) is not None:
             figures, tables = [plot_structure(posterior, "traces")], [run.diagnostics.table]
             sections.append(Section("Convergence", [posterior.statement], figures, tables))
-    return render_page("Causal structure", sections, fragment)
+    return render_page(f"Causal network of {short_name(observations.source)}", sections, fragment)
+
+
+def _findings(posterior: GraphPosterior) -> str:
+    edges, among = posterior.graph_table, f"Among {counted(posterior.problem.nodes, 'variable')}"
+    if not len(edges):
+        return f"{among}, no pair is more likely than not to be directly linked."
+    count, sure = len(edges), int((edges["linked"] >= 0.9).sum())
+    reasons = edges["oriented_by"].value_counts()
+    left = int(reasons.get("open", 0))
+    by = ", ".join(f"{n} by {name}" for name, n in reasons.items() if name != "open")
+    directions = (
+        "The data settle no direction, so report links and not causes."
+        if left == count
+        else f"The direction is settled for {count - left} ({by})"
+        + f" and open for {left}, which can be reported only as linked" * bool(left)
+        + "."
+    )
+    return (
+        f"{among}, {counted(count, 'pair')} {'is' if count == 1 else 'are'} probably linked "
+        f"directly, {sure} with a probability of 0.9 or more. {directions}"
+    )
+
+
+def _for_reading(edges: pd.DataFrame) -> pd.DataFrame:
+    return edges.assign(edge=edges["edge"].replace(_ARROWS)).rename(
+        columns={"oriented_by": "oriented by"}
+    )
+
+
+def _causes(posterior: GraphPosterior) -> pd.DataFrame:
+    """For each variable: its causes first, then its other links."""
+    names, chances, paths = posterior.variables, posterior.beliefs.edges, posterior.draws.ancestors
+    graph, rows = posterior.to_networkx(), []
+    settled = nx.DiGraph(e for *e, reason in graph.edges(data="oriented_by") if reason)
+    roles = ["direct cause", "indirect cause", "linked, direction open", "possibly linked"]
+    roles.append("direct effect")
+    for own, name in enumerate(names):
+        linked, found = np.minimum(chances[own] + chances[:, own], 1), []
+        above = nx.ancestors(settled, name) if name in settled else set()
+        indirect = [other for other in np.argsort(-paths[:, own]) if names[other] in above]
+        for other in {*np.flatnonzero(linked >= _POSSIBLE), *indirect[:_MOST_INDIRECT]}:
+            into, out = graph.pred[name].get(names[other]), graph.succ[name].get(names[other])
+            reason = (into or out or {}).get("oriented_by", "")
+            if reason:
+                role, chance = (0, chances[other, own]) if into else (4, chances[own, other])
+            elif into or out:
+                role, chance = 2, linked[other]
+            else:
+                role, chance = (1, paths[other, own]) if other in indirect else (3, linked[other])
+            found.append((role, -chance, names[other], reason))
+        rows += [(name, roles[role], other, -p, why) for role, p, other, why in sorted(found)]
+        rows += [(name, "no link is likely", "", np.nan, "")] * (not found)
+    return pd.DataFrame(rows, columns=[_VARIABLE, "role", "other", "probability", "oriented by"])
+
+
+def _checks(posterior: GraphPosterior) -> pd.DataFrame:
+    data, dispersion = posterior.problem.observations, posterior.problem.likelihood.dispersion
+    rows = [
+        ("The chains agree", "passed" if posterior.converged else "failed", posterior.statement)
+    ]
+    if posterior.settings["likelihood"] == "additive":
+        loose = (
+            "The rows do not quite follow additive regressions, so graphs are averaged over "
+            f"subsamples of {round(len(data.codes) / dispersion):,} rows."
+        )
+        fits = "The residuals are as the regressions expect."
+        rows.append(
+            ("The form fits", *(("allowed for", loose) if dispersion > 1.05 else ("passed", fits)))
+        )
+    if data.constant.any():
+        rows.append(
+            ("Every variable varies", "failed", f"No edges for {data.listed(data.constant)}.")
+        )
+    rows.append(
+        (
+            "No hidden causes",
+            "assumed",
+            "An edge is a direct cause only if no common cause of its two ends is unrecorded.",
+        )
+    )
+    return pd.DataFrame(rows, columns=["check", "outcome", "details"])
 
 
 def joint_page(
@@ -63,18 +183,21 @@ def joint_page(
     """What several systems share. Each has its own page too."""
     where = [] if fragment else ["Each system's network is in the report in its folder."]
     sections = [
-        Section("Systems", [*filter(None, headlines), *where], [], [systems], warning),
+        Section(
+            "Systems", [*filter(None, headlines[1:]), *where], [], [systems], warning, headlines[0]
+        ),
         Section(
             "Classes and schema",
-            [_arc_key(schema)],
-            [plot_schema(schema)],
-            [schema.arcs, classes.drop(columns="domain").sort_values("class")],
+            figures=[captioned(plot_schema(schema), "Schema")],
+            tables=[schema.arcs, classes.drop(columns="domain").sort_values("class")],
+            digits=2,
+            notes=[_arc_key(schema)],
         ),
     ]
     if run is not None and not fragment:
         figures, tables = [plot_traces(run)], [run.diagnostics.table]
         sections.append(Section("Convergence", ["Summed over the systems."], figures, tables))
-    return render_page("One schema from several systems", sections, fragment)
+    return render_page(f"One schema from {some(systems['system'], 3)}", sections, fragment)
 
 
 def _arc_key(schema: Schema) -> str:

@@ -1,6 +1,7 @@
 """What is drawn, measured on the figure itself."""
 
 import io
+import re
 
 import networkx as nx
 import numpy as np
@@ -121,3 +122,50 @@ def test_very_many_classes_add_no_outlines_to_a_file(fit, monkeypatch):
     whole, classes = outlines(), fit.summary["classes"]["node"]
     monkeypatch.setattr("irm.plots.matrix._MOST_OUTLINES", 1)
     assert outlines() <= whole - classes
+
+
+def smallest_text(figure):
+    """In points, with the figure at most 6.5 inches wide."""
+    assert_nothing_is_clipped(figure)
+    return min(t.get_fontsize() for t in written(figure)) * min(1, 6.5 / figure.get_figwidth())
+
+
+@pytest.fixture(scope="module")
+def two_modes():
+    rates = np.kron(np.eye(3), np.ones((12, 30))) * 0.8 + 0.05
+    cells = np.random.default_rng(0).random(rates.shape) < rates
+    rows = [(f"a long animal {a}", f"a long feature {f}") for a, f in np.argwhere(cells)]
+    return irm.fit(pd.DataFrame(rows, columns=["animal", "feature"]), seed=0, draws=5, chains=1)
+
+
+@pytest.mark.parametrize("kind", ["overview", "graph", "matrix", "network"])
+def test_text_can_be_read_on_a_page(fit, two_modes, kind):
+    assert min(smallest_text(own.plot(kind)) for own in (fit, two_modes)) > 6.99
+
+
+def test_two_kinds_of_node_share_no_colour_mark_or_shape(two_modes):
+    figure = two_modes.plot("graph")
+    nodes = parts(figure, "node")
+    assert len({node.get_edgecolor() for node in nodes}) == len(nodes) == 6
+    assert [type(node).__name__ for node in nodes] == ["Circle"] * 3 + ["Rectangle"] * 3
+    assert {"A1", "F1"} <= {text.get_text() for text in written(figure)}
+
+
+def test_a_class_with_sparse_links_to_all_others_is_seen_to_have_them():
+    rates = np.kron(np.eye(5), np.ones((20, 20))) * 0.9
+    rates[:20, 20:] = 0.04
+    links = np.random.default_rng(0).random(rates.shape) < rates
+    found = irm.fit(links * ~np.eye(100, dtype=bool), degree_corrected=False, seed=0, draws=5)
+    figure = found.coarsen(5).plot("graph")
+    assert len(parts(figure, "arcs")[0].get_segments()) == 5 + 4
+    texts = [text.get_text() for text in written(figure)]
+    assert "a few stray links" in texts and not any(re.search(r"\d, \d", text) for text in texts)
+
+
+def test_panels_of_counts_share_one_colour_bar():
+    rows = [(a, (a + r + 1) % 9, f"r{r}", 1 + a * r) for a in range(9) for r in range(4)]
+    table = pd.DataFrame(rows, columns=["source", "target", "relation", "count"])
+    figure = irm.fit(table, likelihood="poisson", directed=True, seed=0, draws=2, chains=1).plot(
+        "matrix"
+    )
+    assert len(figure.axes[0].images) == 4 + 1 and smallest_text(figure) > 6.99

@@ -1,13 +1,18 @@
 """report.html as a reader uses it, in Chromium."""
 
 import json
+import re
 import shutil
+from base64 import b64decode
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.ui import Select, WebDriverWait
 
 import irm
 from irm.report import explorer
@@ -37,49 +42,198 @@ def browser():
         yield own
 
 
-def test_a_reader_changes_the_level_opens_a_class_and_finds_a_node(browser, fit, tmp_path):
-    def every(selector):
-        return browser.find_elements(By.CSS_SELECTOR, selector)
+class Page:
+    def __init__(self, browser, folder, width=1300, scheme="light"):
+        self.browser = browser
+        size = {"width": width, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        theme = {"features": [{"name": "prefers-color-scheme", "value": scheme}]}
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", theme)
+        browser.get("about:blank")
+        browser.get((folder / "report.html").as_uri())
+        self.run = browser.execute_script
 
-    def texts(selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)"
-        return browser.execute_script(script, selector)
+    def every(self, selector):
+        return self.browser.find_elements(By.CSS_SELECTOR, selector)
 
-    def pictured():
-        return [p.get_attribute("alt") for p in every("#pictures img") if p.is_displayed()]
+    def texts(self, selector):
+        """Of what is in view. A picture's is its description."""
+        found = "[...document.querySelectorAll(arguments[0])].filter(e => e.checkVisibility())"
+        return self.run(f"return {found}.map(e => e.alt ?? e.textContent)", selector)
 
-    fit.save(tmp_path)
-    browser.get((tmp_path / "report.html").as_uri())
-    assert pictured() == texts("[aria-pressed=true]") == ["Level 2: 4 classes"]
-    assert texts("#classes .link") == [f"class 1: {MARKUP}", "class 2", "class 3", "class 4"]
+    def press(self, text):
+        (button,) = (
+            b for b in self.browser.find_elements(By.XPATH, f"(//button|//a)[.='{text}']")[:1]
+        )
+        button.send_keys(Keys.ENTER)
 
-    every("#classes .link")[2].click()
+    def choose(self, selector, text):
+        Select(self.every(selector)[0]).select_by_visible_text(text)
+
+    def assert_sound(self):
+        assert not self.every("b, i, img:not([src^='data:'])") and not self.browser.get_log(
+            "browser"
+        )
+        assert self.run("return [...document.images].every(i => i.naturalWidth)")
+        assert not self.run("return performance.getEntriesByType('resource').length")
+        assert self.run("return document.documentElement.scrollWidth <= innerWidth")
+
+
+@pytest.fixture(scope="module")
+def saved(fit, tmp_path_factory):
+    fit.save(folder := tmp_path_factory.mktemp("fit"))
+    return folder
+
+
+def test_a_reader_changes_the_level_opens_a_class_and_finds_a_node(browser, fit, saved):
+    page = Page(browser, saved)
+    assert page.texts("[aria-pressed=true]") == ["Level 2: 4 classes"]
+    assert page.texts("img")[:3] == [f"{n}, level 2" for n in ("Class graph", "Matrix", "Network")]
+    assert "320 nodes fall into 4 classes (joined from 16)" in page.texts(".lead")[0]
+    assert page.texts("#classes .link") == [f"class 1: {MARKUP}", "class 2", "class 3", "class 4"]
+    assert page.texts("#classes .held") == ["stable"] * 4
+
+    page.press("class 3")
     coarse = fit.coarsen(4)
     members = coarse._posterior.classes_by_name.query("`class` == 3")["node"]
-    assert sorted(texts("#members span")) == sorted(members)
-    assert "<i>: <b>" in texts("#class")[0]
+    assert sorted(page.texts("#members span")) == sorted(members)
+    assert "<i>: <b>" in page.texts("#class")[0]
     links = coarse.links.set_index(["source_class", "target_class"])["links"]
-    shown = dict(zip(*(texts(f"#links td:nth-child({n})") for n in (1, 2)), strict=True))
+    shown = dict(zip(*(page.texts(f"#links td:nth-child({n})") for n in (1, 2)), strict=True))
     assert shown["within itself"] == f"{links[3, 3]:,}" and len(shown) == 7
     assert (shown["to class 2"], shown["from class 2"]) == (str(links[3, 2]), str(links[2, 3]))
+    assert page.texts("#pair td:nth-child(3)") == [f"{n:,}" for n in sorted(links, reverse=True)]
 
-    every("#find")[0].send_keys("zoe")
-    every("#levels button")[-1].click()
-    assert pictured() == ["Level 1: 16 classes"] and len(every("#classes .link")) == 16
-    own = fit.classes.set_index("node")["class"]["Zoë"]
-    assert texts("#class h3") == [f"class {own}"] and texts("mark") == ["Zoë"]
+    page.every("#find")[0].send_keys("z oe")
+    page.press("Level 1: 16 classes")
+    page.press("Network")
+    own = fit.classes.set_index("node").loc["Zoë"]
+    for _ in ("before a reload", "after it"):
+        assert page.texts("img")[:3] == [
+            f"{n}, level 1" for n in ("Class graph", "Matrix", "Network")
+        ]
+        assert len(page.every("#classes .link")) == 16 and "16 classes" in page.texts(".lead")[0]
+        assert page.texts("#class h3") == [f"class {own['class']}"]
+        assert (
+            page.texts("#class p")[0] == f"Zoë is in it with probability {own['probability']:.2f}."
+        )
+        assert page.texts("#found .link") == ["Zoë"]
+        assert page.texts("#pair td:nth-child(3)")[0] == f"{fit.links['links'].max():,}"
+        browser.refresh()
 
-    every("#find")[0].clear()
-    every("#find")[0].send_keys("<img")
-    assert texts("mark") == texts("#found .link") == [MARKUP]
-    assert browser.title == "Block model fit" and not every("b, i, img:not([src^='data:'])")
-    assert browser.execute_script("return [...document.images].every(i => i.naturalWidth)")
-    assert not browser.execute_script("return performance.getEntriesByType('resource').length")
-    assert not browser.get_log("browser")
+    page.every("#find")[0].send_keys("x")
+    assert not page.texts("mark")
+    page.every("#find")[0].clear()
+    page.every("#find")[0].send_keys("<img")
+    assert page.texts("mark") == page.texts("#found .link") == [MARKUP]
+    assert browser.title == "Classes in the graph"
+    page.assert_sound()
+
+
+def test_a_narrow_dark_page_by_keyboard(browser, saved):
+    def focus():
+        """Its text, and whether it is in view and uncovered."""
+        return page.run(
+            "const e = document.activeElement, box = e.getBoundingClientRect();"
+            "return [e.textContent, e.contains(document.elementFromPoint(box.x + 3, box.y + 3))]"
+        )
+
+    page = Page(browser, saved, 400, "dark")
+    assert page.run("return getComputedStyle(document.body).backgroundColor") == "rgb(20, 20, 20)"
+    graph, matrix = (
+        p.rect
+        for p in page.every("img")
+        if "level 2" in p.get_attribute("alt") and "Net" not in p.get_attribute("alt")
+    )
+    assert matrix["y"] > graph["y"] + graph["height"]
+    page.press("class 2")
+    assert focus() == ["class 2", True] and browser.switch_to.active_element.tag_name == "h3"
+    page.press("Back to the list")
+    for _ in range(8):
+        assert focus()[1]
+        ActionChains(browser).key_down(Keys.SHIFT).send_keys(Keys.TAB).key_up(Keys.SHIFT).perform()
+    enlarge = next(b for b in page.every("figcaption button") if b.is_displayed())
+    enlarge.send_keys(Keys.ENTER)
+    assert page.every("dialog img")[0].rect["width"] > 1.5 * graph["width"]
+    browser.switch_to.active_element.send_keys(Keys.ESCAPE)
+    assert focus() == ["Enlarge", True]
+    page.assert_sound()
+
+
+def test_a_picture_is_saved_alone(browser, saved, tmp_path):
+    page = Page(browser, saved)
+    where = {"behavior": "allow", "downloadPath": str(tmp_path)}
+    browser.execute_cdp_cmd("Browser.setDownloadBehavior", where)
+    next(a for a in page.every("figcaption a") if a.is_displayed()).click()
+    target = tmp_path / "Class graph, level 2.svg"
+    WebDriverWait(browser, 20).until(lambda _: target.exists() and target.stat().st_size)
+    assert "4 classes, joined from 16" in target.read_text(encoding="utf-8")
+
+    page.run("window.print = () => {}")
+    [b for b in page.every("figcaption button") if b.is_displayed()][1].click()
+    pdf = b64decode(browser.execute_cdp_cmd("Page.printToPDF", {"preferCSSPageSize": True})["data"])
+    (width,) = re.findall(rb"/MediaBox \[0 0 ([\d.]+)", pdf)
+    drawn = re.search(r'width="([\d.]+)pt"', target.read_text(encoding="utf-8"))
+    assert float(width) == pytest.approx(float(drawn[1]), abs=4)
+
+
+def test_a_pair_of_classes_shows_all_its_relations(browser, tmp_path):
+    rows = [
+        (f"a{i}", f"b{j}", f"r{r}")
+        for r in range(30)
+        for i in range(6)
+        for j in range(6)
+        if (i + j + r) % 9
+    ]
+    table = pd.DataFrame(rows, columns=["source", "target", "relation"])
+    fit = irm.fit(table, directed=True, degree_corrected=False, seed=0, draws=5, chains=1)
+    fit.coarsen(2).save(tmp_path)
+    page = Page(browser, tmp_path)
+    page.press("30 relations")
+    assert sorted(page.texts("#pair td:first-child")) == sorted(set(table["relation"]))
+    source, target = page.texts("#pair td")[1:3]
+    page.choose("#source", target)
+    page.choose("#target", source)
+    browser.refresh()
+    assert not page.texts("#pair td") and "0 relations" in page.texts("#pair-summary")[0]
+    page.assert_sound()
+
+
+def test_a_variables_causes_are_listed_and_open_directions_marked(browser, tmp_path):
+    rng = np.random.default_rng(0)
+    a, b, c = rng.random((3, 600)) < 0.5
+    flips = rng.random((2, 600)) < 0.05
+    rows = pd.DataFrame({"a": a, "b": b, "<b>e": (a | b) ^ flips[0], "c": c, "d": c ^ flips[1]})
+    irm.learn_structure(rows, prior="uniform", exact=True).save(tmp_path)
+    page = Page(browser, tmp_path, 400)
+    assert "settled for 2 (2 by collider) and open for 1" in page.texts(".lead")[0]
+    page.choose("#pick", "<b>e")
+    cells = page.texts("[data-pick] td")
+    assert {tuple(cells[row + 1 : row + 3]) for row in (0, 5)} == {
+        ("direct cause", n) for n in "ab"
+    }
+    page.choose("#pick", "d")
+    assert page.texts("[data-pick] td")[:4] == ["d", "linked, direction open", "c", "1.00"]
+    page.assert_sound()
+
+
+def test_a_participant_is_picked_out(browser, tmp_path):
+    rows = [(who, "a", f"o{n}", (n + len(who)) % 2) for who in ("<b>p", "pam") for n in range(4)]
+    table = pd.DataFrame(rows, columns=["participant", "source", "target", "value"])
+    irm.follow(table, effort=0.01, seed=0, jobs=1).save(tmp_path)
+    page = Page(browser, tmp_path)
+    assert set(page.texts("[data-pick] td:first-child")) == {"<b>p", "pam"}
+    page.choose("#pick", "pam")
+    browser.refresh()
+    assert set(page.texts("[data-pick] td:first-child")) == {"pam"}
+    svg = b64decode(page.every("img")[0].get_attribute("src").split(",")[1]).decode()
+    assert "#run-1 { opacity: 1 }" in svg and svg.count('id="run-1"') == 3
+    page.assert_sound()
 
 
 def test_a_page_too_small_for_all_nodes_keeps_some_of_every_class(fit, monkeypatch):
     monkeypatch.setattr(explorer, "_NODE_BYTES", 1000)
-    (domain,) = explorer.explorer_data(fit._posterior, [fit._posterior.cuts()])["domains"]
+    blocks = explorer.LevelBlocks(fit._posterior)
+    (domain,) = explorer.explorer_data(blocks, [fit._posterior.cuts()], 0)["domains"]
     assert len(json.dumps(domain["nodes"])) < 1000 and domain["size"] == 320
     assert np.bincount(domain["fine"], minlength=16).min() >= 2

@@ -170,20 +170,42 @@ class Following(ShortRepr):
                 write_text(draft / "report.html", self._page(fragment=False))
 
     def _page(self, fragment: bool) -> str:
-        from irm.report.page import Section, render_page
+        from irm.report.page import Pick, Section, render_page, short_name
 
+        runs = self.runs
         notes = [
+            "Each trial is predicted from the earlier ones alone. Surprise is in bits: a coin's "
+            "toss has 1. Evidence is the log Bayes factor for classes, against each object being a "
+            "class of its own: above 3, the odds are over 20 to 1.",
             f"{self.trials.description} Seed {self.seed}.",
-            "Each trial is predicted from the earlier ones alone. Surprise is in bits. Evidence is "
-            "the log Bayes factor for classes, against each object being a class of its own.",
         ]
+        pick = Pick(", ".join(self.by), self._names, self.by) if len(runs) > 1 else None
         sections = [
-            Section("Learning", notes, [self.plot()], [self.runs]),
-            Section("Classes", tables=[self.classes]),
-            Section("Best next tests", tables=[self.next_tests(top=5)]),
-            Section("Trials", tables=[self.history]),
+            Section("Learning", [], [self.plot()], [runs], "", self._findings, notes, 2, pick),
+            Section("Classes", tables=[self.classes], digits=2),
+            Section("Best next tests", tables=[self.next_tests(top=5)], digits=2),
+            Section("Trials", tables=[self.history], digits=2),
         ]
-        return render_page("Following an experiment", sections[: 1 if fragment else None], fragment)
+        title = f"A learner's course through {short_name(self.trials.rows.table.name)}"
+        return render_page(title, sections[: 1 if fragment else None], fragment)
+
+    @property
+    def _findings(self) -> str:
+        def span(column: str) -> str:
+            low, high = self.runs[column].min(), self.runs[column].max()
+            return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+        runs, evidence = len(self.runs), self.runs["evidence"]
+        strong = int((evidence > 3).sum())
+        verdict = (
+            f"The evidence for classes, {evidence[0]:.1f}, is {'not ' * (not strong)}strong."
+            if runs == 1
+            else f"The evidence for classes is strong in {strong} of the {runs} runs."
+        )
+        return (
+            f"After {span('trials')} trials the learner sorts {span('objects')} objects into "
+            f"{span('classes')} class{'es' * (span('classes') != '1')}. {verdict}"
+        )
 
     def _repr_html_(self) -> str:
         return self._page(fragment=True)

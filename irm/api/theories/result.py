@@ -295,13 +295,24 @@ class Inference(ShortRepr):
 
         warnings = self.refutations + [self.method] * (not self.converged)
         notes = self._heading()
-        sections = [Section("Beliefs", notes, [self.plot()], warning=" ".join(warnings))]
+        sections = [
+            Section("Beliefs", [], [self.plot()], [], " ".join(warnings), self._findings, notes)
+        ]
         for name in _TABLES[: 1 if fragment else -1]:
             if len(table := getattr(self, name)):
                 sections.append(Section(name.capitalize(), tables=[table]))
         if self.run is not None and not fragment:
             sections.append(Section("Chains", [self.method], [plot_traces(self.run)]))
         return render_page(f"Inference with {' and '.join(self.models)}", sections, fragment)
+
+    @property
+    def _findings(self) -> str:
+        rows = self.shown[self.shown["kind"] != "parameter"]
+        last = rows.drop_duplicates([*self.by, "kind", "statement"], keep="last")
+        means = last.groupby("statement", sort=False)["probability"].mean().nlargest(3)
+        over = f", on average over {len(self.groups)} runs" * (len(self.groups) > 1)
+        listed = "; ".join(f"{statement}, {chance:.2f}" for statement, chance in means.items())
+        return f"Most probable in the end{over}: {listed}." * bool(listed)
 
     def _heading(self) -> list[str]:
         return (

@@ -21,7 +21,7 @@ STABLE = 0.75
 REPORTABLE = 0.9
 #: The links, and the draws of each chain, that show how far predictions depend on the seed.
 _LINKS, _DRAWS = 2000, 12
-_CANDIDATES, _VOTERS, _WITNESSES = 6, 40, 48
+_CANDIDATES, _VOTERS, WITNESSES = 6, 40, 48
 
 
 def agreement_of(run: Run, spans: Sequence[tuple[int, int]]) -> float | None:
@@ -41,7 +41,7 @@ def stability_of(classes: Labels, draws: Sequence[Labels], coarse: bool = False)
 
     For `coarse` classes, a draw's own are first joined by where most of their members are.
     """
-    sizes, witnesses = np.bincount(classes), spaced(draws, _WITNESSES)
+    sizes, witnesses = np.bincount(classes), spaced(draws, WITNESSES)
     best = np.zeros((len(witnesses), len(sizes)))
     for row, draw in zip(best, witnesses, strict=True):
         if coarse:

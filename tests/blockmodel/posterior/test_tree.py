@@ -102,19 +102,19 @@ def test_each_level_joins_classes_of_the_one_below(name):
             assert table[upper].max() < table[lower].max()
 
 
-def test_a_probability_counts_the_draws_whose_own_cut_agrees():
-    fine, usual = np.repeat(range(3), [4, 3, 2]), Joins(np.array([[1, 2], [0, 3]]))
-    moved = np.where(np.arange(9) == 0, 1, fine)
-    other = Joins(np.array([[0, 2], [1, 3]]))
-    draws = (
-        (fine, usual),
-        (2 - fine, Joins(np.array([[0, 1], [2, 3]]))),
-        (moved, usual),
-        (fine, other),
-    )
-    cut = ClassTree(fine, np.ones(9), usual, (3, 2), draws).level(2)
+def test_a_probability_counts_the_draws_that_keep_a_node_with_its_class():
+    fine, joins = np.repeat(range(3), [4, 3, 2]), Joins(np.array([[1, 2], [0, 3]]))
+    moved, absorbed = np.where(np.arange(9) == 0, 1, fine), np.where(fine == 2, 0, fine)
+    cut = ClassTree(fine, np.ones(9), joins, (3, 2), (fine, 2 - fine, moved, absorbed)).level(2)
     assert cut.labels.tolist() == [1] * 4 + [0] * 5
     assert cut.probability.tolist() == [0.75, 1, 1, 1, 1, 1, 1, 0.75, 0.75]
+
+
+def test_a_stable_class_has_probable_members_at_every_level(real_data):
+    fit = irm.fit("football", degree_corrected=False, seed=0, draws=50, chains=2)
+    for level in fit.levels["level"].unique()[1:]:
+        classes = fit.members(level=level)
+        assert (classes["probability"] >= classes["stability"] - 1e-9).all()
 
 
 @pytest.mark.parametrize("name", PLAIN)

@@ -1,14 +1,15 @@
 """One domain's tree of classes, and the classes at any cut of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from irm.arrays import Floats, Ints
-from irm.blockmodel.posterior.agreement import Labels, match_classes
+from irm.blockmodel.posterior.agreement import Labels, overlap
 from irm.blockmodel.posterior.consensus import by_size
+from irm.blockmodel.posterior.convergence import stability_of
 from irm.blockmodel.posterior.tree.joins import Joins
 from irm.blockmodel.posterior.tree.levels import READABLE
 
@@ -47,15 +48,22 @@ class Cut:
         return self.tree.spans[self.branches]
 
     @cached_property
+    def stability(self) -> Floats:
+        return stability_of(self.labels, self.tree.draws, len(self) < self.tree.joins.leaves)
+
+    @cached_property
     def probability(self) -> Floats:
-        """The share of draws whose own tree, cut to as many classes, agrees about the node."""
+        """The share of draws that put the node in its class.
+
+        Above the leaves, each of a draw's classes counts as the one that holds most of its
+        members, as it does for stability. Cutting the draw's own tree would instead give 0 to
+        the members of a class that every draw has, wherever the joins come in another order.
+        """
         if len(self) == self.tree.joins.leaves:
             return self.tree.confidence
         agreeing = np.zeros(len(self.labels))
-        for classes, joins in self.tree.draws:
-            _, joined = np.unique(joins.cut(min(len(self), joins.leaves)), return_inverse=True)
-            coarse = joined[classes]
-            agreeing += match_classes(coarse, self.labels)[coarse] == self.labels
+        for classes in self.tree.draws:
+            agreeing += overlap(classes, self.labels).argmax(axis=1)[classes] == self.labels
         return agreeing / len(self.tree.draws)
 
 
@@ -67,8 +75,8 @@ class ClassTree:
     joins: Joins
     #: The number of classes at level 1, at level 2, and so on.
     counts: tuple[int, ...]
-    #: The draws that were pooled: their classes, and their own trees.
-    draws: tuple[tuple[Labels, Joins], ...]
+    #: The classes of the draws from which a cut's probabilities and stability are counted.
+    draws: Sequence[Labels]
     #: By branch, so that a class keeps its name at every cut that holds it.
     names: Mapping[int, str] = field(default_factory=dict)
     _cuts: dict[int, Cut] = field(default_factory=dict, init=False)

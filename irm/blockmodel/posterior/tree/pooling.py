@@ -14,6 +14,7 @@ from irm.arrays import Floats, Ints
 from irm.blockmodel.model.weights.clipping import clipped_data
 from irm.blockmodel.posterior.agreement import Labels
 from irm.blockmodel.posterior.consensus import spaced
+from irm.blockmodel.posterior.convergence import WITNESSES
 from irm.blockmodel.posterior.draws import BlockPosterior, draws_by_domain
 from irm.blockmodel.posterior.tree.class_tree import ClassTree
 from irm.blockmodel.posterior.tree.joins import Joins, average_linkage
@@ -52,13 +53,13 @@ def grow_trees(fit: BlockPosterior) -> dict[str, ClassTree]:
         repeats = last is not None and all(map(np.array_equal, classes, last))
         groups, last = dict(zip(draws, classes, strict=True)), classes
         merged.append(merged[-1] if repeats else merge_classes(data, groups))
-    trees = {}
+    trees, witnesses = {}, _pooled_draws(fit, WITNESSES)
     for domain, fine in fit.labels.items():
         joins, costs = zip(*(each[domain] for each in merged), strict=True)
         own, sizes = tuple(zip(draws[domain], joins, strict=True)), np.bincount(fine)
         pooled = average_linkage(_distances(fine, own), sizes)
         counts = choose_levels(_typical(costs, len(sizes) - 1))
-        trees[domain] = ClassTree(fine, _confidence(fit, domain), pooled, counts, own)
+        trees[domain] = ClassTree(fine, _confidence(fit, domain), pooled, counts, witnesses[domain])
     return trees
 
 
@@ -91,8 +92,6 @@ def pack_trees(trees: Mapping[str, ClassTree]) -> dict[str, NDArray[Any]]:
         parts = {
             "joins": tree.joins.pairs,
             "counts": np.array(tree.counts),
-            "draws": np.array([len(joins.pairs) for _, joins in tree.draws]),
-            "draw_joins": np.concatenate([joins.pairs for _, joins in tree.draws]),
             "named": np.array(list(tree.names), np.int64),
             "names": np.array(list(tree.names.values()), str),
         }
@@ -112,18 +111,17 @@ def unpack_trees(fit: BlockPosterior, arrays: Mapping[str, Ints]) -> dict[str, C
     """None are in a file of release 0.1.0."""
     if "tree/0/joins" not in arrays:
         return {}
-    trees, draws = {}, _pooled_draws(fit, len(arrays["tree/0/draws"]))
+    trees, draws = {}, _pooled_draws(fit, WITNESSES)
     for number, (domain, fine) in enumerate(fit.labels.items()):
         own = {
             key.split("/")[2]: arrays[key] for key in arrays if key.startswith(f"tree/{number}/")
         }
-        joins = map(Joins, np.split(own["draw_joins"], own["draws"].cumsum()[:-1]))
         trees[domain] = ClassTree(
             fine,
             _confidence(fit, domain),
             Joins(own["joins"]),
             tuple(own["counts"].tolist()),
-            tuple(zip(draws[domain], joins, strict=True)),
+            draws[domain],
             dict(zip(own["named"].tolist(), own["names"].tolist(), strict=True)),
         )
     return trees

@@ -1,7 +1,7 @@
 """A block model's posterior, with its classes at every level."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -10,17 +10,10 @@ import numpy as np
 import pandas as pd
 
 from irm.arrays import Floats, Ints
-from irm.blockmodel.posterior.convergence import (
-    REPORTABLE,
-    FitDiagnostics,
-    prediction_shift,
-    stability_of,
-)
-from irm.blockmodel.posterior.draws import BlockPosterior, draws_by_domain
+from irm.blockmodel.posterior.draws import BlockPosterior
 from irm.blockmodel.posterior.tree.class_tree import ClassTree, Cut
 from irm.blockmodel.posterior.tree.pooling import grow_trees
 from irm.blockmodel.posterior.tree.traits import traits
-from irm.blockmodel.sampler.convergence import MODES
 from irm.errors import InputError
 from irm.relations.tally import degrees
 
@@ -89,25 +82,6 @@ class TreePosterior(BlockPosterior):
     def traits_of(self, domain: str, cut: Cut) -> list[list[str]]:
         return traits(self.data.attributes.get(domain), cut.labels)
 
-    def stability_at(self, domain: str, cut: Cut) -> Floats:
-        draws = draws_by_domain(self.job, self.run)[list(self.labels).index(domain)]
-        return stability_of(cut.labels, draws, len(cut) < cut.tree.joins.leaves)
-
-    @cached_property
-    def diagnostics(self) -> FitDiagnostics:
-        found = super().diagnostics
-        if self.state != MODES:
-            return found
-        shift = prediction_shift(self.job, self.run)
-        for level in range(1, 1 + max(len(tree.counts) for tree in self.trees.values())):
-            cuts = self.cuts(level)
-            if sum(cut.probability.sum() for cut in cuts.values()) >= REPORTABLE * len(
-                self.partition
-            ):
-                classes = sum(map(len, cuts.values()))
-                return replace(found, reportable=(level, classes), predictions=shift)
-        return replace(found, predictions=shift)
-
     def members(self, most: int = 8, level: int | None = 1) -> pd.DataFrame:
         """A row for each class: its size, its members' mean probability, the surest of them, and
         its stability.
@@ -118,10 +92,9 @@ class TreePosterior(BlockPosterior):
         for domain, cut in self.cuts(level).items():
             nodes = self.data.domains[domain].to_numpy(object)
             described = cut.names, self.ranked_members(domain, cut), self.traits_of(domain, cut)
-            stability = self.stability_at(domain, cut)
             for number, (name, own, apart) in enumerate(zip(*described, strict=True), 1):
                 listed = ", ".join(nodes[own[:most]]) + (", …" if len(own) > most else "")
-                facts = len(own), cut.probability[own].mean(), listed, stability[number - 1]
+                facts = len(own), cut.probability[own].mean(), listed, cut.stability[number - 1]
                 rows.append((domain, number, *facts, name, "; ".join(apart)))
         columns = [
             "domain",
