@@ -339,6 +339,8 @@ def _update_settings(census: Census, top: int, bounds: Floats, rng: np.random.Ge
         current += membership(census, node, census.of[node])
         _count_values(census, node, census.of[node], -1)
         current += _predict_values(census, node, census.of[node])
+    for node in range(len(census.of)):
+        _count_values(census, node, census.of[node], 1)
     return current
 
 
@@ -375,16 +377,17 @@ def move_classes(
     """Each move as often as `effort` says, in turns. They share a kernel so that their helpers are
     compiled once. Returns a bound on the labels in use and, after SETTINGS, the log prior."""
     top, log_prior = recount(census), 0.0
-    for turn in range(max(effort[GIBBS], effort[SPLIT_MERGE], effort[SETTINGS])):
-        if turn < effort[GIBBS]:
+    turns = max(effort[GIBBS], effort[SPLIT_MERGE], effort[SETTINGS])
+    for turn in range(turns):
+        # Each move's turns are spread evenly, and end together.
+        if (turn + 1) * effort[GIBBS] // turns > turn * effort[GIBBS] // turns:
             changes[GIBBS] += _update_classes(census, top, rng)
             top = recount(census)
-        if turn < effort[SPLIT_MERGE]:
+        if (turn + 1) * effort[SPLIT_MERGE] // turns > turn * effort[SPLIT_MERGE] // turns:
             changes[SPLIT_MERGE] += _split_or_merge(census, top, rng)
             top = recount(census)
-        if turn < effort[SETTINGS]:
+        if (turn + 1) * effort[SETTINGS] // turns > turn * effort[SETTINGS] // turns:
             log_prior = _update_settings(census, top, bounds, rng)
-            top = recount(census) if census.values.shape[1] else top
     if effort[BLOCKS]:
         _draw_blocks(census, top, rng)
     return top, log_prior

@@ -26,6 +26,9 @@ from irm.structure.priors.graph_prior import Doubtful, GraphPrior, doublings
 from irm.structure.sampler.members import Member, jump_together
 from irm.structure.sampler.rates import Rates
 
+#: How often a round makes each move. Split-merge is dear, and adds little to Gibbs at these sizes.
+EFFORT = {GIBBS: 5, SPLIT_MERGE: 1, SETTINGS: 15}
+
 
 def random_classes(prior: GraphPrior, rng: np.random.Generator) -> Draw:
     """The class model's part of a snapshot."""
@@ -58,7 +61,7 @@ class ClassModel:
         self.moves = {"class": GIBBS} if prior.sorts else {}
         self.moves |= {"split_merge": SPLIT_MERGE} if prior.can_open else {}
         #: Without a schema the classes mix more slowly than the edges, and their moves are cheap.
-        self.turns = 1 if prior.known else 4
+        self.effort = dict.fromkeys(EFFORT, 1) if prior.known else EFFORT
         of, labels, layers = snapshot["of"], len(snapshot["position"]), len(prior.extra)
         first, incidence = prior.placements.incidence
         link, gap = np.zeros((2, layers, labels, labels))
@@ -153,7 +156,7 @@ class ClassModel:
         if self.prior.flat:
             return
         self._read_graphs()
-        tilt, effort = 0.0, dict.fromkeys([*self.moves.values(), SETTINGS], self.turns)
+        tilt, effort = 0.0, {move: self.effort[move] for move in (*self.moves.values(), SETTINGS)}
         if self.rates:
             moved, tilt = self.rates.move_classes(self.members, self.census, rng)
             tally.add("class", len(self.census.of), moved)

@@ -28,6 +28,7 @@ class Moves:
         self.effort = EFFORT | (UNDER_A_SCHEMA if prior.schema_classes else {})
         reseats = prior.sorts and alone and not prior.schema_classes
         self.reseated_effort = RESEATED_EFFORT if reseats else {}
+        self.effort |= dict.fromkeys(self.reseated_effort, 0)
         # Only the class model can move a variable that has several nodes.
         own = (prior.placements.appearances[problem.placement.variable] == 1).any()
         #: Tries for each variable, while edges are loose. One costs a few scores for each other.

@@ -34,7 +34,8 @@ class StructureSampler:
         return 800 if self.problem.nodes <= 16 else 600 if self.problem.nodes <= 100 else 200
 
     def default_cap(self, run: Run) -> int:
-        return 0 if EdgeEstimates.of(run).settled else self.most_sweeps
+        """Once the edges have settled, convergence is worth only half the wait."""
+        return self.most_sweeps // (2 if EdgeEstimates.of(run).settled else 1)
 
     def schedule(self, draws: int | None = None, max_sweeps: int | None = None) -> Schedule:
         return Schedule(
