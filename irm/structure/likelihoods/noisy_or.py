@@ -26,7 +26,7 @@ from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.compiled.jit import helper, kernel
 from irm.compiled.lanes import LANES, larger, load, load_bytes, spread, store, total
-from irm.compiled.random import accept, below, choose, exponentiate
+from irm.compiled.random import accept, below, choose, exponentiate, gamma_in_parts
 from irm.compiled.special import log
 from irm.errors import InputError
 from irm.structure.arrays import IMPOSSIBLE, Graph
@@ -148,31 +148,41 @@ def _log_kernel(value: float, a: float, b: float) -> float:
     return (a - 1.0) * math.log(value) + (b - 1.0) * math.log(1.0 - value)
 
 
+@helper
+def _gamma(shape: float, rng: np.random.Generator) -> float:
+    draw, boost = gamma_in_parts(shape, False, rng)
+    return draw * math.exp(boost) if boost else draw
+
+
 @kernel
 def _open_powers(graph: Graph, data: Powers, likely: Floats, rng: np.random.Generator) -> None:
-    """Ready the graph moves. A proposed power is uniform on its `likely` range by the data. Or it
-    has a sign from the prior, and is uniform on the prior's central range or on 0 to 1."""
+    """Ready the graph moves. A proposed power is uniform on its `likely` range by the data, or has
+    the typical prior. The nearer that is to the posterior, the less a present edge is held by its
+    luck, so from few rows it is nearly always the prior, slightly widened."""
     a, b, preventive = data.shapes[2], data.shapes[3], data.shapes[4] / (1.0 + data.shapes[4])
-    scale, (mean, weight, proposed) = _log_beta(a, b), typical_power(data, a, b, preventive)
-    reach = math.sqrt(3 * mean * (1 - mean) / (weight + 1))
-    bottom, top = max(mean - reach, _EDGE), min(mean + reach, 1.0 - _EDGE)
+    mean, weight, proposed = typical_power(data, a, b, preventive)
+    first, second = 0.3 + 0.7 * mean * weight, 0.3 + 0.7 * (1.0 - mean) * weight
+    scale, typical_scale = _log_beta(a, b), _log_beta(first, second)
+    by_data = 0.4 * min(1.0, len(data.idle) / 200) ** 2
     for child in range(len(data.backgrounds)):
         for parent in range(len(data.backgrounds)):
             low, high = likely[child, parent, 0], likely[child, parent, 1]
             if not graph.edge[parent, child]:
-                draw, which = min(max(rng.random(), _EDGE), 1.0 - _EDGE), rng.random()
-                if which < 0.3:
-                    draw = low + draw * (high - low)
+                if rng.random() < by_data:
+                    draw = low + rng.random() * (high - low)
                 else:
-                    draw = bottom + draw * (top - bottom) if which < 0.9 else draw
+                    draw = _gamma(first, rng)
+                    draw = min(max(draw / (draw + _gamma(second, rng)), _EDGE), 1.0 - _EDGE)
                     draw *= -1.0 if rng.random() < proposed else 1.0
                 data.powers[child, parent] = draw
             power = data.powers[child, parent]
-            of_sign = preventive if power < 0 else 1.0 - preventive
-            density = 0.1 + 0.6 / (top - bottom) * (bottom <= abs(power) <= top)
-            density *= proposed if power < 0 else 1.0 - proposed
-            density = (density + 0.3 / (high - low) * (low <= power <= high)) / of_sign
-            data.bonus[child, parent] = _log_kernel(abs(power), a, b) - scale - math.log(density)
+            works, fails = math.log(abs(power)), math.log(1.0 - abs(power))
+            density = math.exp((first - 1.0) * works + (second - 1.0) * fails - typical_scale)
+            density *= (1.0 - by_data) * (proposed if power < 0 else 1.0 - proposed)
+            density += by_data / (high - low) * (low <= power <= high) + 1e-300
+            density /= preventive if power < 0 else 1.0 - preventive
+            prior = (a - 1.0) * works + (b - 1.0) * fails - scale
+            data.bonus[child, parent] = prior - math.log(density)
         _hold_offset(data, child, load_family(data, graph, child, child))
 
 

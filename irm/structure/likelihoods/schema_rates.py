@@ -140,7 +140,7 @@ def typical_power(data: Rated, a: float, b: float, preventive: float) -> tuple[f
     if arcs == 0:
         return a / (a + b), a + b, preventive
     mean, squares = mean / arcs, squares / arcs
-    return mean, mean * (1 - mean) / (squares - mean**2) - 1, 0.05 + 0.9 * prevents / arcs
+    return mean, mean * (1 - mean) / (squares - mean**2) - 1, 0.02 + 0.96 * prevents / arcs
 
 
 @kernel

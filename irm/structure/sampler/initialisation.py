@@ -21,7 +21,7 @@ from irm.structure.sampler.state import snapshot_of, states_of
 
 ROUNDS = 60
 #: Classes find their places while the likelihood is worth between so many rows.
-_FEW_ROWS, _SOME_ROWS = 8, 50
+_FEW_ROWS, _SOME_ROWS = 15, 50
 _LABELLINGS, _STRAY_LINKS = 16, 0.03
 
 

@@ -5,6 +5,9 @@ of the graph, its children are independent, so they are summed exactly. Its pare
 a time, each by its conditional odds, and the product of the normalisers weighs them (sequential
 importance sampling). The old parents are replayed for the way back. A variable that stands above a
 parent cannot be a child, so no cycle is ever proposed.
+
+Two associated variables may also leave together, and come back one by one in each other's classes.
+A cause and its near copy can change places in no smaller steps.
 """
 
 import math
@@ -20,11 +23,15 @@ from irm.probability.restaurant import log_pull
 from irm.structure.arrays import FORBIDDEN, IMPOSSIBLE, REQUIRED, Classes, Families, Graph
 from irm.structure.likelihoods.families import family_score, load_family
 from irm.structure.priors.classes import membership, size_score
-from irm.structure.sampler.kernels.graphs import toggle
+from irm.structure.sampler.kernels.graphs import associate, toggle
 
 APART, PARENT, CHILD = range(3)
 #: An edge with lower log odds is not offered, which saves its score.
 _LEAST_ODDS = -8.0
+#: The share of tries that are exchanges.
+_PAIRS = 0.4
+#: A change of class with log prior odds beyond this, either way, is not tried.
+_HOPELESS = 7.0
 #: While a closed class has the wrong size, each variable too many or too few costs so many nats.
 _SIZE_PENALTY = 1.0
 #: Such an excursion is undone if it has not ended after so many steps for each variable.
@@ -43,7 +50,9 @@ class Blanket(Bundle):
     stakes: Floats
     #: Whether it stands above one of the parents dealt so far.
     above: Bools
-    #: How it was tied to the lifted variable.
+    #: Whether it has been lifted, and is not yet back.
+    absent: Bools
+    #: How it was tied to the first and the second of the lifted variables, and a spare row.
     ties: Ints
     #: The state before an excursion.
     edge: Bools
@@ -51,10 +60,11 @@ class Blanket(Bundle):
 
 
 def new_blanket(nodes: int) -> Blanket:
-    ties, of = np.zeros((2, nodes), np.int64)
-    flags = np.zeros((nodes + 1, nodes), bool)
+    numbers, flags = np.zeros((4, nodes), np.int64), np.zeros((nodes + 2, nodes), bool)
     scores, gains, odds, stakes = np.zeros((4, nodes))
-    return Blanket(scores, gains, odds, stakes, flags[0], ties, flags[1:], of)
+    return Blanket(
+        scores, gains, odds, stakes, flags[0], flags[1], numbers[:3], flags[2:], numbers[3]
+    )
 
 
 @helper
@@ -69,13 +79,12 @@ def _cast(data: Families, classes: Classes, node: int, label: int) -> None:
 
 
 @helper
-def _lift(graph: Graph, data: Families, blanket: Blanket, node: int) -> None:
+def _lift(graph: Graph, data: Families, blanket: Blanket, node: int, ties: Ints) -> None:
     for other in range(len(graph.degree)):
-        blanket.ties[other] = PARENT * graph.edge[other, node] + CHILD * graph.edge[node, other]
-        blanket.gains[other] = np.nan
-        if blanket.ties[other] == PARENT:
+        ties[other] = PARENT * graph.edge[other, node] + CHILD * graph.edge[node, other]
+        if ties[other] == PARENT:
             toggle(graph, other, node)
-        elif blanket.ties[other] == CHILD:
+        elif ties[other] == CHILD:
             toggle(graph, node, other)
             _rescore(graph, data, blanket, other)
 
@@ -127,32 +136,38 @@ def _deal(
     blanket: Blanket,
     inverse_temperature: float,
     node: int,
-    label: int,
+    ties: Ints,
     replay: bool,
     rng: np.random.Generator,
 ) -> float:
-    """Give the lifted node parents, and return its log weight in this class. That is NaN if the
-    old edges are replayed and one of them would not have been offered."""
+    """Give the lifted node parents, and return its log weight in its class. That is NaN if the
+    old ties are replayed and one of them would not have been offered."""
+    label = classes.of[node]
     _cast(data, classes, node, label)
     own = family_score(data, node, 0)
     weight, others = inverse_temperature * own, graph.nearest[node, : len(graph.degree) - 1]
     for other in others:
+        blanket.odds[other] = -np.inf
+        if blanket.absent[other]:
+            continue
         block = label, classes.of[other]
         link, gap = _prior_terms(graph, classes.link[block], classes.gap[block], node, other)
         odds, stake = -np.inf, 0.0
         if link > -np.inf:
             odds = link - gap + inverse_temperature * _child_gain(graph, data, blanket, node, other)
             stake = log_sum(0.0, odds)
-        elif replay and blanket.ties[other] == CHILD:
+        elif replay and ties[other] == CHILD:
             return np.nan
         blanket.odds[other], blanket.stakes[other], blanket.above[other] = odds, stake, False
         weight += gap + stake
     for other in others:
+        if blanket.absent[other]:
+            continue
         block = classes.of[other], label
         link, gap = _prior_terms(graph, classes.link[block], classes.gap[block], other, node)
         weight += gap
         if link == -np.inf:
-            if replay and blanket.ties[other] == PARENT:
+            if replay and ties[other] == PARENT:
                 return np.nan
             continue
         count = load_family(data, graph, node, node)
@@ -162,7 +177,7 @@ def _deal(
         foreseen = _climb(graph, blanket, other, False) if odds > -3.0 else 0.0
         either = log_sum(0.0, odds - foreseen)
         weight += either
-        if blanket.ties[other] == PARENT if replay else rng.standard_exponential() < either:
+        if ties[other] == PARENT if replay else rng.standard_exponential() < either:
             toggle(graph, other, node)
             own, weight = score, weight + foreseen - _climb(graph, blanket, other, True)
     return weight
@@ -170,15 +185,21 @@ def _deal(
 
 @helper
 def _settle(
-    graph: Graph, data: Families, blanket: Blanket, node: int, anew: bool, rng: np.random.Generator
+    graph: Graph,
+    data: Families,
+    blanket: Blanket,
+    node: int,
+    ties: Ints,
+    anew: bool,
+    rng: np.random.Generator,
 ) -> None:
     """Draw the children that go with the dealt parents, or else bring back the old edges."""
     for other in range(len(graph.degree)):
-        is_child = blanket.ties[other] == CHILD
+        is_child = ties[other] == CHILD
         if anew:
             is_free = other != node and not blanket.above[other] and blanket.odds[other] > -np.inf
             is_child = is_free and rng.standard_exponential() < blanket.stakes[other]
-        elif blanket.ties[other] == PARENT:
+        elif ties[other] == PARENT:
             toggle(graph, other, node)
         if is_child:
             toggle(graph, node, other)
@@ -230,11 +251,21 @@ def _propose_class(
     for label in range(top):
         rest += weights[label]
     # A class that is known for sure is not worth trying to leave.
-    if rest < 1e-3 * own:
+    if rest < math.exp(-_HOPELESS) * own:
         return old, 0.0
     new = choose(weights, top, rng)
     back = rest - weights[new] + own
-    return (new, math.log(rest / back)) if back >= 1e-3 * weights[new] or own == 0.0 else (old, 0.0)
+    return (
+        (new, math.log(rest / back))
+        if back >= math.exp(-_HOPELESS) * weights[new] or own == 0.0
+        else (old, 0.0)
+    )
+
+
+@helper
+def _forget_gains(blanket: Blanket) -> None:
+    for node in range(len(blanket.gains)):
+        blanket.gains[node] = np.nan
 
 
 @helper
@@ -244,35 +275,57 @@ def _reinsert(
     classes: Classes,
     blanket: Blanket,
     inverse_temperature: float,
-    node: int,
     top: int,
     counts: Ints,
     rng: np.random.Generator,
 ) -> None:
-    old = classes.of[node]
-    new, gain = _propose_class(classes, node, top, rng)
-    if new == old:
+    first = second = below(len(graph.degree), rng)
+    if len(graph.degree) > 1 and rng.random() < _PAIRS:
+        second = graph.nearest[first, associate(graph, rng)]
+        label, own = classes.of[second], classes.of[first]
+        gain = membership(classes, first, label) - membership(classes, first, own)
+        gain += membership(classes, second, own) - membership(classes, second, label)
+    else:
+        label, gain = _propose_class(classes, first, top, rng)
+    if label == classes.of[first] or (first != second and abs(gain) > _HOPELESS):
         return
-    _lift(graph, data, blanket, node)
-    for replay in (True, False):
-        _orphan(graph, node)
+    nodes, old, new = (first, second), (classes.of[first], label), (label, classes.of[first])
+    count = 1 + (first != second)
+    # The old state is taken apart, first to last, and then the new one is built, last to first.
+    for step in range(2 * count):
+        replay = step < count
+        place = step if replay else 2 * count - 1 - step
+        node, ties = nodes[place], blanket.ties[place]
+        if replay:
+            _lift(graph, data, blanket, node, ties)
+        else:
+            classes.of[node] = new[place]
+        if step != count:
+            _forget_gains(blanket)
         if not np.isnan(gain):
-            label = old if replay else new
             weight = _deal(
-                graph, data, classes, blanket, inverse_temperature, node, label, replay, rng
+                graph, data, classes, blanket, inverse_temperature, node, ties, replay, rng
             )
             gain += -weight if replay else weight
-    moved = not np.isnan(gain) and accept(min(gain, 0.0), rng)
-    if moved:
-        classes.of[node] = new
-        classes.size[old] -= 1
-        classes.size[new] += 1
-    else:
-        _orphan(graph, node)
-        _cast(data, classes, node, old)
-    _settle(graph, data, blanket, node, moved, rng)
+        blanket.absent[node] = replay
+        if replay:
+            _orphan(graph, node)
+        elif not np.isnan(gain) and (place > 0 or accept(min(gain, 0.0), rng)):
+            _settle(graph, data, blanket, node, ties, True, rng)
+        else:
+            gain = np.nan
     counts[0] += 1
-    counts[1] += moved
+    if np.isnan(gain):
+        for place in range(count):
+            _lift(graph, data, blanket, nodes[place], blanket.ties[2])
+            classes.of[nodes[place]] = old[place]
+            _cast(data, classes, nodes[place], old[place])
+        for place in range(count - 1, -1, -1):
+            _settle(graph, data, blanket, nodes[place], blanket.ties[place], False, rng)
+    else:
+        counts[1] += 1
+        classes.size[old[0]] -= count == 1
+        classes.size[label] += count == 1
 
 
 @helper
@@ -326,8 +379,7 @@ def reinsert(
             _remember(graph, classes, blanket)
             changes = counts[1]
         for _step in range(_LONGEST_EXCURSION * nodes):
-            node = below(nodes, rng)
-            _reinsert(graph, data, classes, blanket, inverse_temperature, node, top, counts, rng)
+            _reinsert(graph, data, classes, blanket, inverse_temperature, top, counts, rng)
             stale = returns and not _is_lawful(classes)
             if not stale:
                 break
