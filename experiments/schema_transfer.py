@@ -36,14 +36,19 @@ def run(
     seed: int,
     workers: Workers,
     *,
-    worlds: Annotated[int, "Disease worlds to average over."] = 10,
-    rows: Annotated[tuple[int, ...], "Sample sizes."] = (25, 50, 100),
-    sweeps: Annotated[int, "Sweeps of each chain."] = 50,
-    chains: Annotated[int, "Chains for each network."] = 2,
+    worlds: Annotated[int, "Disease worlds to average over."] = 3,
+    rows: Annotated[tuple[int, ...], "Sample sizes."] = (25, 50),
+    sweeps: Annotated[int, "Sweeps of each chain; 0 for the learner's own stopping rule."] = 0,
+    chains: Annotated[int, "Chains for each network."] = 4,
 ) -> irm.Finding:
     if worlds < 1 or not rows or min(rows) < 1:
         raise irm.InputError("worlds and rows must each be at least 1.")
-    settings = {"likelihood": "noisy-or", "chains": chains, "draws": sweeps, **vars(workers)}
+    settings = {
+        "likelihood": "noisy-or",
+        "chains": chains,
+        "draws": sweeps or None,
+        **vars(workers),
+    }
     learned: list[_systems.Result] = []
     sizes, found, logger = sorted(set(rows)), [], logging.getLogger("irm")
     level = logger.level
@@ -110,8 +115,9 @@ def run(
         "names; for wrong classes the names are shuffled; the attribute names the class rightly "
         "four times in five. ALARM's graph (Beinlich et al. 1989) came from no schema. It is cut "
         "into breathing and circulation, and its rows are simulated by the same noisy-OR.",
-        f"To save time each network gets {chains} chains of {sweeps} sweeps; the learner's "
-        "default is 4 of up to 600.",
+        f"Each network gets {chains} chains, of {sweeps} sweeps."
+        if sweeps
+        else f"Each network gets {chains} chains, which stop by the learner's default rule.",
     ]
     title, figure = "Carrying a schema to a new system", draw(table, systems)
     return irm.Finding(title, table, figure, claims + more, notes, {"systems": systems})

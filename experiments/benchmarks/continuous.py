@@ -1,6 +1,6 @@
 """The structure learner on continuous columns, with its default settings, beside FLOP.
 
-    IRM_DATA=... python experiments/benchmarks/continuous.py [networks] [wide] [independent]
+    IRM_DATA=... python experiments/benchmarks/continuous.py [PART ...]
 
 IRM_DATA is a folder with gaussian/NAME.json from the bnlearn repository, in pgmpy's format.
 It needs `pip install flopsearch`.
@@ -22,7 +22,7 @@ import pandas as pd
 import irm
 from irm.structure.posterior.equivalence import equivalence_class
 
-PENALTIES = (0.5, 1.0, 2.0, 4.0)
+PENALTIES = (1.0, 2.0, 4.0)
 Column = Callable[[np.random.Generator, int], np.ndarray]
 COLUMNS: dict[str, Column] = {
     "log-normal": lambda rng, n: rng.lognormal(0, 1.5, n),
@@ -53,7 +53,7 @@ def rows_of(graph: nx.DiGraph, rows: int, rng: np.random.Generator) -> pd.DataFr
 
 def learn(table: pd.DataFrame, seed: int) -> tuple[nx.DiGraph, float]:
     began = time.process_time()
-    return irm.learn_structure(table, seed=seed).to_networkx(), time.process_time() - began
+    return irm.learn_structure(table, seed=seed, jobs=1).to_networkx(), time.process_time() - began
 
 
 def errors(marks: set, truth: nx.DiGraph) -> int:
@@ -69,18 +69,43 @@ def flop(table: pd.DataFrame, penalty: float) -> set:
     return {(table.columns[source], table.columns[target]) for source, target in marks}
 
 
+def random_network(nodes: int, hubs: str, rng: np.random.Generator) -> nx.DiGraph:
+    """About two parents a variable. Hubs of either kind grow by preferential attachment."""
+    graph, pull = nx.empty_graph(nodes, nx.DiGraph), np.ones(nodes)
+    for child in range(1, nodes):
+        shares = pull[:child] / pull[:child].sum()
+        for parent in rng.choice(child, min(child, rng.poisson(2)), replace=False, p=shares):
+            graph.add_edge(int(parent), child, weight=rng.choice([-1, 1]) * rng.uniform(0.25, 1))
+            pull[parent] += hubs != "none"
+    for node in graph:
+        graph.nodes[node]["variance"] = rng.uniform(0.5, 2)
+    return nx.relabel_nodes(graph.reverse() if hubs == "effects" else graph, "x{}".format)
+
+
 def networks(rng: np.random.Generator) -> None:
+    names, sizes = ("ecoli70", "magic-niab"), [200] * 3 + [500] * 3
+    compare([(name, published(name), rows) for name in names for rows in sizes], rng)
+
+
+def random(rng: np.random.Generator) -> None:
+    sizes = ((60, 100), (60, 500), (100, 200), (150, 500))
+    cases = [(hubs, *size) for hubs in ("none", "causes", "effects") for size in sizes]
+    compare(
+        [(f"{n}, hubs: {hubs}", random_network(n, hubs, rng), rows) for hubs, n, rows in cases], rng
+    )
+
+
+def compare(cases: list[tuple[str, nx.DiGraph, int]], rng: np.random.Generator) -> None:
     results = []
-    for name in ("ecoli70", "magic-niab"):
-        truth = published(name)
-        for rows in [200] * 3 + [500] * 3:
-            table = rows_of(truth, rows, rng)
-            found, seconds = learn(table, int(rng.integers(2**31)))
-            began = time.process_time()
-            peer = {f"flop {p}": errors(flop(table, p), truth) for p in PENALTIES}
-            peer["flop_s"] = (time.process_time() - began) / len(PENALTIES)
-            ours = {"irm": errors(equivalence_class(found), truth), "irm_s": seconds}
-            results.append({"network": name, "rows": rows} | ours | peer)
+    for name, truth, rows in cases:
+        table = rows_of(truth, rows, rng)
+        found, seconds = learn(table, int(rng.integers(2**31)))
+        began = time.process_time()
+        peer = {f"flop {p}": errors(flop(table, p), truth) for p in PENALTIES}
+        peer["flop_s"] = (time.process_time() - began) / len(PENALTIES)
+        ours = {"irm": errors(equivalence_class(found), truth), "irm_s": seconds}
+        results.append({"network": name, "rows": rows} | ours | peer)
+        print(results[-1], flush=True)
     runs = pd.DataFrame(results)
     cells = runs.groupby(["network", "rows"]).mean()
     peers = cells.filter(like="flop ")
@@ -116,7 +141,7 @@ def independent(rng: np.random.Generator) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (networks, wide, independent)}
+    parts = {part.__name__: part for part in (networks, random, wide, independent)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"{', '.join(parts)}; all by default")
     parser.add_argument("--seed", type=int, default=0)

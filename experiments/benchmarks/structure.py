@@ -1,6 +1,6 @@
 """The structure learner with its default settings, beside pyAgrum.
 
-    IRM_DATA=... python experiments/benchmarks/structure.py [networks] [worlds] [systems] [sachs]
+    IRM_DATA=... python experiments/benchmarks/structure.py [networks] [systems] [sachs]
 
 IRM_DATA is a folder with bif/NAME.bif from the bnlearn repository, and sachs/data.csv with
 sachs/consensus_17.csv and sachs/consensus_20.csv. It needs `pip install pyagrum`.
@@ -11,7 +11,6 @@ import logging
 import os
 import resource
 import time
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -23,8 +22,6 @@ import pyagrum
 
 import irm
 from irm.api import experiments
-from irm.chains import Workers
-from irm.schemas.model import Counts
 
 NETWORKS = ("insurance", "alarm", "hepar2", "win95pts")
 METHODS = {
@@ -33,12 +30,6 @@ METHODS = {
     "tabu": "useLocalSearchWithTabuList",
 }
 CALIBRATION_BINS = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1)
-#: The priors that are run on disease worlds at each sample size.
-WORLD_RUNS = {
-    25: ("blocks", "knows all", "knows none"),
-    50: ("sparse", "blocks", "knows all", "knows none", "true classes"),
-    100: ("blocks",),
-}
 
 
 def peer_errors(table: pd.DataFrame, truth: nx.DiGraph, cpdag: bool) -> dict[str, float]:
@@ -101,8 +92,6 @@ def networks(data: Path, rng: np.random.Generator, samples: int) -> None:
             ours = irm.structural_errors(posterior.to_networkx(), truth, cpdag=True)
             case = {"network": name, "rows": rows, "empty": len(truth.edges)}
             found = {"irm": ours, "seconds": seconds, "converged": posterior.converged}
-            apart = abs(learn(table, seed + 1)[0].matrix - posterior.matrix).to_numpy() > 0.2
-            found["seeds_differ"] = np.triu(apart | apart.T).sum() / len(truth.edges)
             results.append(case | peer_errors(table, truth, cpdag=True) | found)
             pairs.append(adjacencies(posterior, truth))
             print(results[-1], flush=True)
@@ -116,40 +105,8 @@ def networks(data: Path, rng: np.random.Generator, samples: int) -> None:
     show_calibration(pairs)
 
 
-def oracle(truth: nx.DiGraph) -> dict[str, Any]:
-    """The most that a schema can know: the true class graph, density and classes."""
-    disease = irm.Schema.load("disease")
-    pairs = np.full((3, 3), 1e6)
-    counts = Counts(pairs * 0.25 * (disease.status > 0), pairs, beta=(1e-3, 1), alpha=1)
-    return {"schema": replace(disease, counts=counts), "classes": dict(truth.nodes(data="class"))}
-
-
-def worlds(rng: np.random.Generator, count: int) -> None:
-    experiments.load("schema-transfer")
-    script, results, pairs = experiments.schema_transfer, [], []
-    for _ in range(count):
-        truth, seed = script.disease_network(rng), int(rng.integers(2**31))
-        table = script.observe(truth, 100, rng).astype(str).astype(pd.CategoricalDtype(["0", "1"]))
-        priors, peers = script.priors_for(truth, rng, Workers(1)), peer_errors(table, truth, False)
-        priors["true classes"] = oracle(truth)
-        results += [(100, method, peers[method], peers["peer_seconds"]) for method in METHODS]
-        for rows, names in WORLD_RUNS.items():
-            for name in names:
-                posterior, seconds = learn(
-                    table[:rows], seed, likelihood="noisy-or", **priors[name]
-                )
-                errors = irm.structural_errors(posterior.to_networkx(), truth)
-                results.append((rows, name, errors, seconds))
-                pairs += [adjacencies(posterior, truth)] * (name == "blocks")
-        print(results[-sum(map(len, WORLD_RUNS.values())) :], flush=True)
-    columns = ["rows", "prior", "errors", "seconds"]
-    means = pd.DataFrame(results, columns=columns).groupby(columns[:2]).mean()
-    show(f"Wrong, missing or reversed edges under noisy-OR, mean of {count} worlds", means)
-    show_calibration(pairs)
-    print(f"The last world under the table likelihood: {learn(table, seed)[1]:.1f} CPU s")
-
-
 def systems(rng: np.random.Generator, count: int) -> None:
+    experiments.load("schema-transfer")
     script, results = import_module("irm.api.experiments._systems"), []
     for own in rng.spawn(count):
         results += [*script.one_world(own, {"jobs": 1}), *script.alarm_parts(own, {"jobs": 1})]
@@ -180,22 +137,18 @@ def sachs(data: Path, seed: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "parts", nargs="*", help="networks, worlds, systems or sachs; all by default"
-    )
+    parser.add_argument("parts", nargs="*", help="networks, systems or sachs; all by default")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--samples", type=int, default=3)
     parser.add_argument("--worlds", type=int, default=10)
     options = parser.parse_args()
     parts, data = (
-        options.parts or ["networks", "worlds", "systems", "sachs"],
+        options.parts or ["networks", "systems", "sachs"],
         Path(os.getenv("IRM_DATA", ".")),
     )
     logging.getLogger("irm").setLevel("WARNING")
     if "networks" in parts:
         networks(data, np.random.default_rng(options.seed), options.samples)
-    if "worlds" in parts:
-        worlds(np.random.default_rng(options.seed), options.worlds)
     if "systems" in parts:
         systems(np.random.default_rng(options.seed), options.worlds)
     if "sachs" in parts:

@@ -46,7 +46,7 @@ from irm.structure.likelihoods.schema_rates import (
 from irm.structure.priors.graph_prior import doublings
 
 #: The least and greatest of each shape.
-SHAPES = np.array([(1.0, 2.0), (1.0, 32.0), (1.0, 8.0), (1.0, 4.0), (1 / 64, 4.0)])
+SHAPES = np.array([(1.0, 2.0), (1.0, 32.0), (1.0, 8.0), (1.0, 4.0), (1 / 1024, 4.0)])
 MAX_EXACT_VARIABLES, MAX_EXACT_ROWS = 4, 100
 _QUADRATURE_POINTS = 40
 _EDGE = 1e-12
@@ -150,7 +150,7 @@ def _log_kernel(value: float, a: float, b: float) -> float:
 
 @helper
 def _gamma(shape: float, rng: np.random.Generator) -> float:
-    draw, boost = gamma_in_parts(shape, False, rng)
+    draw, boost = gamma_in_parts(shape, rng)
     return draw * math.exp(boost) if boost else draw
 
 

@@ -102,13 +102,15 @@ def expectations(problem):
 class SomeMoves(Moves):
     """Single edges, which reach every graph, and then one more move several times."""
 
+    first = {"edge": 1}
+
     def __init__(self, problem, name, reseating=False, inverse_temperature=1.0):
         super().__init__(problem)
         self.name, self.reseating, self.inverse_temperature = name, reseating, inverse_temperature
 
     def move_graph(self, state, rng, pause, inverse_temperature):
         with self.problem.likelihood.scoring(state.graph, state.data, rng):
-            self.apply({"edge": 1}, False, state, rng, pause, inverse_temperature)
+            self.apply(self.first, False, state, rng, pause, inverse_temperature)
             self.apply({self.name: 4}, self.reseating, state, rng, pause, self.inverse_temperature)
 
 
@@ -160,7 +162,9 @@ def test_an_inverted_likelihood_ratio_fails(name, reseating):
 @pytest.mark.parametrize("prior", ["ordered", "learned", "disease"])
 def test_reseating_under_priors_with_an_order_or_known_classes(prior):
     problem = problem_of(prior, rows=ROWS * 2)
-    assert worst_z(problem, SomeMoves(problem, "path", reseating=True)) < MAX_Z
+    moves = SomeMoves(problem, "path", reseating=True)
+    moves.first = {"edge": 1, "reinsert": 1}  # under a schema, edges alone mix too slowly to judge
+    assert worst_z(problem, moves) < MAX_Z
 
 
 @pytest.mark.parametrize(
