@@ -233,15 +233,36 @@ class AdditiveLikelihood(Likelihood):
             imputation.redraw(self.design, self.gaps, graph.edge, data, rng)
             self._take_subsample(data)
 
+    def _own_columns(self, nodes: Ints, rows: Any, freedom: Any, ratio: Any) -> Floats:
+        """By column, what these variables' further columns add given their earlier ones. They are
+        uncorrelated by construction, so this is taken out: it would vouch for a large ridge."""
+        design, ridge = self.design, freedom * ratio
+        widths = np.diff(design.span)[nodes] - 1
+        before = np.array([n for width in widths for n in range(1, width + 1)])
+        rows = np.repeat(np.broadcast_to(rows, len(nodes)), widths)
+        pivot, half = (
+            ridge + rows * np.repeat(design.deviations[nodes], widths) ** 2,
+            (freedom + before) / 2,
+        )
+        total = gammaln(half + rows / 2) - gammaln(half) + half * np.log(ridge)
+        return total - before / 2 * np.log(pivot / ridge) - (half + rows / 2) * np.log(pivot)
+
+    def _score(self, graph: Graph, data: Moments) -> float:
+        nodes = np.flatnonzero(np.diff(data.span) > 1)
+        if not len(nodes):
+            return graph_score(graph, data)
+        own = self._own_columns(nodes, data.scored_rows[data.pattern[nodes]], *data.shapes)
+        return graph_score(graph, data) - float(own.sum())
+
     def update(self, graph: Graph, data: Moments, rng: np.random.Generator, tally: Tally) -> float:
         """Metropolis that doubles, halves or keeps each of the two shapes."""
-        current, before = data.shapes.copy(), graph_score(graph, data)
+        current, before = data.shapes.copy(), self._score(graph, data)
         proposed = current * 2.0 ** np.array([below(3, rng) - 1, below(3, rng) - 1])
         if (proposed == current).all() or (proposed != proposed.clip(*SHAPES.T)).any():
             return before
         constants = data.constants.copy()
         self._set_shapes(data, proposed)
-        after = graph_score(graph, data)
+        after = self._score(graph, data)
         tally.add("regression_prior", 1, accepted := accept(after - before, rng))
         if not accepted:
             data.shapes[:], data.constants[:] = current, constants
@@ -267,4 +288,5 @@ class AdditiveLikelihood(Likelihood):
             return (total - (rows * np.log(np.pi) + np.log1p(rows)) / 2).sum(axis=1)
 
         discount = design.coincidences[child, parents].sum()
+        discount += self._own_columns(np.array([child]), rows, freedom, ratio).sum(axis=1)
         return evidence(np.append(parents, child)) - evidence(parents) - discount

@@ -40,6 +40,8 @@ class Design:
     #: See `misfit.py`.
     dispersion: float
     coincidences: Floats
+    #: By variable, the standard deviation of each of its columns.
+    deviations: Floats
     #: The variables that have gained a curve.
     curved: Bools
 
@@ -74,6 +76,7 @@ class Design:
             [np.flatnonzero(np.frombuffer(key, bool)) for key in numbers],
             min(misfit.dispersion(found, values.shape[1]), max(values.shape[1] / _FEWEST_ROWS, 1)),
             misfit.coincidences(values, owner),
+            gains,
             widths > found.plain,
         )
 

@@ -13,7 +13,6 @@ import irm
 from irm.structure.data.observations import read_observations
 from irm.structure.exact import enumeration
 from irm.structure.likelihoods.choice import choose_likelihood
-from irm.structure.likelihoods.families import graph_score
 from irm.structure.priors.graph_prior import plain_prior
 from irm.structure.priors.placement import Placements
 from irm.structure.priors.rules import edge_rules
@@ -87,7 +86,7 @@ def test_compiled_scores_equal_the_plain_ones(mixed):
     expected = enumeration.by_hyperparameters(problem, graphs)[
         :, (likelihood.grid == data.shapes).all(1)
     ]
-    found = [graph_score(new_graph(problem, edge), data) for edge in graphs]
+    found = [likelihood._score(new_graph(problem, edge), data) for edge in graphs]
     assert found == pytest.approx(expected.ravel(), abs=1e-8)
 
 

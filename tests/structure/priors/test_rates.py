@@ -54,7 +54,7 @@ def posterior_by_hand(schema, without):
 
     def signed(cause, effect):
         arc = (*names[cause : cause + 1], *names[effect : effect + 1])
-        how, odds = schema.mechanisms.get(arc, ArcMechanism()), 2.0 ** np.arange(-6, 3)
+        how, odds = schema.mechanisms.get(arc, ArcMechanism()), 2.0 ** np.arange(-10, 3)
         shared = np.column_stack([1 / (1 + odds), odds / (1 + odds)])
         signs = mixed(None if how.sign is None else np.array([how.sign, 1 - how.sign]), shared)
         sizes = weights(how.strength, (1, 2, 4, 8), (1, 2, 4))

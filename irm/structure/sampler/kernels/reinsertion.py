@@ -95,7 +95,7 @@ def _prior_terms(
 ) -> tuple[float, float]:
     """The log weights of an edge and of none. The first is -inf if the edge is not offered."""
     rule = graph.rule[source, target]
-    gap = IMPOSSIBLE if rule == REQUIRED else gap
+    gap = link + 100 * IMPOSSIBLE if rule == REQUIRED else gap  # worse than a broken schema
     full = graph.degree[target] == graph.parents.shape[1]
     return -np.inf if rule == FORBIDDEN or full or link - gap < _LEAST_ODDS else link, gap
 
