@@ -29,6 +29,8 @@ _DOUBT = 0.2
 _EVIDENCE = 2
 #: A row's weight is at most so many times the usual one, or the usual one over this.
 _MOST_PRECISION = 5
+#: Beyond this, the blocks that were shrunk away are not tried again.
+_MANY_ROWS = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,7 +165,9 @@ class Regression:
     ) -> None:
         blocks = [*blocks, Block(np.ones((len(response), 1)), shrunk=False)]
         self.link, self.response, self._units = link, response, units
-        self._columns = columns_of(blocks)
+        self.design = self._columns = np.vstack([block.columns.T for block in blocks]).T
+        #: The columns that are still in play.
+        self._live = np.arange(self.design.shape[1])
         self._of = np.repeat(np.arange(len(blocks)), [block.columns.shape[1] for block in blocks])
         self._shrunk = np.array([block.shrunk for block in blocks])
         self._floors = np.array([block.floor for block in blocks])
@@ -195,21 +199,30 @@ class Regression:
         for _ in range(rounds):
             slope, last = self.slope(self.predictor) + 1e-12, self.predictor
             working, self._working = last + (self.response - self.fitted) / slope, weights * slope
-            both = np.c_[self._columns, working]
+            level = working.mean() * (self.link == "identity")
             if self._units is not None:
-                totals = unit_means(self._working[:, None], self._units)
-                both -= unit_means(both * self._working[:, None], self._units) / totals
-            elif self.link == "identity":
-                both[:, -1] -= working.mean()
-            self.design, rooted = both[:, :-1], both * np.sqrt(self._working)[:, None]
-            self._shrink(rooted.T @ rooted, 40 if rounds == 1 else 8)
-            self.predictor = working - both[:, -1] + self.design @ self.coefficients
-            if np.average((self.predictor - last) ** 2, weights=self._working) < 1e-3:
+                both = np.c_[self._columns, working, np.ones(len(working))] * self._working[:, None]
+                means = unit_means(both, self._units)
+                means = means[:, :-1] / means[:, -1:]
+                self.design, level = self._columns - means[:, :-1], means[:, -1]
+            root, live = np.sqrt(self._working), self._live
+            rooted, aim = self.design[:, live], root * (working - level)
+            rooted *= root[:, None]
+            square, cross = np.zeros((len(self._of),) * 2), np.zeros(len(self._of))
+            square[np.ix_(live, live)], cross[live] = rooted.T @ rooted, aim @ rooted
+            kept = self._shrink(square, cross, aim @ aim, 40 if rounds == 1 else 8)
+            self.predictor = level + self.design @ self.coefficients
+            moved = np.average((self.predictor - last) ** 2, weights=self._working)
+            if len(root) > _MANY_ROWS and (moved < 0.05 or rounds == 1):
+                self._live = np.flatnonzero(kept[self._of] > 0.01)
+            if moved < 1e-3:
                 break
 
-    def _shrink(self, products: Floats, rounds: int) -> None:
-        """MacKay's updates of each block's penalty, from the products of columns and response."""
-        square, cross, total = products[:-1, :-1], products[:-1, -1], products[-1, -1]
+    def _shrink(self, square: Floats, cross: Floats, total: float, rounds: int) -> Floats:
+        """MacKay's updates of each block's penalty, from the products of columns and response.
+
+        It returns the degrees of freedom that each block keeps.
+        """
         rows = len(self.response) - (0 if self._units is None else len(np.unique(self._units)))
         # A logistic slope needs a prior, in case the data separate.
         least = 0.05 if self.link == "logit" else 1e-11 * np.diag(square).max() + 1e-300
@@ -229,6 +242,7 @@ class Regression:
                 size / self.noise / evidence + self._floors / self._penalties + 1e-30
             )
             self._penalties = np.clip(aim, least, 1e6 * np.diag(square).max() + least)
+        return kept.astype(float)
 
     def solve(self, gradient: Floats) -> Floats:
         """The coefficients' posterior covariance over the noise, times the gradient."""
@@ -236,11 +250,12 @@ class Regression:
 
     @cached_property
     def leverage(self) -> Floats:
-        inverse = lapack.dtrtri(np.triu(self._factor[0]))[0]
-        own = self._working * ((self.design @ inverse) ** 2).sum(axis=1)
+        live, rows = self._live, self.design[:, self._live]
+        inverse = self.solve(np.eye(len(self._of))[:, live])[live]
+        own = self._working * np.einsum("ij,ij->i", rows @ inverse, rows)
         if self._units is not None:
             own += self._working / np.bincount(self._units, self._working)[self._units]
-        return np.minimum(own, 0.95)
+        return np.clip(own, 0, 0.95)
 
 
 def best_regression(
