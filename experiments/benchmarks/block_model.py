@@ -1,18 +1,17 @@
 """The block model beside graph-tool, in one run. docs/benchmarks.md has the method.
 
-Usage: python block_model.py --graph-tool PYTHON [SUITE ...]
+Usage: python block_model.py --graph-tool PYTHON [SUITE ...] [--seeds N] [--only NETWORK ...]
 Real networks are read from the folder that IRM_DATA names.
 """
 
 import argparse
 import logging
 import os
-import resource
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,29 +19,38 @@ import numpy as np
 import pandas as pd
 
 import irm
-from irm.blockmodel.model.terms import Model
-from irm.blockmodel.posterior.agreement import agreement, overlap
-from irm.blockmodel.posterior.predictive import predict
-from irm.blockmodel.sampler.general.sampler import BlockSampler
-from irm.blockmodel.sampler.job import Job, Plan
-from irm.blockmodel.sampler.running import sample
+from irm.blockmodel.posterior.agreement import adjusted_rand, overlap
 from irm.blockmodel.selection.heldout import hide_cells
-from irm.chains import Workers
-from irm.chains.chain import TypedGenerator
 from irm.relations.data import RelationalData
 
 Rows = Iterator[dict[str, Any]]
-SEEDS = range(5)
 PLANTED = ((1000, 10), (10_000, 20))
+SMALL = ("football", "polbooks", "ecoli_transcription", "add_health", "drosophila_left")
 LARGE = ("email_eu_core", "polblogs", "cora", "facebook_pages")
+CHALLENGE = tuple(
+    f"challenge_{name}" for name in ("1000", "5000", "5000 thin", "20000", "20000 thin")
+)
+UNDIRECTED = ("football", "polbooks", "add_health", "cora", "facebook_pages")
 LONGER = 20
+#: A peer that takes longer than this runs on one seed only.
+PEER_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Settings:
+    python: str
+    seeds: range
+    only: list[str]
+
+    def among(self, *names: str) -> list[str]:
+        return [name for name in names if not self.only or name in self.only]
 
 
 def real_network(name: str, all_nodes: bool = True) -> RelationalData:
-    folder = Path(os.environ["IRM_DATA"], name)
-    directed = name not in ("football", "polbooks", "cora", "facebook_pages")
-    nodes = folder / "nodes.csv" if all_nodes else None
-    return irm.read(folder / "edges.csv", nodes=nodes, directed=directed, pool_relations=True)
+    folder = Path(os.environ["IRM_DATA"], name.removesuffix(" thin"))
+    edges = folder / ("edges_thin.csv" if name.endswith(" thin") else "edges.csv")
+    nodes = folder / "nodes.csv" if all_nodes and name not in CHALLENGE else None
+    return irm.read(edges, nodes=nodes, directed=name not in UNDIRECTED, pool_relations=True)
 
 
 def peer(python: str, task: str, data: RelationalData, seed: int, **more: Any) -> dict[str, Any]:
@@ -59,171 +67,128 @@ def peer(python: str, task: str, data: RelationalData, seed: int, **more: Any) -
 def timed_fit(data: Any, **options: Any) -> tuple[irm.Fit, float]:
     """All the CPU of the call, the tables included."""
     began = time.process_time()
-    fit = irm.fit(data, **options)
+    fit = irm.fit(data, jobs=1, **options)
     assert len(fit.classes) and len(fit.links)
     return fit, time.process_time() - began
 
 
-def planted(python: str) -> Rows:
-    for nodes, classes in PLANTED:
-        runs = []
-        for seed in SEEDS:
-            world = irm.datasets.planted(nodes, classes, seed)
-            fit, seconds = timed_fit(world.data, seed=seed)
-            runs.append({"irm_s": seconds, "irm_ari": fit.compare(world.labels)["adjusted_rand"]})
-            runs[-1]["converged"] = fit.converged
-            if nodes < 10_000 or seed < 2:
-                theirs = peer(python, "fit", world.data, seed)
-                shared = overlap(theirs["classes"], world.labels.to_numpy())
-                runs[-1] |= {
-                    "peer_s": theirs["seconds"],
-                    "peer_ari": agreement(shared)["adjusted_rand"],
-                }
-        table = pd.DataFrame(runs).astype(float)
-        yield {
-            "nodes": nodes,
-            **table[["irm_s", "peer_s"]].mean(),
-            "ratio": table["peer_s"].mean() / table["irm_s"].mean(),
-            **table[["irm_ari", "peer_ari"]].min().add_prefix("lowest_"),
-            "converged": f"{table['converged'].sum():.0f} of {len(table)}",
-        }
-
-
-def sweep(python: str) -> Rows:
-    """A full sweep holds every move. The floor is one compiled pass over both ends of each link."""
-    import numba
-
-    @numba.njit
-    def one_pass(others: Any, classes: Any) -> int:
-        total = 0
-        for other in others:
-            total += classes[other]
-        return total
-
-    def milliseconds(work: Any) -> float:
-        work()
-        began = time.process_time()
-        for _ in range(200):
-            work()
-        return 5 * (time.process_time() - began)
-
-    world, rng = irm.datasets.planted(10_000, 20), TypedGenerator(np.random.PCG64(0))
-    sampler = BlockSampler(Job(world.data, Model(), Plan(0)).layout)
-    walker = sampler.start(rng, lambda: None)
-    state = walker.partition.state
-    ours = milliseconds(lambda: sampler.sweep(walker, rng, lambda: None))
-    theirs = 1000 * peer(python, "sweep", world.data, 0, classes=world.labels.to_numpy())["seconds"]
-    yield {
-        "irm_ms": ours,
-        "peer_ms": theirs,
-        "ratio": theirs / ours,
-        "gibbs_ms": milliseconds(lambda: walker.partition.gibbs(0, rng)),
-        "hyperparameters_ms": milliseconds(lambda: walker.partition.update_hyperparameters(rng)),
-        "floor_ms": milliseconds(lambda: one_pass(state.others, state.classes)),
+def over_seeds(data: Any, seeds: range, labels: Any = None, **options: Any) -> dict[str, Any]:
+    runs = []
+    for seed in seeds:
+        fit, seconds = timed_fit(data, seed=seed, **options)
+        runs.append({"s": seconds, "classes": fit.draws["classes"].mean(), "state": fit.state})
+        runs[-1]["corrected"] = fit.summary["settings"]["degree_corrected"]
+        runs[-1]["ari"] = np.nan if labels is None else fit.compare(labels)["adjusted_rand"]
+    table = pd.DataFrame(runs)
+    return {
+        "corrected": int(table["corrected"].sum()),
+        "classes": table["classes"].mean(),
+        **{state: int((table["state"] == state).sum()) for state in ("converged", "drifting")},
+        "lowest_ari": table["ari"].min(),
+        "irm_s": table["s"].mean(),
+        "worst_s": table["s"].max(),
     }
 
 
-def held_out(python: str) -> Rows:
-    for name in ("drosophila_left", "email_eu_core", "polblogs", "cora"):
+def beside_peer(chosen: Settings, task: str, data: RelationalData, labels: Any) -> dict[str, Any]:
+    row, runs = over_seeds(data, chosen.seeds, labels), []
+    for seed in chosen.seeds:
+        runs.append(peer(chosen.python, task, data, seed))
+        if runs[-1]["seconds"] > PEER_SECONDS:
+            break
+    seconds = float(np.mean([run["seconds"] for run in runs]))
+    row |= {"peer_s": seconds, "peer_over_irm": seconds / row["irm_s"]}
+    if labels is not None:
+        truth = pd.factorize(labels.loc[data.domains["node"]])[0]
+        row["peer_ari"] = min(adjusted_rand(overlap(run["classes"], truth)) for run in runs)
+    return row
+
+
+def challenge(chosen: Settings) -> Rows:
+    for name in chosen.among(*CHALLENGE):
+        path = Path(os.environ["IRM_DATA"], name.removesuffix(" thin"), "labels.csv")
+        labels = pd.read_csv(path, dtype=str, index_col="node")["label"]
+        yield {"network": name, **beside_peer(chosen, "corrected", real_network(name), labels)}
+
+
+def real(chosen: Settings) -> Rows:
+    """The default fit beside graph-tool's recommended one."""
+    for name in chosen.among(*SMALL, *LARGE):
+        yield {"network": name, **beside_peer(chosen, "nested", real_network(name), None)}
+
+
+def planted(chosen: Settings) -> Rows:
+    for nodes, classes in PLANTED:
+        world = irm.datasets.planted(nodes, classes)
+        yield {"nodes": nodes, **beside_peer(chosen, "plain", world.data, world.labels)}
+
+
+def kemp(chosen: Settings) -> Rows:
+    for name in chosen.among("animals", "nations", "umls", "alyawarra"):
+        clustered = name != "animals"
+        dataset = irm.datasets.load(name)
+        yield {"data": name, **over_seeds(dataset, chosen.seeds, cluster_relations=clustered)}
+
+
+def held_out(chosen: Settings) -> Rows:
+    for name in chosen.among("drosophila_left", *LARGE[:3]):
         data = real_network(name, all_nodes=False)
         rest, (query,) = next(hide_cells(data, 0.1, 1, np.random.default_rng(0)))
-        row: dict[str, Any] = {"network": name}
-        fit = irm.fit(rest, seed=0)
-        job = Job(rest, Model(not fit._posterior.job.model.degree_corrected), Plan(0))
-        for own, draws in (
-            (fit._posterior.job, fit._posterior.run.draws),
-            (job, sample(job, Workers()).draws),
-        ):
-            label = "corrected" if own.model.degree_corrected else "plain"
-            row[label] = -predict(rest, own.layout, draws, [query])[0].log_density.mean()
-            row.setdefault("default", label)
+        fit = irm.fit(rest, seed=0, jobs=1)
+        chance = fit.predict(pd.DataFrame(rest.domains["node"].to_numpy()[query.cells]))
+        chance = chance["probability"].to_numpy()
+        loss = -np.log(np.where(query.values > 0, chance, 1 - chance)).mean()
+        row = {"network": name, "irm": loss}
         if not rest.relations[0].directed:  # the peer's side takes directed networks
             yield row
             continue
         # graph-tool sees hidden cells as non-links, so its rates are scaled back up. It then
         # gets whichever way from rates to probabilities suits it best on the hidden cells.
-        rates = peer(python, "held_out", rest, 0, hidden=query.cells)["rates"] / 0.9
+        rates = peer(chosen.python, "held_out", rest, 0, hidden=query.cells)["rates"] / 0.9
         chances = [-np.expm1(-rates), *(np.minimum(rates, top) for top in (0.9, 0.95, 0.99))]
         row["peer"] = min(
             -np.log(np.where(query.values > 0, p.mean(0), 1 - p.mean(0))).mean() for p in chances
         )
-        yield {**row, "lower_by": 1 - row[row["default"]] / row["peer"]}
+        yield {**row, "lower_by": 1 - loss / row["peer"]}
 
 
-def kemp(_: str) -> Rows:
-    for name in ("animals", "nations", "umls", "alyawarra"):
-        dataset = irm.datasets.load(name)
-        for seed in SEEDS if name == "alyawarra" else [0]:
-            fit, seconds = timed_fit(dataset, cluster_relations=name != "animals", seed=seed)
-            purity = np.nan if dataset.labels is None else fit.compare(dataset.labels)["purity"]
-            classes = fit.summary["classes"]
-            yield {
-                "data": name,
-                "seed": seed,
-                "cpu_s": seconds,
-                "classes": classes,
-                "purity": purity,
-                "converged": fit.converged,
-            }
-
-
-def real(python: str) -> Rows:
-    """The default fit beside graph-tool's recommended one. The last row is the geometric mean."""
-    ratios = []
-    for name in ("football", "polbooks", "ecoli_transcription", "drosophila_left", *LARGE):
-        data = real_network(name)
-        fit, seconds = timed_fit(data, seed=0, jobs=1)
-        theirs = float(peer(python, "nested", data, 0)["seconds"])
-        ratios += [seconds / theirs] * (name in LARGE)
-        yield {
-            "network": name,
-            "corrected": fit._posterior.job.model.degree_corrected,
-            "classes": fit._posterior.run.trace("classes").mean(),
-            "sweeps": fit.diagnostics.sweeps,
-            "state": fit.state,
-            "agreement": fit.agreement,
-            "irm_s": seconds,
-            "peer_s": theirs,
-            "ratio": seconds / theirs,
-            "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
-        }
-    yield {"network": "the last four", "ratio": np.exp(np.log(ratios).mean())}
-
-
-def posterior(_: str) -> Rows:
+def posterior(chosen: Settings) -> Rows:
     """The default fit's mean number of classes, beside that of longer chains with another seed."""
-    for name in ("drosophila_left", "ecoli_transcription", *LARGE[:3]):
+    for name in chosen.among(*SMALL, *LARGE[:3]):
         data = real_network(name)
-        fit = irm.fit(data, seed=0)
-        job = replace(fit._posterior.job, plan=Plan(1, max_sweeps=LONGER * fit.diagnostics.sweeps))
-        run = sample(job, Workers())
-        long = run.trace("classes").mean(axis=1)
+        fit = irm.fit(data, seed=0, jobs=1)
+        corrected, sweeps = fit.summary["settings"]["degree_corrected"], fit.diagnostics.sweeps
+        run = irm.fit(data, seed=1, jobs=1, degree_corrected=corrected, max_sweeps=LONGER * sweeps)
+        long = pd.Series(run.draws["classes"]).groupby(run.draws["chain"] % 2).mean()
         yield {
             "network": name,
-            "state": fit.state,
-            "sweeps": fit.diagnostics.sweeps,
-            "default": fit._posterior.run.trace("classes").mean(),
-            "long_sweeps": run.diagnostics.sweeps,
-            "from_below": long[::2].mean(),
-            "from_above": long[1::2].mean(),
+            "default": fit.draws["classes"].mean(),
+            "longer": long.mean(),
+            "from_below": long[0],
+            "from_above": long[1],
         }
 
 
-SUITES = {own.__name__: own for own in (real, posterior, held_out, planted, sweep, kemp)}
+SUITES = {own.__name__: own for own in (challenge, real, kemp, planted, posterior, held_out)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
     parser.add_argument("--graph-tool", metavar="PYTHON", default="python")
-    chosen = parser.parse_args()
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--only", nargs="+", default=[], metavar="NETWORK")
+    given = parser.parse_args()
+    chosen = Settings(given.graph_tool, range(given.seeds), given.only)
     logging.getLogger("irm").setLevel("WARNING")
-    for corrected in (False, True):  # compile, and load the libraries
+    timed_fit(irm.datasets.planted(3000, 15), seed=0)  # compile, and load the libraries
+    for corrected in (False, True):
         timed_fit(irm.datasets.planted(200, 4), degree_corrected=corrected, seed=0)
         timed_fit(real_network("ecoli_transcription"), degree_corrected=corrected, draws=2, seed=0)
-    for name in chosen.suites or SUITES:
-        table = pd.DataFrame(SUITES[name](chosen.graph_tool))
-        print(f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}", flush=True)
+    for name in given.suites or SUITES:
+        for row in SUITES[name](chosen):
+            shown = (f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={v}" for k, v in row.items())
+            print(name, *shown, flush=True)
 
 
 if __name__ == "__main__":

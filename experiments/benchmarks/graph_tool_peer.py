@@ -16,9 +16,9 @@ def minimise(graph: Any, degree_corrected: bool = False) -> Any:
     return gt.minimize_blockmodel_dl(graph, state_args={"deg_corr": degree_corrected})
 
 
-def fit(graph: Any, given: Any) -> dict[str, Any]:
+def flat(graph: Any, given: Any, degree_corrected: bool = False) -> dict[str, Any]:
     began = time.process_time()
-    state = minimise(graph)
+    state = minimise(graph, degree_corrected)
     return {"seconds": time.process_time() - began, "classes": state.get_blocks().a}
 
 
@@ -33,16 +33,6 @@ def nested(graph: Any, given: Any) -> dict[str, Any]:
     # Linux's own figure: `getrusage` would start from the peak of the process that started this.
     peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
     return {"seconds": seconds, "peak_mb": int(peak) / 1024, "levels": np.array(compact)}
-
-
-def sweep(graph: Any, given: Any) -> dict[str, Any]:
-    classes = graph.new_vp("int", vals=given["classes"])
-    state, seconds = gt.BlockState(graph, b=classes, deg_corr=False), []
-    for _ in range(20):
-        began = time.process_time()
-        state.gibbs_sweep(niter=1)
-        seconds.append(time.process_time() - began)
-    return {"seconds": np.median(seconds)}
 
 
 def held_out(graph: Any, given: Any) -> dict[str, Any]:
@@ -76,7 +66,8 @@ def main() -> None:
     graph = gt.Graph(directed=bool(given["directed"]))
     graph.add_vertex(int(given["nodes"]))
     graph.add_edge_list(given["cells"])
-    tasks = {"fit": fit, "nested": nested, "sweep": sweep, "held_out": held_out}
+    tasks = {"plain": flat, "nested": nested, "held_out": held_out}
+    tasks["corrected"] = lambda graph, given: flat(graph, given, degree_corrected=True)
     np.savez(target, **tasks[task](graph, given))
 
 

@@ -58,7 +58,7 @@ def ours(name: str, seed: int, folder: Path) -> dict[str, Any]:
     peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
     fit.save(folder / f"{name}-{seed}", overwrite=True)
     count = fit.summary["classes"]["node"]
-    cut = fit.coarsen(min(count, int(labels.max()) + 1)).partition
+    cut = fit.coarsen(min(count, int(labels.max()) + 1)).classes["class"].to_numpy() - 1
     return {
         "cut": cut,
         "ami": information(cut, labels),
