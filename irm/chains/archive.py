@@ -1,5 +1,6 @@
 """The one kind of file in which any sampler's chains are saved, finished or not."""
 
+import itertools
 import json
 import time
 import zipfile
@@ -38,11 +39,8 @@ class Archive:
         # As `np.savez_compressed`, at a level that is several times quicker.
         method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
         with zipfile.ZipFile(path, "w", method, compresslevel=1) as file:
-            for name, array in {
-                "header": header,
-                **self.arrays,
-                **pack_chains(self.chains),
-            }.items():
+            own = {"header": header, **self.arrays}
+            for name, array in itertools.chain(own.items(), pack_chains(self.chains)):
                 with file.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, array, allow_pickle=False)
 

@@ -1,7 +1,7 @@
 """Chains as named arrays, for `.npz` files without pickle."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from irm.chains.chain import Chain
 
 
-def pack_chains(chains: Sequence[Chain]) -> dict[str, NDArray[Any]]:
-    """Each entry of a draw must have the same shape in all draws."""
-    arrays, headers = {}, []
+def pack_chains(chains: Sequence[Chain]) -> Iterator[tuple[str, NDArray[Any]]]:
+    """One at a time, since each is a copy. An entry must have the same shape in all draws."""
+    headers = []
     for number, chain in enumerate(chains):
         draws = list(chain.draws.values())
         headers.append(
@@ -25,12 +25,11 @@ def pack_chains(chains: Sequence[Chain]) -> dict[str, NDArray[Any]]:
             }
         )
         for name, value in (chain.snapshot or {}).items():
-            arrays[f"chain{number}/snapshot/{name}"] = np.asarray(value)
+            yield f"chain{number}/snapshot/{name}", np.asarray(value)
         for name in draws[0] if draws else ():
-            arrays[f"chain{number}/draws/{name}"] = _differences(
-                np.array([draw[name] for draw in draws])
-            )
-    return {"chains": np.array(json.dumps(headers)), **arrays}
+            stack = np.array([draw[name] for draw in draws])
+            yield f"chain{number}/draws/{name}", _differences(stack)
+    yield "chains", np.array(json.dumps(headers))
 
 
 def _differences(stack: NDArray[Any]) -> NDArray[Any]:

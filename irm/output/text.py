@@ -36,9 +36,14 @@ def csv_text(table: pd.DataFrame) -> str:
     def guard(value: Any) -> Any:
         return guard_formula(value) if isinstance(value, str) else value
 
-    safe = table.apply(
-        lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(guard)
-    )
+    def guarded(column: pd.Series) -> pd.Series:
+        if pd.api.types.is_numeric_dtype(column):
+            return column
+        # Few columns need it, and looking is several times quicker than mapping.
+        texts = [value for value in column.tolist() if isinstance(value, str)]
+        return column.map(guard) if any(map(_NEEDS_GUARD.match, texts)) else column
+
+    safe = table.apply(guarded)
     return safe.rename(columns=guard).to_csv(index=False, lineterminator="\n")
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from irm.errors import InputError
 from irm.tables import grid
 from irm.tables.grid import check_cells
+from irm.tables.plain import Tokens, split_plain
 
 _SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"
@@ -75,7 +76,7 @@ def split_records(
     elif b'" ' in content:
         padded_quote = rb'(?<!")" +(?=' + re.escape(separator.encode()) + rb"|$)"
         content = re.sub(padded_quote, b'"', content, flags=re.MULTILINE)
-    tokens = _split(content, name, separator)
+    tokens = split_plain(content, name, separator) or split_csv(content, name, separator)
     return Records(*tokens, separator, comments, content[:999].lstrip().startswith(b'"'))
 
 
@@ -140,10 +141,7 @@ def _blank_comments(
     return content, comments
 
 
-def _split(
-    content: bytes, name: str, separator: str
-) -> tuple[NDArray[np.int32], list[str], NDArray[np.int32], NDArray[np.int32]]:
-    """Each cell's code, the distinct texts, and each row's width and line."""
+def split_csv(content: bytes, name: str, separator: str) -> Tokens:
     stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
     known: defaultdict[str, int] = defaultdict(count().__next__)

@@ -48,7 +48,7 @@ def test_checks_keep_only_draws_that_were_recorded():
 def test_one_result_whatever_the_workers_and_after_storage():
     sampler, schedule, offered = Autoregression(0.9), Schedule(5, 800, 30), []
     whole = run_chains(
-        sampler, schedule, 1, 3, Workers(1), lambda c: offered.append(pack_chains(c))
+        sampler, schedule, 1, 3, Workers(1), lambda c: offered.append(dict(pack_chains(c)))
     )
     again = [run_chains(sampler, schedule, 1, 3, Workers(3))]
     again += [run_chains(sampler, schedule, 1, unpack_chains(packed)) for packed in offered[::4]]

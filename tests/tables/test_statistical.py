@@ -138,6 +138,6 @@ def test_too_many_cells_are_refused_unparsed(tmp_path, monkeypatch):
     path = tmp_path / "t.csv"
     path.write_text("a,b,c,d\n" + "0,1,1,0\n1,0,0,1\n" * 20)
     assert read_observations(path, ignore=["c", "d"]).codes.shape == (40, 2)
-    monkeypatch.setattr("irm.tables.delimited._split", None)
+    monkeypatch.setattr("irm.tables.delimited.split_plain", None)
     with pytest.raises(irm.InputError, match="limit of 100 cells"):
         irm.learn_structure(path)
