@@ -24,6 +24,7 @@ from irm.structure.data.steps import (
     times_of,
 )
 from irm.tables import Table, read_table
+from irm.tables.delimited import NO_OWN_LIMIT, CellLimit
 from irm.tables.files import read_bytes, split_part
 from irm.tables.grid import BLANK
 from irm.tables.numbers import is_number, is_value
@@ -39,7 +40,9 @@ _NOT_ROWS = (
 )
 
 
-def table_of(source: Any, header_rows: int | None, transpose: bool = False) -> Table:
+def table_of(
+    source: Any, header_rows: int | None, transpose: bool = False, limit: CellLimit = NO_OWN_LIMIT
+) -> Table:
     source = pd.DataFrame(source) if isinstance(source, np.ndarray) else source
     if transpose and isinstance(source, pd.DataFrame):
         labelled = len(source.columns) and isinstance(source.index, pd.RangeIndex)
@@ -47,7 +50,7 @@ def table_of(source: Any, header_rows: int | None, transpose: bool = False) -> T
             source = source.set_index(source.columns[0])
         source, transpose = source.T, False
     try:
-        table = read_table(source, header_rows=header_rows or 1)
+        table = read_table(source, header_rows=header_rows or 1, limit=limit)
     except InputError:
         is_file = isinstance(source, str | PathLike) and split_part(source)[0].is_file()
         if is_file and _COVARIANCES.match(read_bytes(split_part(source)[0])):

@@ -270,7 +270,7 @@ def read_observations(
 
 
 def cell_limit(ignore: Any) -> CellLimit:
-    """One column more may say who was set, how often, or when."""
+    """One column more may say who was set, or how often."""
     return CellLimit(MAX_CELLS, 1 + len(texts_of(ignore)))
 
 

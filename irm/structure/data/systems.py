@@ -16,7 +16,7 @@ from irm.structure.data import doubts, layout
 from irm.structure.data.conventions import UNOBSERVED, check_one_header_row, column_of
 from irm.structure.data.lags import stack_steps, with_lags
 from irm.structure.data.levels import with_background, without_background
-from irm.structure.data.observations import Observations, read_observations
+from irm.structure.data.observations import Observations, cell_limit, read_observations
 from irm.structure.data.steps import times_of
 from irm.tables import Table
 from irm.tables.files import split_part
@@ -60,7 +60,8 @@ def read_system(
         raise InputError("In a time series each group is a series: give only one of the two.")
     if options.get("counts") and (lags or time is not None or group is not None):
         raise InputError("Rows that are counted have no steps or groups: give one row for each.")
-    table = layout.table_of(source, options.get("header_rows"), transpose)
+    limit = cell_limit([*_listed(options.get("ignore")), *filter(None, (series or group, time))])
+    table = layout.table_of(source, options.get("header_rows"), transpose, limit)
     if transpose or not isinstance(source, pd.DataFrame):
         source, options["header_rows"] = table, 1 if transpose else options.get("header_rows")
     if options.get("header_rows") is None:
