@@ -54,6 +54,12 @@ SIGNED = "source,target,value\na,b,2\nb,c,-1\nc,a,1\n"
         (SIGNED, "--likelihood normal", ([3], 3, 1)),
         (FULL, "--likelihood poisson", ([10], 90, 1)),
         ("a,b,c\nb,a\nc,a,b,d\nd,a\n", "", ([4], 7, 1)),
+        (
+            "who,item,a,b,c\nann,7,1,2,3\nbob,8,1,2,3\nann,8,2,2,3\n",
+            "--layout list",
+            ([2, 2], 3, 1),
+        ),
+        (",,Looks\nperson,club,colour\nann,go,red\nbob,go,red\n", "", ([2, 1], 2, 1)),
         ("counted-triples.txt", "", ([30], 120, 3)),
         ("banded-header.csv", "", ([5], 6, 1)),
         ("edgelist.dl", "", ([3], 2, 1)),
@@ -160,3 +166,31 @@ def test_a_column_of_ids_is_asked_about():
         irm.follow(FAULTS / "follow-id.csv", **k, **quick).runs for _, k in raised.value.answers
     ]
     assert list(map(len, runs)) == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy", "keywords"),
+    [
+        ("left,right,lit\na,b,1\n", "--columns", {"columns": "left,right"}),
+        ("source,target,glow\na,b,1\n", "--value-column", {"value_column": "glow"}),
+        ("source,target,lit\na,b,1\na,b,0\n", "--noise infer", {"noise": "infer"}),
+        ("Objects,,,Seen\nsource,target,rt,lit\na,b,9,1\n", "", {}),
+    ],
+)
+def test_trials(tmp_path, text, remedy, keywords):
+    (tmp_path / "t.csv").write_text(text)
+    quick = {"noise": 0, "effort": 0.01, "seed": 0, "jobs": 1}
+    if remedy:
+        with pytest.raises(irm.InputError, match=remedy):
+            irm.follow(tmp_path / "t.csv", **quick)
+    first = irm.follow(tmp_path / "t.csv", **quick | keywords).history.iloc[0]
+    assert first[["source", "target", "value"]].tolist() == ["a", "b", 1]
+
+
+@pytest.mark.parametrize("cell", ["ab", "red one"])
+def test_names_that_may_be_several_are_declared(tmp_path, cell):
+    (tmp_path / "t.csv").write_text(f"blocks,active\n{cell},yes\n")
+    with pytest.raises(irm.InputError, match="--entities"):
+        irm.infer("blicket", tmp_path / "t.csv")
+    found = irm.infer("blicket", tmp_path / "t.csv", entities={"Block": [cell]})
+    assert found[f"Has(blicket, {cell})"] == irm.infer("blicket", "a+")["Has(blicket, a)"]

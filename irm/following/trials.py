@@ -16,6 +16,7 @@ from irm.errors import InputError
 from irm.relations.listing import some
 from irm.relations.readers.sources import frame_of_rows
 from irm.relations.readers.table import titles
+from irm.relations.readers.table.cells import from_the_header_on
 from irm.remarks import remark
 from irm.tables import Table, read_table
 from irm.tables.grid import texts_of
@@ -197,7 +198,9 @@ def _table(source: Any) -> tuple[Table, pd.DataFrame]:
         if not grid.originals and _lacks_header(grid.row(0)):
             table = Table(_PLAIN[: grid.width], grid)
         else:
-            table = read_table(source)
+            table = read_table(
+                source, header_rows=1 + max(len(grid) - len(from_the_header_on(grid)), 0)
+            )
         return table, table.frame
     if not isinstance(source, pd.DataFrame):
         try:

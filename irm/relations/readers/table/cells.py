@@ -11,6 +11,7 @@ from irm.tables.delimited import Records, split_records
 from irm.tables.encoding import as_utf8
 from irm.tables.grid import BLANK, Grid
 from irm.tables.margins import WORKBOOK_MARKS, lay_out, with_comment_as_header
+from irm.tables.numbers import is_value
 from irm.tables.spreadsheet import sheet_records
 
 # What networkx writes after each pair, and for a node that is a tuple.
@@ -82,8 +83,8 @@ def from_the_header_on(grid: Grid) -> Grid:
         return grid
     for row in range(1, min(len(grid), 10)):
         ends = titles.named_ends(grid.row(row))
-        if not grid.codes[0, :2].all():  # a band that groups the columns
-            ends = ends or titles.numbered_ends(grid.row(row)[:2])
+        if row == 1 and _is_band(grid):
+            ends = ends or (0, 1)
         if ends and np.isin(grid.codes, grid.codes[row, list(ends)]).sum() == 2:
             note = f"skipped the title above {grid.unit} {grid.lines[row]}"
             return grid.rows(slice(row, None)).noting(note)
@@ -91,6 +92,12 @@ def from_the_header_on(grid: Grid) -> Grid:
     if headed and titles.named_ends(headed.row(0)):
         return with_comment_as_header(grid) or grid
     return grid
+
+
+def _is_band(grid: Grid) -> bool:
+    """Whether the first row only groups the columns, which the second names."""
+    gaps = np.count_nonzero(grid.codes[0] == BLANK)
+    return bool(gaps > 1 and not any(map(is_value, grid.row(1))))
 
 
 def with_lists_spread(grid: Grid) -> Grid:

@@ -55,7 +55,11 @@ def _without_header_again(grid: Grid, body: Grid, plan: Plan) -> Grid:
 
 def _list(header: list[str], body: Grid, plan: ListPlan, reading: Reading) -> Listing:
     names = _whole_names(body.columns(list(plan.nodes)))
-    check_no_blanks(names, "a node's name is blank. Nodes without links go in --nodes.")
+    check_no_blanks(
+        names,
+        "a node's name is blank. Remove the row. If it is no total or note, but a node without "
+        "links, list that in --nodes.",
+    )
     nodes, cells = number_codes(plan.domains, names.codes, names.texts)
     ends = [header[column] for column in plan.nodes] if header else []
     used = {*plan.nodes, plan.value, plan.relation, plan.direction}
