@@ -60,6 +60,7 @@ SIGNED = "source,target,value\na,b,2\nb,c,-1\nc,a,1\n"
             ([2, 2], 3, 1),
         ),
         (",,Looks\nperson,club,colour\nann,go,red\nbob,go,red\n", "", ([2, 1], 2, 1)),
+        ("a\xa0b\nb a\nb c\nc a\n", "", ([3], 4, 1)),
         ("counted-triples.txt", "", ([30], 120, 3)),
         ("banded-header.csv", "", ([5], 6, 1)),
         ("edgelist.dl", "", ([3], 2, 1)),

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from irm.arrays import Ints
 from irm.errors import InputError
-from irm.relations.listing import some
+from irm.relations.listing import counted, some
 from irm.relations.readers.sources import frame_of_rows
 from irm.relations.readers.table import titles
 from irm.relations.readers.table.cells import from_the_header_on
@@ -161,7 +161,7 @@ def read_trials(
         f"Read {len(values):,} trials of whether {rows.ends[0]!r} {arrow} {rows.ends[1]!r}, from "
         f"{value!r}"
         + f" and, the other way, {back!r}" * bool(back)
-        + f", in {len(runs):,} runs by {some(apart)}" * bool(apart)
+        + f", in {counted(len(runs), 'run')} by {some(apart)}" * bool(apart)
         + "."
     )
     return Trials(rows, apart, runs, description, touches)

@@ -34,7 +34,7 @@ from irm.plots.layers import Arc, forward_order, generations, lay_out_rows, wrap
 from irm.plots.style import colour, tint
 from irm.schemas.model import NECESSARY, ClassGraph
 
-MAX_CLASSES = 40
+MAX_CLASSES, _MOST_ON_A_PAGE = 40, 30
 #: For each class that is shown, in a learned schema.
 _ARCS_EACH = 4
 #: The share of the links between classes that may point upwards in layers.
@@ -302,9 +302,10 @@ def _free(nodes: list[_Node], arcs: list[Arc], links: Floats, room: Points) -> _
     start = filling(by_affinity(links), np.minimum(inner, 90 * len(nodes) - 80))
     start = separated(start, radii + 14 + 0.2 * extents[:, 0])
     spare = max(np.log(inner[0] / max(np.ptp(start[:, 0]), 1)) / np.log(1.08), 0)
+    spare = np.inf if len(nodes) > _MOST_ON_A_PAGE else spare
     for attempt in count():
         # A page is longer than it is wide, so the graph widens only as a last resort.
-        centres = start * (1.08 ** (min(attempt, spare) + max(attempt - 10, 0)), 1.08**attempt)
+        centres = start * (1.08 ** max(min(attempt, spare), attempt - 10), 1.08**attempt)
         circles = centres[:, None] + np.array([node.box() for node in nodes])
         dressed = _place_captions(nodes, centres, circles, arcs)
         if dressed is not None:

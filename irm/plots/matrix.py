@@ -126,7 +126,11 @@ class Matrices:
         beside = _CAPTION_WIDTH + 16
         if len(rows) <= _MOST_NAMED:
             widest = min(max(width_of(name[:60], 8) for name in rows), _NAME_WIDTH) + 6
-            beside = widest + beside * any(self.cuts[relation.domains[0]].names)
+            names = filter(None, self.cuts[relation.domains[0]].names)
+            named = max(
+                (width_of(f"A00: {name[:60]}", 7, "bold") + 16 for name in names), default=0
+            )
+            beside = widest + min(named, beside)
         sides = self._sides(relation, WIDEST - _STRIP - _TREE - 14 - beside, named=True)
         (shaded,) = self._shaded([relation])
         diagram, size = self._grid(shaded, sides)

@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Circle, FancyBboxPatch
 
 from irm.plots.arcs import draw_arcs, in_box, in_circle, trimmed
-from irm.plots.diagram import Diagram, Points, room_of, shortened, width_of
+from irm.plots.diagram import SMALLEST, WIDEST, Diagram, Points, room_of, shortened, width_of
 from irm.plots.layers import Arc, forward_order, generations, lay_out_rows, wrapped
 from irm.plots.style import COLOURS, colour
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 _FONT, _DOT = 8.5, 4.5
-_WIDEST_ROW = 470.0
+_ROW_WIDTHS = (470.0, 360.0, 260.0)
 #: How an edge is drawn whose direction is open.
 OPEN = "#B34700"
 
@@ -46,13 +46,19 @@ def network_diagram(
     reach = np.stack([-half, half], axis=1)
     bands = [[number[node] for node in band] for band in class_bands(graph)]
     rows = _rows(bands, arcs, graph.is_directed(), labels)
-    rows = wrapped(rows, 2 * half[:, 0], _WIDEST_ROW)
-    room = (
-        np.array([min(_WIDEST_ROW, 130 * len(graph) ** 0.5), 50 * len(rows)])
-        if room is None
-        else room
-    )
-    placed = lay_out_rows(rows, reach, arcs, room, 30 if labels else 18)
+    # Arcs that pass a row widen it, so rows get shorter until the labels can be read on a page.
+    layouts = []
+    for widest in _ROW_WIDTHS if room is None and labels else _ROW_WIDTHS[:1]:
+        lines = wrapped(rows, 2 * half[:, 0], widest)
+        own_room = np.array([min(widest, 130 * len(graph) ** 0.5), 50 * len(lines)])
+        placed = lay_out_rows(
+            lines, reach, arcs, own_room if room is None else room, 30 if labels else 18
+        )
+        width = np.ptp(np.concatenate([*placed.paths, *(placed.centres[:, None] + reach)])[:, 0])
+        layouts.append((width, placed))
+        if width <= WIDEST * _FONT / SMALLEST:
+            break
+    placed = min(layouts, key=lambda layout: layout[0])[1]
 
     diagram, insides = Diagram(), []
     for centre, box, text, own in zip(placed.centres, reach, texts, of, strict=True):

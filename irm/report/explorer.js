@@ -106,7 +106,7 @@
       partners.get(key).own.push(block);
       partners.get(key).links += block.relation.real ? 0 : block.sum;
     }
-    if (!partners.size) return make("p", {}, "No links to list.");
+    if (!partners.size) return relations.some((relation) => relation.ends.includes(d)) ? make("p", {}, "No links to list.") : "";
     const several = relations.length > 1;
     const rows = [...partners.values()].sort((a, b) => b.links - a.links).map(({ way, other, own, links }) => [
       way === "within" ? "within itself" : make("span", {}, `${way} `, link(title(...other), () => visit(...other))),

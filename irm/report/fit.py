@@ -17,6 +17,7 @@ from irm.plots.matrix import Matrices
 from irm.plots.nodes import nodes_diagrams
 from irm.plots.pixels import MOST_PIXELS
 from irm.relations.listing import NODE
+from irm.relations.summary import is_relation_domain
 from irm.relations.unclustering import unclustered
 from irm.report.explorer import LevelBlocks, View, explorer_data
 from irm.report.fit_text import fit_facts
@@ -56,21 +57,25 @@ def _warning(fit: TreePosterior) -> str:
     return fit.diagnostics.statement if unsettled and not fit.converged else ""
 
 
+def _members_noun(domain: str) -> str:
+    return f"{domain}s" if domain == NODE or is_relation_domain(domain) else f"{domain} nodes"
+
+
 def _findings(blocks: LevelBlocks, view: View) -> str:
     """What was found at this level, and what of it can be reported."""
     fit, classes = blocks.fit, sum(map(len, view.values()))
     if classes == len(view) and fit.advice:
         return " ".join(fit.advice)
     parts = [
-        f"the {len(cut.labels):,} {'nodes' if domain == NODE else f'{domain} nodes'} fall into "
+        f"the {len(cut.labels):,} {_members_noun(domain)} fall into "
         f"{len(cut):,} class{'es' * (len(cut) > 1)}"
         + f" (joined from {cut.tree.joins.leaves:,})"
         * (len(cut) < cut.tree.joins.leaves)
         for domain, cut in view.items()
     ]
-    found = f"At this level {', and '.join(parts)}"
+    found = f"At this level {'; '.join(parts)}"
     if classes > len(view) and (within := blocks.share_within(view)) is not None:
-        found += f", and {within:.0%} of the links stay within a class"
+        found += f"; {within:.0%} of the links stay within a class"
     if _warning(fit):
         return f"{found}. Do not report them yet: the sampler has not run long enough."
     sizes = np.concatenate([cut.sizes for cut in view.values()])

@@ -18,6 +18,7 @@ from irm.tables.plain import Tokens, split_plain
 _SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"
 _SAMPLE_LINES = 200
+_HARD_SPACE = "\N{NO-BREAK SPACE}".encode()
 _BATCH = 500
 # `#tag` may be a name, so a mark alone does not make a comment.
 _SURE_COMMENT = re.compile(r"[#%](?: |$)|##|%%|```|\"?sep=.\"?$")
@@ -71,6 +72,8 @@ def split_records(
     content, comments = _blank_comments(content, head, sample, separator)
     if separator == " ":
         content = content.replace(b"\t", b" ").rstrip(b" ")
+        if _HARD_SPACE in content:  # a line from a web page would pass for a title
+            content = re.sub(rb"(?m)^[^ \n]+$", lambda m: m[0].replace(_HARD_SPACE, b" "), content)
         if b" \n" in content:
             content = re.sub(rb"(?<! ) +\n", b"\n", content)
     elif b'" ' in content:

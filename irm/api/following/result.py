@@ -198,7 +198,7 @@ class Following(ShortRepr):
         runs, evidence = len(self.runs), self.runs["evidence"]
         strong = int((evidence > 3).sum())
         verdict = (
-            f"The evidence for classes, {evidence[0]:.1f}, is {'not ' * (not strong)}strong."
+            f"The evidence for classes, {evidence[0]:.2f}, is {'not ' * (not strong)}strong."
             if runs == 1
             else f"The evidence for classes is strong in {strong} of the {runs} runs."
         )
