@@ -26,13 +26,32 @@ def assert_holds(table, expected):
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-6, atol=1e-9)
 
 
+def recounted(levels, partitions):
+    """Above level 1 the release matched classes wrongly, so those probabilities are counted anew.
+
+    Each class of a stored draw goes to the stored class that holds most of its members.
+    """
+    table = pd.DataFrame(**levels)
+    domains = table.loc[table["level"] == 1, "domain"].to_numpy()
+    for (domain, _), rows in table[table["level"] > 1].groupby(["domain", "level"]):
+        classes = rows["class"].to_numpy()
+        agreeing = [
+            [np.bincount(classes[draw == own]).argmax() for own in draw] == classes
+            for draw in partitions[:, domains == domain]
+        ]
+        table.loc[rows.index, "probability"] = np.mean(agreeing, axis=0)
+    return {"data": table.to_numpy(object).tolist(), "columns": list(table)}
+
+
 @pytest.mark.parametrize("name", EXPECTED["fits"])
 def test_a_fit_opens_predicts_the_same_and_resumes(name, tmp_path):
     expected, fit = EXPECTED["fits"][name], irm.load(HERE / "fits" / f"{name}.npz")
     fit.save(tmp_path, report=False)
     for opened in fit, irm.load(tmp_path):
-        for table in filter(expected.get, ("classes", "levels", "links")):
+        for table in filter(expected.get, ("classes", "links")):
             assert_holds(getattr(opened, table), expected[table])
+        if expected.get("levels"):
+            assert_holds(opened.levels, recounted(expected["levels"], opened.draws["partition"]))
         predicted = opened.predict(list(map(tuple, expected["pairs"])), expected["relation"])
         for column, values in expected["predicted"].items():
             assert predicted[column].tolist() == pytest.approx(values, rel=1e-9)
