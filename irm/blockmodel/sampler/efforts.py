@@ -56,7 +56,7 @@ UNSURE, RAREST = 0.1, 1 / 16
 #: Among fewer stored cells, skipping nodes saves nothing.
 FEWEST_VISITED = 2000
 #: Of the sparse sampler's visits, the shares that offer a new class, and a split or merge.
-OFFERS, ANCHORS = 0.3, 0.4
+OFFERS, ANCHORS = 0.3, 0.25
 #: A split or merge of more nodes than this is proposed less often, in proportion.
 USUAL_SIZE = 20.0
 
@@ -66,6 +66,8 @@ WARMUP, MOST_SWEEPS = 20, 12_800
 OVERHEAD, BUDGET, BUDGET_PER_CELL = 2000, 2_500_000, 600
 #: The budget is so many times larger while chains drift, or are on course to converge within it.
 PATIENCE = 3
+#: Nothing can be reported of drifting chains, so they get so many sweeps whatever those cost.
+DRIFTING_SWEEPS = 200
 #: The Monte Carlo error, in classes and as a share, at which their mean number is precise.
 CLASS_ERROR, CLASS_SHARE = 0.5, 0.03
 

@@ -33,10 +33,12 @@ def default_cap(cells: int, run: Run) -> int:
     size, found = efforts.OVERHEAD + sum(sizes) // len(sizes), run.diagnostics
     usual = (efforts.BUDGET + efforts.BUDGET_PER_CELL * cells) // size
     most = min(efforts.MOST_SWEEPS, efforts.PATIENCE * usual)
+    needed = found.sweeps * MIN_ESS / min(trace.ess for trace in found.traces.values())
+    if state_of(run) == DRIFTING:
+        needed, most = 0, max(most, efforts.DRIFTING_SWEEPS)
     if next_check(found.sweeps) > most:
         return 0
-    needed = found.sweeps * MIN_ESS / min(trace.ess for trace in found.traces.values())
-    if state_of(run) == DRIFTING or needed <= most:
+    if needed <= most:
         return most
     precise = max(efforts.CLASS_ERROR, efforts.CLASS_SHARE * run.trace("classes").mean())
     return 0 if class_count_error(run) <= precise else min(most, usual)

@@ -106,6 +106,7 @@ class _Pilots:
     ) -> _Comparison:
         """`has_fewer` says that the second is known to need fewer classes."""
         losses, classes = np.empty((3, 0)), np.zeros(2)
+        several = [len(relation.domains) for relation in data.relations] != [2]
         for fold, trial in enumerate(trials_of(data, FOLDS, self.rng), 1):
             pilots, rows = [], []
             for model, origin in rivals:
@@ -120,10 +121,12 @@ class _Pilots:
             found = _Comparison(
                 float(means[0]), float(means[1]), float(error), float(ratio), fold, pilots
             )
-            # One pilot can sit in a poor mode, so fewer classes never lose on one fold.
+            # One pilot can sit in a poor mode. So fewer classes never lose on one fold, and among
+            # several relations, whose modes lie far apart, the second model never wins on one.
+            won = found.lead > ERRORS * error and fold > several
             lost = found.lead < -(ERRORS if found.has_fewer else 1) * error
             enough = fold > 1 and fold * _links(data) >= FOLDS * ENOUGH_HIDDEN
-            if found.lead > ERRORS * error or enough or (lost and fold > found.has_fewer):
+            if won or enough or (lost and fold > found.has_fewer):
                 break
         return found
 

@@ -66,4 +66,4 @@ def test_chains_go_on_only_while_more_sweeps_would_change_the_answer():
     assert cap(agreed) == 0
     assert 100 < cap(np.c_[[30, 50, 30, 50]]) < cap(agreed + rising)
     assert cap(agreed, apart=0.5) == cap(agreed + rising)
-    assert cap(agreed + rising, size=10**6) == 0
+    assert cap(agreed + rising, size=10**6) == efforts.DRIFTING_SWEEPS
