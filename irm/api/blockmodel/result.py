@@ -183,7 +183,7 @@ class Fit(ShortRepr):
     def _placed(self, data: RelationalData, seed: int) -> list[Floats]:
         draws = spaced(
             list(zip(*draws_by_domain(self._posterior.job, self._posterior.run), strict=True)),
-            placing.DRAWS,
+            placing.affordable_draws(self._posterior.job.layout),
         )
         task = partial(
             placing.place,

@@ -17,7 +17,7 @@ from irm.relations.sampling import linked_cells
 
 #: From this stability on, a class is said to recur.
 STABLE = 0.75
-#: A level can be reported if its nodes have this mean probability of their class.
+#: A level can be reported if single draws agree with it on this share of the nodes.
 REPORTABLE = 0.9
 #: The links, and the draws of each chain, that show how far predictions depend on the seed.
 _LINKS, _DRAWS = 2000, 12

@@ -9,10 +9,12 @@ from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.posterior.agreement import Labels, match_classes
 from irm.blockmodel.sampler.general.partition import Partition
 
-DRAWS = 100
 _FIRST_BURN, _BURN, _KEPT = 40, 5, 10
-#: Beyond so many cells, only one step in `_BURN` updates the whole network's parameters.
-_FEW_CELLS = 5000
+
+
+def affordable_draws(layout: Layout) -> int:
+    """Each step passes over all the cells, so a large network takes fewer draws."""
+    return int(np.clip(10**6 // (layout.cells + 1), 32, 100))
 
 
 def place(
@@ -38,17 +40,14 @@ def place(
         ]
         for step in range(-(_BURN if number else _FIRST_BURN), _KEPT):
             pause()
-            whole = layout.cells < _FEW_CELLS or step % _BURN == 0 or step < -_BURN
             for d, count in enumerate(new):
-                if whole:
-                    partition.gibbs(d, rng)
-                    partition.rescale(d, rng)
+                partition.gibbs(d, rng)
                 partition.open_close(d, count, 1.0, rng)
+                partition.rescale(d, rng)
                 if step >= 0:
                     classes = partition.state.classes[partition.nodes_of(d)][sizes[d] - count :]
                     tallies[d][np.arange(count), matches[d].take(classes, mode="clip")] += 1
-            if whole:
-                partition.update_hyperparameters(rng)
+            partition.update_hyperparameters(rng)
     return [tally / (len(draws) * _KEPT) for tally in tallies]
 
 

@@ -18,8 +18,8 @@ from tests.blockmodel.cases import CORRECTED, PLAIN
 
 def uneven_communities():
     rng, classes = np.random.default_rng(0), np.arange(600) % 6
-    weights = rng.gamma(4, 0.25, 600)
-    rates = np.outer(weights, weights) * np.where(classes[:, None] == classes, 0.3, 0.01)
+    weights = rng.gamma(4, 0.25, (2, 600))
+    rates = np.outer(*weights) * np.where(classes[:, None] == classes, 0.3, 0.01)
     return rng.random(rates.shape) < -np.expm1(-rates) * (1 - np.eye(600)), classes.tolist()
 
 

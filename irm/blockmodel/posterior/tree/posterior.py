@@ -1,7 +1,7 @@
 """A block model's posterior, with its classes at every level."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from irm.arrays import Floats, Ints
+from irm.blockmodel.posterior.convergence import FitDiagnostics, prediction_shift
 from irm.blockmodel.posterior.draws import BlockPosterior
 from irm.blockmodel.posterior.tree.class_tree import ClassTree, Cut
-from irm.blockmodel.posterior.tree.pooling import grow_trees
+from irm.blockmodel.posterior.tree.pooling import grow_trees, reportable_level
 from irm.blockmodel.posterior.tree.traits import traits
+from irm.blockmodel.sampler.convergence import MODES
 from irm.errors import InputError
 from irm.relations.tally import degrees
 
@@ -26,6 +28,13 @@ class TreePosterior(BlockPosterior):
     @cached_property
     def trees(self) -> dict[str, ClassTree]:
         return dict(self.known_trees) or grow_trees(self)
+
+    @cached_property
+    def diagnostics(self) -> FitDiagnostics:
+        if self.state != MODES:
+            return super().diagnostics
+        level, shift = reportable_level(self, self.trees), prediction_shift(self.job, self.run)
+        return replace(super().diagnostics, reportable=level, predictions=shift)
 
     @cached_property
     def degrees(self) -> dict[str, Floats]:
