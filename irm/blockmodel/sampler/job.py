@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from irm.blockmodel.model.layout import Layout, lay_out
 from irm.blockmodel.model.terms import Model
-from irm.blockmodel.sampler.general.partition import Partition
 from irm.chains import Chain
 from irm.chains.archive import Archive, open_archive
 from irm.chains.plan import Plan
@@ -69,21 +68,7 @@ def read_stored(path: Path) -> Stored:
         model = Model(**{"robust": False, **header["model"]})  # format 1 had no other
         job = Job(unpack_data(arrays), model, Plan(**header["plan"]), choice)
         results = {key[7:]: arrays[key] for key in arrays if key.startswith("result/")}
-        chains = archive.chains if header["format"] > 1 else _from_format_1(job, archive.chains)
-        return Stored(job, chains, header["facts"], results)
-
-
-def _from_format_1(job: Job, chains: Sequence[Chain]) -> Sequence[Chain]:
-    """Its snapshots held each move's effort, by position. The loads are read off them."""
-    for snapshot in (chain.snapshot for chain in chains if chain.snapshot):
-        layout, effort = job.layout, snapshot.pop("effort")
-        partition = Partition(layout, snapshot["partition"])
-        unsure = np.ceil((effort[:, 4] + effort[:, 1] / 5) * layout.sizes / 100).astype(int)
-        domains = zip(layout.sizes, partition.counts, unsure, strict=True)
-        snapshot["loads"] = np.array(
-            [(n, layout.cells, k, partition.blocks, u) for n, k, u in domains]
-        )
-    return chains
+        return Stored(job, archive.chains, header["facts"], results)
 
 
 def is_same_data(first: RelationalData, second: RelationalData) -> bool:

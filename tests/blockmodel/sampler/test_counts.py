@@ -87,23 +87,19 @@ def test_replayed_moves_equal_a_recount():
 
 
 @pytest.mark.parametrize("classes", [3, 12, 20, 30, 45])
-def test_the_fast_scores_of_plain_networks_equal_the_general_ones(classes):
-    rng = np.random.default_rng(0)
-    links = (rng.random((2, 60, 60)) < 0.2) * (1 - np.eye(60))
-    relations = (
-        Relation("to", ("n", "n"), (plain.network(links[0]),)),
-        Relation("with", ("n", "n"), (plain.network(links[1], False),), directed=False),
-    )
-    layout = lay_out(plain.dataset({"n": 60}, *relations), Model())
-    partition = Partition(layout, np.arange(60) % classes)
-    state, table, width = partition.state, partition.tables.table, tables.row_width(classes)
-    assert scores.is_plain(state, state.domains[0])
-    tables.draw_tables(state, partition.work, partition.tables, 0, tables.DRAW, rng)
+def test_scores_of_any_width_equal_a_sum_over_the_nodes_cells(classes):
+    rng, own = np.random.default_rng(0), np.arange(60) % classes
+    links = (rng.random((60, 60)) < 0.2) * (1 - np.eye(60))
+    partition = Partition(lay_out(plain.one_network(links), Model()), own)
+    state, drawn, room = partition.state, partition.tables, partition.state.sizes.shape[1]
+    tables.draw_tables(state, partition.work, drawn, 0, tables.DRAW, rng)
+    absent, odds = drawn.parameters.T[:2].reshape(2, room, room)[:, :classes, :classes]
     for node in range(0, 60, 7):
-        scores.score(state, partition.tables, state.domains[0], node, node % classes, width)
-        general, table[:width] = table[:classes].copy(), np.nan
-        scores.score_plainly(state, table, state.domains[0], node, node % classes, width)
-        np.testing.assert_allclose(table[:classes], general)
+        scores.score(state, drawn, state.domains[0], node, own[node], tables.row_width(classes))
+        cells = (absent + absent.T)[:, own] + odds[:, own] * links[node]
+        cells += odds.T[:, own] * links[:, node]
+        expected = np.log(np.bincount(own)) + np.delete(cells, node, 1).sum(axis=1)
+        np.testing.assert_allclose(drawn.table[:classes], expected)
 
 
 @pytest.mark.parametrize("name", PLAIN)

@@ -38,17 +38,14 @@ class BlockSampler:
 
     def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> Walker:
         partition = find_start(self.layout, min(self.origin.hubs, efforts.BELOW.hubs), rng, pause)
-        moved = partition.gibbs_everywhere(rng, pause)
-        cells, blocks = self.layout.cells, partition.blocks
-        domains = zip(self.layout.sizes, partition.counts, moved, strict=True)
-        loads = [Load(n, cells, k, blocks, m) for n, k, m in domains]
+        loads = _loads(partition, partition.gibbs_everywhere(rng, pause))
         if self.origin.above and self.layout.is_free:
             overshoot(partition, self.origin.hubs, rng, pause)
         unsure = np.zeros(self.layout.nodes)
         for _ in range(efforts.TUNING_SWEEPS):
             partition.gibbs_everywhere(rng, pause)
             unsure += partition.state.unsure * (efforts.UNSURE / efforts.TUNING_SWEEPS)
-        partition.state.visits[:] = efforts.visits_for(unsure, cells)
+        partition.state.visits[:] = efforts.visits_for(unsure, self.layout.cells)
         return Walker(partition, loads, Tally())
 
     def sweep(self, state: Walker, rng: np.random.Generator, pause: Callable[[], None]) -> None:
@@ -66,6 +63,13 @@ class BlockSampler:
     def restore(self, snapshot: Draw) -> Walker:
         partition = Partition(self.layout, snapshot["partition"], snapshot)
         partition.state.visits[:] = snapshot.get("visits", 1.0)
-        return Walker(
-            partition, [Load(*row) for row in snapshot["loads"].tolist()], Tally([snapshot])
-        )
+        if "loads" in snapshot:
+            loads = [Load(*row) for row in snapshot["loads"].tolist()]
+        else:  # format 1
+            loads = _loads(partition, self.layout.sizes)
+        return Walker(partition, loads, Tally([snapshot]))
+
+
+def _loads(partition: Partition, unsure: list[int]) -> list[Load]:
+    domains = zip(partition.layout.sizes, partition.counts, unsure, strict=True)
+    return [Load(n, partition.layout.cells, k, partition.blocks, u) for n, k, u in domains]

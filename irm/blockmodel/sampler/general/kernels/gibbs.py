@@ -9,7 +9,7 @@ import numpy as np
 
 from irm.arrays import Floats
 from irm.blockmodel.model.arrays import State, signed
-from irm.blockmodel.sampler.general.kernels.scores import is_plain, score, score_plainly
+from irm.blockmodel.sampler.general.kernels.scores import score
 from irm.blockmodel.sampler.general.kernels.tables import (
     LOG_SIZES,
     Tables,
@@ -58,7 +58,7 @@ def _choose(table: Floats, width: int, count: int, own: int, company: int, u: fl
 def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) -> int:
     """Redraw each node's class and weights; return how many moved. Block counts go stale."""
     domain, table = state.domains[d], tables.table
-    count, moved, plain, weighted = domain["count"], 0, is_plain(state, domain), False
+    count, moved, weighted = domain["count"], 0, False
     for s in range(domain["first_side"], domain["stop_side"]):
         weighted |= state.sides[s]["corrected"] != 0
     # A lead of `margin` gives the own class over 99% of the odds, and the draw tries it first.
@@ -71,10 +71,7 @@ def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) 
         free = state.sizes[d, own] > 1 and node >= domain["first_free"]
         if not free and not weighted:
             continue
-        if plain:
-            score_plainly(state, table, domain, node, own, width)
-        else:
-            score(state, tables, domain, node, own, width)
+        score(state, tables, domain, node, own, width)
         choice = own
         if free:
             u, state.unsure[node] = rng.random(), not _leads(table, width, own, margin)

@@ -1,8 +1,7 @@
-"""A node's score for every class, given the table: in general, and faster for plain networks."""
+"""A node's score for every class, given the table."""
 
 import numpy as np
 
-from irm.arrays import Floats
 from irm.blockmodel.model.arrays import (
     NONE,
     SEVERAL,
@@ -15,7 +14,7 @@ from irm.blockmodel.model.arrays import (
 from irm.blockmodel.model.columns import list_cells, list_exposure, weight_of
 from irm.blockmodel.sampler.general.kernels.tables import LOG_SIZES, SCORES, Tables, add_rows
 from irm.compiled.jit import helper, inlined
-from irm.compiled.lanes import LANES, larger, load, spread, store
+from irm.compiled.lanes import LANES, larger, load, store
 from irm.compiled.special import log
 
 
@@ -117,88 +116,3 @@ def score(state: State, tables: Tables, domain: Record, node: int, own: int, wid
             rows[exposure_rows], coefficients[exposure_rows] = row * width, -shape
             listed = exposure_rows + 1
     add_rows(tables, width, 0, listed, SCORES)
-
-
-@helper
-def is_plain(state: State, domain: Record) -> bool:
-    """Whether all its terms are fully observed networks of unweighted links among all its nodes."""
-    for s in range(domain["first_side"], domain["stop_side"]):
-        side = state.sides[s]
-        term = state.terms[side["term"]]
-        if term["arity"] != 2 or side["partner"] == NONE or side["corrected"]:
-            return False
-        if (
-            side["stop_view"] != side["first_view"] + 1
-            or term["stop_layer"] != term["first_layer"] + 1
-        ):
-            return False
-        view, mask = state.views[side["first_view"]], state.layers[term["first_layer"]]["present"]
-        if view["cells"] != NONE or view["statistic"] != SUM:
-            return False
-        for node in range(domain["first_node"], domain["stop_node"]):
-            if not state.present[mask + node]:
-                return False
-    return True
-
-
-@inlined
-def _sum_links(
-    state: State,
-    table: Floats,
-    domain: Record,
-    node: int,
-    own: int,
-    width: int,
-    at: int,
-    vectors: int,
-) -> None:
-    """`vectors` is a constant where this is inlined, so the sums stay in registers."""
-    a0 = a1 = a2 = a3 = spread(0.0)
-    for s in range(domain["first_side"], domain["stop_side"]):
-        side = state.sides[np.uint64(s)]
-        view = state.views[np.uint64(side["first_view"])]
-        base = (side["table_row"] + SUM * side["columns"]) * width + at
-        start = np.uint64(view["start"] + node)
-        first, stop = state.starts[start], state.starts[start + np.uint64(1)]
-        for entry in range(view["others"] + first, view["others"] + stop):
-            row = base + signed(state.classes[state.others[np.uint64(entry)]]) * width
-            a0 = a0 + load(table, row)
-            if vectors > 1:
-                a1 = a1 + load(table, row + LANES)
-            if vectors > 2:
-                a2 = a2 + load(table, row + 2 * LANES)
-            if vectors > 3:
-                a3 = a3 + load(table, row + 3 * LANES)
-        whole = side["layer_row"] * width + at
-        itself = whole + (1 + own) * width
-        a0 = a0 + (load(table, whole) - load(table, itself))
-        if vectors > 1:
-            a1 = a1 + (load(table, whole + LANES) - load(table, itself + LANES))
-        if vectors > 2:
-            a2 = a2 + (load(table, whole + 2 * LANES) - load(table, itself + 2 * LANES))
-        if vectors > 3:
-            a3 = a3 + (load(table, whole + 3 * LANES) - load(table, itself + 3 * LANES))
-    sizes = LOG_SIZES * width + at
-    store(table, at, a0 + load(table, sizes))
-    if vectors > 1:
-        store(table, at + LANES, a1 + load(table, sizes + LANES))
-    if vectors > 2:
-        store(table, at + 2 * LANES, a2 + load(table, sizes + 2 * LANES))
-    if vectors > 3:
-        store(table, at + 3 * LANES, a3 + load(table, sizes + 3 * LANES))
-
-
-@inlined
-def score_plainly(
-    state: State, table: Floats, domain: Record, node: int, own: int, width: int
-) -> None:
-    """`score` where `is_plain` holds. It adds each link's row at once, without listing it."""
-    for at in range(0, width, 4 * LANES):
-        if width - at >= 4 * LANES:
-            _sum_links(state, table, domain, node, own, width, at, 4)
-        elif width - at == 3 * LANES:
-            _sum_links(state, table, domain, node, own, width, at, 3)
-        elif width - at == 2 * LANES:
-            _sum_links(state, table, domain, node, own, width, at, 2)
-        else:
-            _sum_links(state, table, domain, node, own, width, at, 1)
