@@ -106,7 +106,7 @@ def order(rng: np.random.Generator, options: argparse.Namespace, **settings: Any
         table = table[tier.index] if options.tiered or name.startswith("student") else table
         found = irm.learn_structure(table, seed=options.seed, jobs=1, **settings)
         sure = found.edges[found.edges["probability"] > SURE]
-        step = sure["target"].map(tier) - sure["source"].map(tier)
+        step = tier.reindex(sure["target"]).to_numpy() - tier.reindex(sure["source"]).to_numpy()
         counts[name] = {"against": (step < 0).sum(), "along": (step > 0).sum()}
         counts[name]["dispersion"] = found.summary.get("dispersion", 1)
     table = pd.DataFrame(counts).T
