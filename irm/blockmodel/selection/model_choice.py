@@ -39,11 +39,12 @@ PART = 6000
 FOLDS, ENOUGH_HIDDEN = 6, 1500
 #: A pilot's sweeps, and the most that are kept.
 SWEEPS, KEPT = 20, 20
-#: A difference in log loss counts from so many standard errors. Twice the classes must also gain
+#: A difference in log loss counts from so many standard errors. More classes must also gain
 #: this share of it, which is about how far one short chain can mislead.
 ERRORS, MARGIN = 2.0, 0.02
-#: Correction has fewer classes if it has under this share of the plain model's.
-FEWER = 0.9
+#: Correction has fewer classes if it has under this share of the plain model's. Its pilots find
+#: only about four fifths of their own.
+FEWER = 2 / 3
 _EXPLAINED = ModelChoice(False, "The classes explain the degrees, which need no correction.")
 _ONE_CLASS = (
     "Degree correction won, with one class: further classes only sorted the nodes by degree. "
@@ -69,20 +70,15 @@ class _Comparison:
     first: float
     second: float
     error: float
-    #: The second's classes over the first's.
-    classes: float
+    #: Whether the second has fewer classes.
+    has_fewer: bool
     folds: int
     pilots: list[list[Draw]]
 
     @property
-    def has_fewer(self) -> bool:
-        return self.classes < FEWER
-
-    @property
     def lead(self) -> float:
         """Of the second model, with the margin that it has if its classes are fewer."""
-        halvings = min(1.0, max(0.0, -math.log2(self.classes)))
-        return self.first - self.second + MARGIN * halvings * abs(self.first)
+        return self.first - self.second + self.has_fewer * MARGIN * abs(self.first)
 
 
 @dataclass(frozen=True)
@@ -117,10 +113,8 @@ class _Pilots:
             losses = np.hstack([losses, np.array([*rows, np.ones(len(rows[0]))]) * trial.weights])
             means = losses[:2].sum(axis=1) / losses[2].sum()
             error = np.std(losses[0] - losses[1]) * math.sqrt(losses.shape[1]) / losses[2].sum()
-            ratio = 0.5 if has_fewer else classes[1] / classes[0]
-            found = _Comparison(
-                float(means[0]), float(means[1]), float(error), float(ratio), fold, pilots
-            )
+            fewer = bool(has_fewer or classes[1] < FEWER * classes[0])
+            found = _Comparison(float(means[0]), float(means[1]), float(error), fewer, fold, pilots)
             # One pilot can sit in a poor mode. So fewer classes never lose on one fold, and among
             # several relations, whose modes lie far apart, the second model never wins on one.
             won = found.lead > ERRORS * error and fold > several
