@@ -134,7 +134,8 @@ def _stages(schedule: Schedule, after: int, chains: list[Chain]) -> Iterator[tup
 
 def _is_enough(run: Run, schedule: Schedule, sweeps: int) -> bool:
     cap = schedule.max_sweeps
-    return run.diagnostics.converged or sweeps >= (cap(run) if callable(cap) else cap)
+    converged = run.diagnostics.converged and schedule.agrees(run)
+    return converged or sweeps >= (cap(run) if callable(cap) else cap)
 
 
 def _keep_only(chain: Chain, keep: range) -> Chain:

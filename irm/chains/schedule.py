@@ -20,6 +20,8 @@ class Schedule:
     segment: int
     #: Keep exactly this many more draws, one a sweep, in place of the stopping rule.
     draws: int | None = None
+    #: What else the `Run` must show, beside its diagnostics, to stop before the cap.
+    agrees: Callable[[Any], bool] = lambda run: True
 
     def __post_init__(self) -> None:
         if self.draws is not None and self.draws < 1:

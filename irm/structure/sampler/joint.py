@@ -12,7 +12,7 @@ from irm.chains import Draw, Run, Schedule
 from irm.structure.problem import Problem
 from irm.structure.sampler.initialisation import find_starts
 from irm.structure.sampler.moves import Pause
-from irm.structure.sampler.single import SEGMENT, WARMUP, StructureSampler
+from irm.structure.sampler.single import SEGMENT, WARMUP, StructureSampler, edges_agree
 from irm.structure.sampler.state import GraphState, states_of
 
 _SUMMED = ("edges", "forward_edges")
@@ -39,9 +39,11 @@ class JointSampler:
         return max(map(largest.default_cap, runs))
 
     def schedule(self, draws: int | None = None, max_sweeps: int | None = None) -> Schedule:
-        return Schedule(
-            WARMUP, self.default_cap if max_sweeps is None else max_sweeps, SEGMENT, draws
-        )
+        cap = self.default_cap if max_sweeps is None else max_sweeps
+        return Schedule(WARMUP, cap, SEGMENT, draws, self._edges_agree)
+
+    def _edges_agree(self, run: Run) -> bool:
+        return all(map(edges_agree, runs_of_systems(run, len(self.samplers))))
 
     @cached_property
     def caches(self) -> list[Ints]:

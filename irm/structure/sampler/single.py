@@ -18,6 +18,10 @@ WARMUP, SEGMENT = 10, 25
 SETTLING = 2
 
 
+def edges_agree(run: Run) -> bool:
+    return not EdgeEstimates.of(run).disputed
+
+
 class StructureSampler:
     """A round applies every move once. A sweep is a few rounds, whose graphs are all kept."""
 
@@ -38,9 +42,8 @@ class StructureSampler:
         return self.most_sweeps // (2 if EdgeEstimates.of(run).settled else 1)
 
     def schedule(self, draws: int | None = None, max_sweeps: int | None = None) -> Schedule:
-        return Schedule(
-            WARMUP, self.default_cap if max_sweeps is None else max_sweeps, SEGMENT, draws
-        )
+        cap = self.default_cap if max_sweeps is None else max_sweeps
+        return Schedule(WARMUP, cap, SEGMENT, draws, edges_agree)
 
     @cached_property
     def cache(self) -> Ints:

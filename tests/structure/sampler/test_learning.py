@@ -209,3 +209,10 @@ def test_sachs_with_its_interventions(real_data):
     )
     consensus = pd.read_csv(real_data / "sachs" / "consensus_17.csv").to_numpy().tolist()
     assert len(pairs_of(found) & set(map(frozenset, consensus))) >= 15
+
+
+def test_chains_that_differ_on_an_edge_go_on_though_their_traces_agree(monkeypatch):
+    rows, given = rows_of(CHAIN, 20), {"prior": "sparse", "seed": 0, "jobs": 1, "max_sweeps": 150}
+    assert irm.learn_structure(rows, **given).diagnostics.sweeps == 100
+    monkeypatch.setattr("irm.structure.sampler.single.edges_agree", lambda run: False)
+    assert irm.learn_structure(rows, **given).diagnostics.sweeps == 150
