@@ -86,10 +86,15 @@ def questions(kind: str, options: Any, rng: np.random.Generator) -> list[dict[st
     for cause, outcome in rng.permutation(pairs)[: options.pairs].tolist():
         ends = table[cause].quantile([0.84, 0.16]) if world.continuous[cause] else (1, 0)
         truth = np.subtract(*(world.run(luck, cause, end)[outcome].mean() for end in ends))
-        ours, best = (
-            posterior.effect(*({cause: end} for end in ends), outcome, draws=options.draws)
-            for posterior in (learned, known)
-        )
+        try:
+            ours, best = (
+                posterior.effect(*({cause: end} for end in ends), outcome, draws=options.draws)
+                for posterior in (learned, known)
+            )
+        except irm.InputError as refusal:
+            print(f"Refused, and counted as a miss: {refusal}")
+            found.append({"kind": kind, "covered": False, "graph known": False})
+            continue
         width = (ours.high - ours.low) / (best.high - best.low)
         found.append(
             {

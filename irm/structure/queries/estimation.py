@@ -234,7 +234,9 @@ class _Sample:
         rising = np.sort(costs[target])
         variances = rising.cumsum() / np.arange(1, len(rising) + 1) ** 2
         shared = (costs <= rising[variances.argmin()]) & ~rare
-        if not (shared & target).any() or min((shared & follows).sum() for follows in arms) < 5:
+        if min((shared & follows).sum() for follows in arms) < 5:
+            shared = ~rare
+        if not (shared & target).any() or min((shared & follows).sum() for follows in arms) < 2:
             raise Unanswerable(
                 f"The rows with {self.study.labels[0]} are so unlike the others that none can be "
                 "compared. Only more varied rows, or an experiment, could tell the effect."
