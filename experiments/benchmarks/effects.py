@@ -54,7 +54,7 @@ class World:
         self.forms = [CURVES[rng.integers(5)] if curved else np.asarray for _ in self.kinds]
         self.treatment = rng.choice(["random", "binary", "binary", "dose", "dose", "rating"])
         self.dose = DOSES[rng.integers(3)] if curved else np.asarray
-        self.modifier = rng.choice([np.asarray, CURVES[0], CURVES[4]])
+        self.modifier = (np.asarray, CURVES[0], CURVES[4])[rng.choice(3)]
         self.assignment = rng.choice([-1, 1], count) * rng.uniform(0.4, 1, count) / count**0.25
         self.links = {"zeros": ["logit", "log"], "binary": ["logit"]}.get(family, ["identity"])
         if family == "skew" and rng.random() < 0.5:
