@@ -70,8 +70,9 @@ def enumerate_posterior(problem: Problem, others: Sequence[Problem] = ()) -> Enu
     combined = [graphs[places] for graphs, places in zip(lists, chosen, strict=True)]
     labellings = np.array(list(assignments(prior)))
     priors, doubts = zip(*(log_prior(prior, of, combined) for of in labellings), strict=True)
-    replicates, joints = [one.likelihood.replicates() for one in problems], list[Floats]()
-    for number in range(max(map(len, replicates))):
+    replicates = [one.likelihood.replicates() for one in problems]
+    subsamples, pooled = max(map(len, replicates)), np.full(np.shape(priors), -np.inf)
+    for number in range(subsamples):
         log_joint = np.array(priors)
         for one, own, graphs, places in zip(problems, replicates, lists, chosen, strict=True):
             replicate = replace(one, likelihood=own[number % len(own)])
@@ -81,8 +82,9 @@ def enumerate_posterior(problem: Problem, others: Sequence[Problem] = ()) -> Enu
                 "No acyclic graph fits the schema, its classes and the edge constraints."
             )
         # Subsamples count equally, however well they fit.
-        joints = [np.logaddexp.reduce([*joints, log_joint - logsumexp(log_joint)])]
-    log_joint = joints[0] if number else log_joint
+        pooled = np.logaddexp(pooled, log_joint - logsumexp(log_joint))
+    if subsamples > 1:
+        log_joint = pooled
     doubt = np.tensordot(softmax(log_joint), np.array(doubts), 2)
     elsewhere = tuple(1 + one.system for one in others)
     log_joint = logsumexp(log_joint.reshape(-1, *sizes), axis=elsewhere)

@@ -36,6 +36,7 @@ def test_a_large_network_is_judged_whole_if_classes_may_explain_it_and_else_on_a
     fit = irm.fit(graph, **QUICK)
     choice = fit.summary["choice"]
     assert choice["degree_corrected"] and "of the nodes" in choice["statement"]
+    assert choice["error"] > 0
     # The small clique changes the log loss by little, and is a class all the same.
     assert fit.coassignment(range(1500, 1515)).to_numpy().mean() > 0.7
 
