@@ -32,7 +32,7 @@ from irm.plots.diagram import (
 from irm.plots.forces import by_affinity, filling, separated
 from irm.plots.layers import Arc, forward_order, generations, lay_out_rows, wrapped
 from irm.plots.style import colour, tint
-from irm.schemas.model import NECESSARY, ClassGraph
+from irm.schemas.model import NECESSARY, ClassGraph, NodeClass
 
 MAX_CLASSES, _MOST_ON_A_PAGE = 40, 30
 #: For each class that is shown, in a learned schema.
@@ -59,6 +59,7 @@ class Caption:
     #: By default, that of its place among the classes.
     colour: str = ""
     square: bool = False
+    hidden: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ class _Node:
     radius: float
     lines: list[tuple[str, str]]
     looped: bool
+    hidden: bool
 
     @property
     def extent(self) -> Points:
@@ -136,9 +138,7 @@ def _diagram(
     detail: tuple[int, float],
 ) -> Diagram:
     of_fit, free = captions is not None, room is None
-    captions = captions or [
-        _caption(k.name, k.label, k.size or len(k.members)) for k in schema.classes
-    ]
+    captions = captions or [_caption(known) for known in schema.classes]
     sizes = np.array([caption.size for caption in captions])
     shown = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CLASSES])
     among = np.ix_(shown, shown)
@@ -218,9 +218,10 @@ def _diagram(
     return with_key(diagram, key)
 
 
-def _caption(name: str, label: str, size: int) -> Caption:
-    short = len(name) <= 3
-    return Caption(name * short, size, name * (not short), [label] * bool(label))
+def _caption(known: NodeClass) -> Caption:
+    mark, name = (known.name, "") if len(known.name) <= 3 else ("", known.name)
+    lines = [known.label] * bool(known.label) + ["hidden"] * known.hidden
+    return Caption(mark, known.size or len(known.members), name, lines, hidden=known.hidden)
 
 
 def _node(
@@ -237,15 +238,15 @@ def _node(
     most, width = detail if caption.mark else (max(detail[0], 1), max(detail[1], 60))
     fitted = [(shortened(t, _FONT, width, weight), weight) for t, weight in lines if t]
     fitted = fitted[: most + bool(caption.name and most > 2)]
-    return _Node(
-        caption.colour or colour(number), caption.square, caption.mark, radius, fitted, looped
-    )
+    shade = caption.colour or colour(number)
+    return _Node(shade, caption.square, caption.mark, radius, fitted, looped, caption.hidden)
 
 
 def _draw_node(diagram: Diagram, node: _Node, centre: Points, side: Points) -> None:
     edge = node.colour
     style: dict[str, Any] = {
-        "facecolor": tint(edge),
+        "facecolor": "white" if node.hidden else tint(edge),
+        "linestyle": DASHED[0] if node.hidden else "-",
         "edgecolor": edge,
         "lw": 1.3,
         "zorder": 3,

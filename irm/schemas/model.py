@@ -66,6 +66,8 @@ class NodeClass:
     base_rate: Rate | None = None
     #: By attribute and value: a probability or, in a learned schema, a count of members.
     attributes: Mapping[str, Mapping[str, float]] = field(default_factory=dict, hash=False)
+    #: Its members have no columns: they are known only by their effects.
+    hidden: bool = False
 
 
 @dataclass(frozen=True, eq=False)

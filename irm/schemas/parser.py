@@ -147,7 +147,7 @@ def _schema(content: dict[str, Any], stem: str) -> ClassGraph:
 
 def _class(content: Any, number: int) -> NodeClass:
     keys = "name, label, size, exponent, self_link, domain, members, probabilities"
-    keys += ", base_rate, base_rate_weight, attributes"
+    keys += ", base_rate, base_rate_weight, attributes, hidden"
     table = _TomlTable(content, f"classes, entry {number}", keys)
     size = None
     if "size" in content:
@@ -172,6 +172,7 @@ def _class(content: Any, number: int) -> NodeClass:
         tuple(probabilities.tolist()),
         table.rate("base_rate"),
         _attributes(table),
+        table.take("hidden", (bool,), "true or false", False),
     )
 
 

@@ -36,7 +36,9 @@ def sample_graph(
     ]
     graph = nx.DiGraph() if schema.directed else nx.Graph()
     for known, names in zip(schema.classes, nodes, strict=True):
-        graph.add_nodes_from(names, **{"class": known.name})
+        graph.add_nodes_from(
+            names, **{"class": known.name}, **{"hidden": True} if known.hidden else {}
+        )
         if known.self_link:
             graph.add_edges_from((name, name) for name in names if rng.random() < known.self_link)
     for source, target in np.argwhere(links):

@@ -43,7 +43,7 @@ class Schema(ShortRepr, ClassGraph):
         seed: int | np.random.Generator | None = None,
         link_probability: float | None = None,
     ) -> "nx.DiGraph":
-        """A graph whose nodes have the attribute "class".
+        """A graph whose nodes have the attribute "class", and "hidden" if their class is.
 
         A class that `sizes` leaves out draws its size from its power law or, in a learned
         schema, keeps the size it had. `link_probability` replaces that of possible arcs.
@@ -75,6 +75,7 @@ class Schema(ShortRepr, ClassGraph):
         lines += [self.description] if self.description else []
         for known in self.classes[:30]:
             size = f"closed, size {known.size}" if known.size else "open"
+            size += ", hidden" * known.hidden
             size += f", {len(known.members):,} known" if known.members else ""
             size += f", base rate {known.base_rate.mean:.2g}" if known.base_rate else ""
             for attribute, values in list(known.attributes.items())[:3]:

@@ -73,7 +73,7 @@ def sample_observations(
     steps: int | None = None,
     persistence: float = POWER,
 ) -> pd.DataFrame:
-    """Independent rows of 0 and 1 under noisy-OR, with one column for each node.
+    """Independent rows of 0 and 1 under noisy-OR, with a column for each node not marked "hidden".
 
     A cyclic graph is unrolled for `steps` steps (3 by default), as is any graph if `steps` is
     given. The attributes "power" and "background" outrank the arguments.
@@ -95,4 +95,5 @@ def sample_observations(
             network.nodes[node]["background"],
         )
         columns[node][:] = rng.random(rows) < chance
-    return pd.DataFrame(columns)
+    recorded = [node for node, hidden in network.nodes(data="hidden") if not hidden]
+    return pd.DataFrame({node: columns[node] for node in recorded})

@@ -8,7 +8,8 @@ import numpy as np
 from irm.arrays import Floats
 from irm.schemas.model import SIGNS, ArcMechanism, ClassGraph, NodeClass, Rate
 
-FORMAT = 2
+#: Format 3 added hidden classes and the relations of arcs.
+FORMAT = 3
 
 
 def to_toml(schema: ClassGraph) -> str:
@@ -50,6 +51,7 @@ def _class_lines(known: NodeClass) -> list[str]:
         name=known.name,
         label=known.label or None,
         domain=known.domain or None,
+        hidden=known.hidden or None,
         size=known.size,
         exponent=known.exponent if known.size is None else None,
         self_link=known.self_link or None,

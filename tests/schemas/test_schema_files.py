@@ -41,6 +41,21 @@ def test_the_chapters_nine_load_and_survive_saving(tmp_path):
     }
 
 
+def test_a_hidden_class_is_saved_shown_and_drawn_apart(tmp_path):
+    (tmp_path / "mine.toml").write_text(
+        'arcs = [{ source = "D", target = "S" }]\n'
+        'classes = [{ name = "D", hidden = true }, { name = "S" }]'
+    )
+    irm.Schema.load(tmp_path / "mine.toml").save(tmp_path / "schema.toml")
+    schema = irm.Schema.load(tmp_path)
+    assert [known.hidden for known in schema.classes] == [True, False]
+    assert "class D: open, hidden\n  class S: open\n" in str(schema)
+    graph = schema.sample({"D": 2, "S": 2}, seed=0)
+    assert list(irm.sample_observations(graph, 5, seed=0)) == ["S1", "S2"]
+    circles = irm.plot_schema(schema).findobj(lambda artist: artist.get_gid() == "node")
+    assert [circle.get_linestyle() == "-" for circle in circles] == [False, True]
+
+
 def test_a_learned_schema_keeps_names_counts_and_memberships(tmp_path):
     members = pd.DataFrame({"node": AWKWARD, "class": ["1", "2"] * 5, "probability": 0.75})
     links = blocks([("1", "1", 0, 20), ("1", "2", 12.5, 25), ("2", "2", 20, 20)])
@@ -76,7 +91,8 @@ def test_two_mode_data_links_only_rows_to_columns():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 2", "format = 3", "newer"),
+        ("format = 3", "format = 4", "newer"),
+        ('name = "S"', 'name = "S"\nhidden = "yes"', "hidden must be true or false"),
         ('kind = "schema"', 'kind = "theory"', "kind is 'theory'"),
         ('target = "S"', 'target = "X"', "arcs, entry 2: target must be one of the classes"),
         ("probability = 0.5", "probability = 1.5", "entry 1: probability must be"),
