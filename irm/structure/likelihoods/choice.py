@@ -8,7 +8,7 @@ from irm.structure.data.observations import Observations
 from irm.structure.likelihoods.additive import AdditiveLikelihood
 from irm.structure.likelihoods.base import Likelihood
 from irm.structure.likelihoods.design import Design
-from irm.structure.likelihoods.noisy_or import NoisyOrLikelihood
+from irm.structure.likelihoods.noisy_or.likelihood import NoisyOrLikelihood
 from irm.structure.likelihoods.table import SAMPLE_SIZES, TableLikelihood
 
 #: Those that can be asked for. Unasked, the kinds of the columns decide.
