@@ -16,7 +16,7 @@ import pandas as pd
 import irm
 from irm.api.compiling import Rehearsal
 from irm.compiled.jit import compile_kernel, recording_calls
-from irm.relations.data import Likelihood
+from irm.relations.cell_types import Likelihood
 from irm.remarks import quietly
 
 _SHORT: dict[str, Any] = {"seed": 0, "chains": 1, "draws": 1, "jobs": 1}
@@ -86,7 +86,7 @@ _LEARNING: list[dict[str, Any]] = [
 #: All that `irm compile` runs, the longest first. A family's jobs share most of their helpers.
 FAMILIES: list[list[Rehearsal]] = [
     [
-        *(("fit", {"likelihood": name}) for name in get_args(Likelihood)),
+        *(("fit", {"likelihood": name}) for name in get_args(Likelihood)[:3]),
         ("fit", {"likelihood": "poisson", "degree_corrected": True}),
         ("larger_fits", {}),
         ("evidence", {}),

@@ -9,7 +9,8 @@ from typing import Any
 from irm import datasets
 from irm.errors import InputError
 from irm.relations import combine
-from irm.relations.data import Likelihood, RelationalData, Unlisted
+from irm.relations.cell_types import Likelihood
+from irm.relations.data import RelationalData, Unlisted
 from irm.relations.options import Decimal, Reading, TableLayout
 from irm.relations.readers.direction import check_settled
 from irm.relations.readers.manifest import read_manifest, read_manifest_file

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from irm.arrays import Bools, Floats
+from irm.relations.cell_types import CELL_TYPES, CellType, Likelihood
 from irm.screen import ShortRepr
 
-Likelihood = Literal["bernoulli", "poisson", "normal"]
 Unlisted = Literal["zero", "missing"]
 
 
@@ -44,6 +44,12 @@ class Relation:
     likelihood: Likelihood = "bernoulli"
     #: False when the first two positions share a domain and their order means nothing.
     directed: bool = True
+    #: For categories and ratings: the name of each value from 0. Ratings rise in this order.
+    categories: tuple[str, ...] = ()
+
+    @property
+    def holds(self) -> CellType:
+        return CELL_TYPES[self.likelihood]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,7 +7,8 @@ from numbers import Real
 from typing import Any, Literal, get_args
 
 from irm.errors import InputError
-from irm.relations.data import Likelihood, Unlisted
+from irm.relations.cell_types import Likelihood
+from irm.relations.data import Unlisted
 from irm.tables.grid import texts_of
 
 TableLayout = Literal["list", "matrix", "adjacency"]

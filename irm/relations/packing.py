@@ -41,6 +41,7 @@ def pack_data(data: RelationalData) -> dict[str, NDArray[Any]]:
                 "domains": relation.domains,
                 "likelihood": relation.likelihood,
                 "directed": bool(relation.directed),
+                **({"categories": relation.categories} if relation.categories else {}),
                 "networks": [
                     {"unlisted": network.unlisted, "present": list(network.present)}
                     for network in relation.networks
@@ -81,6 +82,7 @@ def unpack_data(arrays: Mapping[str, NDArray[Any]]) -> RelationalData:
                 tuple(_network(arrays, next(numbers), each) for each in entry["networks"]),
                 entry["likelihood"],
                 entry["directed"],
+                tuple(entry.get("categories", ())),
             )
             for entry in outline["relations"]
         )
@@ -119,5 +121,7 @@ def _check_bounds(relation: Relation, domains: dict[str, pd.Index]) -> None:
         fits &= all(mask.shape == (len(domains[d]),) for d, mask in network.present.items())
         for cells in (network.cells, network.missing):
             fits &= cells.shape[1:] == (len(sizes),) and not ((cells < 0) | (cells >= sizes)).any()
+        if relation.holds.categories and network.values is not None:
+            fits &= bool(np.isin(network.values, range(len(relation.categories))).all())
         if not fits:
             raise ValueError(f"the cells of {relation.name!r} do not fit its nodes")

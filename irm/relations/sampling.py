@@ -14,7 +14,7 @@ _WALKS = 16
 
 
 def has_degrees(relation: Relation) -> bool:
-    return relation.likelihood != "normal" and len(relation.domains) > 1
+    return relation.holds.links and len(relation.domains) > 1
 
 
 def linked_cells(data: RelationalData) -> Iterator[tuple[Relation, ObservedNetwork]]:

@@ -45,6 +45,8 @@ def _terms(directed):
 
 _COMPLETE = np.nan_to_num(LINKS) * (1 - np.eye(5))
 _REAL = np.random.default_rng(1).normal(size=(5, 5)) + 2 * LINKS
+_SIGNS = (COUNTS + 2) % 5
+_VOTES = np.where(_random(7, (4, 4, 2)) == 1, _random(8, (4, 4, 2)) + _random(9, (4, 4, 2)), NAN)
 
 PLAIN = {
     "directed": one_network(LINKS),
@@ -58,6 +60,21 @@ PLAIN = {
     "counts": one_network(COUNTS, "poisson"),
     "real": one_network(_standard(_REAL, True), "normal", unlisted="missing"),
     "sparse real": one_network(_standard(_REAL * LINKS * [1, 1, 6, 1, 1], False), "normal"),
+    "categories": one_network(_SIGNS, "categorical", categories="abcde", unlisted="missing"),
+    "undirected categories": one_network(_SIGNS, "categorical", False, "abcde", unlisted="missing"),
+    "sparse categories": one_network(COUNTS, "categorical", categories="abcde"),
+    "categories of three positions, and links": dataset(
+        {"n": 4, "t": 2},
+        Relation(
+            "r",
+            ("n", "n", "t"),
+            (network(_VOTES, unlisted="missing"),),
+            "categorical",
+            True,
+            (*"abc",),
+        ),
+        Relation("link", ("n", "n"), (network(LINKS[:4, :4]),)),
+    ),
     "two modes, a network and an attribute": dataset(
         {"n": 4, "f": 3},
         Relation("has", ("n", "f"), (network(_random(4, (4, 3))),)),

@@ -46,9 +46,9 @@ def dataset(sizes, *relations):
     return RelationalData(domains, relations)
 
 
-def one_network(array, likelihood="bernoulli", directed=True, **options):
+def one_network(array, likelihood="bernoulli", directed=True, categories="", **options):
     networks = (network(array, directed, **options),)
-    relation = Relation("link", ("n", "n"), networks, likelihood, directed)
+    relation = Relation("link", ("n", "n"), networks, likelihood, directed, tuple(categories))
     return dataset({"n": len(array)}, relation)
 
 
@@ -101,12 +101,32 @@ def log_block(likelihood, x, a, b):
     return gamma + 0.5 * np.log(a / (a + n)) - n / 2 * np.log(2 * np.pi)
 
 
+def dirichlet_prior(relation, values, a, b):
+    """b is for the category of unlisted cells, or else the commonest."""
+    seen = np.bincount(np.array(values, int), minlength=len(relation.categories))
+    implied = 0 if any(net.unlisted == "zero" for net in relation.networks) else seen.argmax()
+    others = (seen + 0.5) * (np.arange(len(seen)) != implied)
+    return [b if c == implied else a * own / others.sum() for c, own in enumerate(others)]
+
+
+def log_urn(x, prior):
+    """One cell after another, each given those before it."""
+    before = [x[:i].count(value) for i, value in enumerate(x)]
+    return sum(np.log((prior[int(x[i])] + n) / (sum(prior) + i)) for i, n in enumerate(before))
+
+
 def log_likelihood(data, partition, a, b):
-    return sum(
-        log_block(relation.likelihood, np.array([value for _, value in cells]), a, b)
-        for relation in data.relations
-        for cells in blocks(data, relation, partition).values()
-    )
+    total = 0.0
+    for relation in data.relations:
+        observed = observations(data, relation)
+        for (pattern, _), cells in blocks(data, relation, partition, observed).items():
+            x = [value for _, value in cells]
+            if relation.categories:
+                alike = [value for own, _, value in observed if own == pattern]
+                total = total + log_urn(x, dirichlet_prior(relation, alike, a, b))
+            else:
+                total = total + log_block(relation.likelihood, np.array(x), a, b)
+    return total
 
 
 def log_corrected_likelihood(data, partition, a, b, samples=20_000):

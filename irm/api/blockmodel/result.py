@@ -142,7 +142,7 @@ class Fit(ShortRepr):
             rows = asked.relations == number
             probability[rows], mean[rows] = answer.probability, answer.mean
         added = {"probability": probability}
-        if any(relations[number].likelihood != "bernoulli" for number in numbers):
+        if not all(relations[number].holds.binary for number in numbers):
             added["mean"] = mean
         taken = {name: f"given_{name}" for name in added}
         return asked.frame.rename(columns=taken).assign(**added)

@@ -18,14 +18,13 @@ from numpy.typing import NDArray
 from irm.arrays import Floats, Indices, Ints, Singles
 from irm.compiled.bundle import Bundle
 from irm.compiled.jit import inlined
+from irm.relations.cell_types import MAX_CATEGORIES
 
 MAX_ARITY = 8
 
-# A block's statistics: observed cells (weighted, under degree correction), sum, sum of squares.
-# Where cells differ in precision, the sums are weighted by it, and a fourth statistic is its total.
-EXPOSURE, SUM, SQUARES, PRECISION = 0, 1, 2, 3
-#: The row of `Scratch.gathered` at which the statistics after a change begin.
-AFTER = 4
+# Every block has two statistics: its observed cells (weighted, under degree correction) and a
+# sum. Any more are its likelihood's own. Those of real values begin with the sum of squares.
+EXPOSURE, SUM, SQUARES = 0, 1, 2
 
 NONE = -1
 SEVERAL = -2
@@ -38,13 +37,14 @@ signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 def _record(
-    integers: str, floats: str = "", per_position: str = "", pairs: str = ""
+    integers: str, floats: str = "", per_position: str = "", pairs: str = "", per_category: str = ""
 ) -> np.dtype[Any]:
     return np.dtype(
         [(name, np.int64) for name in integers.split()]
         + [(name, np.float64) for name in floats.split()]
         + [(name, np.int64, (MAX_ARITY,)) for name in per_position.split()]
-        + [(name, np.float64, (2,)) for name in pairs.split()],
+        + [(name, np.float64, (2,)) for name in pairs.split()]
+        + [(name, np.float64, (MAX_CATEGORIES,)) for name in per_category.split()],
         align=True,
     )
 
@@ -57,12 +57,14 @@ DOMAIN = _record(
 
 # `a` and `b` are the block prior's hyperparameters, with a normal prior on two coordinates.
 # `inverse_temperature` is the power of the likelihood. `latent` marks links that stand for
-# latent counts. `shape` is the negative binomial's r.
+# latent counts. `shape` is the negative binomial's r. The other fields are those of `Coded`.
 TERM = _record(
-    "kind statistics arity symmetric latent infer first_layer stop_layer first_block journal_stop",
+    "kind statistics sums real squared arity symmetric latent infer "
+    "first_layer stop_layer first_block journal_stop",
     "a b inverse_temperature shift scale shape",
     "domain side stride",
     "prior_mean prior_deviation",
+    "shares",
 )
 
 # `partner` is the other position in the same domain, NONE or SEVERAL. Under degree
@@ -120,7 +122,7 @@ class Scratch(Bundle):
 
     #: Two lists of blocks. Indices are unsigned, which spares Numba's test for negative ones.
     blocks: Indices
-    #: Statistics laid out in rows for the vector loops: before a change, and after it.
+    #: Statistics in rows, for the vector loops. The second half holds them after a change.
     gathered: Floats
     #: By column and statistic, what one node adds to the blocks of whichever class it joins.
     profile: Floats
@@ -139,9 +141,14 @@ class Scratch(Bundle):
 
 
 @inlined
-def squares_its_values(term: Record) -> bool:
-    """Weighted squares do not follow from the weighted values, and have a view of their own."""
-    return bool(term["statistics"] == SQUARES + 1)
+def is_sum(term: Record, view: Record) -> bool:
+    """Whether the view's cells hold something, and do not only count as observed."""
+    return bool(SUM <= view["statistic"] < SUM + term["sums"])
+
+
+@inlined
+def after_row(gathered: Floats) -> int:
+    return len(gathered) // 2
 
 
 @inlined

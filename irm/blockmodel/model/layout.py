@@ -105,17 +105,21 @@ def lay_out(data: RelationalData, model: Model) -> Layout:
 def _first_values(term: Term) -> Floats | None:
     """A term of weights has a row for each statistic, which a chain fills."""
     if term.robust:
-        return np.zeros(LIKELIHOODS[term.kind].STATISTICS * len(term.cells))
+        return np.zeros(term.statistics * len(term.cells))
     return np.ones(len(term.cells)) if term.latent else term.values
 
 
 def _views_of(term: Term, first_value: int) -> list[tuple[NDArray[np.int32], int, float, int]]:
     """Each view's cells, statistic, sign and first value. The sums come first."""
     if term.robust:
-        order = SUM, EXPOSURE, *range(SQUARES, LIKELIHOODS[term.kind].STATISTICS)
+        order = SUM, EXPOSURE, *range(SQUARES, term.statistics)
         return [(term.cells, row, 1.0, first_value + row * len(term.cells)) for row in order]
+    sums = [(term.cells, SUM, 1.0, first_value)]
+    if term.adds_to is not None:
+        rows = range(SUM, SUM + term.sums)
+        sums = [(term.cells[term.adds_to == row], row, 1.0, NONE) for row in rows]
     return [
-        (term.cells, SUM, 1.0, first_value),
+        *sums,
         (term.missing, EXPOSURE, -1.0, NONE),
         (term.listed, EXPOSURE, 1.0, NONE),
     ]
@@ -140,9 +144,10 @@ def _describe_terms(
         record["symmetric"], record["latent"] = term.symmetric, term.latent
         record["domain"][: len(term.domains)] = term.domains
         likelihood = LIKELIHOODS[term.kind]
-        record["statistics"], record["inverse_temperature"] = likelihood.STATISTICS, 1.0
-        record["shift"], record["scale"] = term.shift, term.scale
-        record["shape"] = 1.0
+        for name in ("statistics", "sums", "real", "squared", "shift", "scale"):
+            record[name] = getattr(term, name)
+        record["shares"][: len(term.shares)] = term.shares
+        record["inverse_temperature"] = record["shape"] = 1.0
         record["prior_mean"], record["prior_deviation"] = np.transpose(
             likelihood.priors(term.centre)
         )

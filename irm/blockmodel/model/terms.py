@@ -9,23 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.arrays import Bools, Floats
+from irm.arrays import Bools
 from irm.blockmodel.model.arrays import MAX_ARITY
-from irm.blockmodel.model.likelihoods.common import Coded
-from irm.blockmodel.model.likelihoods.table import (
-    BERNOULLI,
-    LIKELIHOODS,
-    NEGATIVE_BINOMIAL,
-    NORMAL,
-    POISSON,
-    SCALED_NORMAL,
-)
+from irm.blockmodel.model.likelihoods.common import Coded, Given
+from irm.blockmodel.model.likelihoods.table import FAMILIES, LIKELIHOODS, LINKS, Family
 from irm.errors import InputError
+from irm.relations.cell_types import MAX_CATEGORIES
 from irm.relations.data import ObservedNetwork, Relation, RelationalData
+from irm.relations.sampling import has_degrees
 
 CellRows = NDArray[np.int32]
-KINDS = {"bernoulli": BERNOULLI, "poisson": POISSON, "normal": NORMAL}
-ROBUST_KINDS = {POISSON: NEGATIVE_BINOMIAL, NORMAL: SCALED_NORMAL}
 
 
 @dataclass(frozen=True)
@@ -43,9 +36,9 @@ class Model:
 
     def is_robust(self, likelihood: str) -> bool:
         """For counts, `beta` names the prior of Poisson's rates, and so asks for that model."""
-        return self.robust and (
-            likelihood == "normal" or (likelihood == "poisson" and not self.beta)
-        )
+        family = FAMILIES[likelihood]
+        exact = self.beta and LIKELIHOODS[family.exact].OF_RATES
+        return self.robust and family.robust is not None and not exact
 
     def __post_init__(self) -> None:
         if self.beta is not None and (np.ndim(self.beta) != 1 or len(self.beta) != 2):
@@ -61,7 +54,7 @@ class Model:
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
+class Term(Coded):
     relation: int
     #: For each of the relation's positions, the first that holds the same node.
     pattern: tuple[int, ...]
@@ -74,18 +67,11 @@ class Term:
     #: The Poisson counts are latent; only whether each is above zero is observed.
     latent: bool
     cells: CellRows
-    #: None when all are 1. Normal values are stored as (value - shift) / scale.
-    values: Floats | None
     #: Cells that a layer holds but that are unobserved, and observed ones outside any layer.
     missing: CellRows
     listed: CellRows
     #: Each distinct node set with unlisted zeros: a mask by domain number, and how many share it.
     layers: tuple[tuple[dict[int, Bools], int], ...]
-    shift: float = 0.0
-    scale: float = 1.0
-    centre: float = 0.0
-    logged: bool = False
-    blur: float = 0.0
     #: A term of weights: all its cells are listed, and any may be wild. If the relation has
     #: zeros, they belong to a term of links just before it.
     robust: bool = False
@@ -103,7 +89,8 @@ class Term:
 
     def without_cells(self) -> "Term":
         empty = self.cells[:0].copy()
-        return replace(self, cells=empty, values=None, missing=empty, listed=empty, layers=())
+        lists: dict[str, Any] = dict.fromkeys(("cells", "missing", "listed"), empty)
+        return replace(self, values=None, adds_to=None, layers=(), **lists)
 
 
 def patterns_of(domains: tuple[Any, ...], cells: NDArray[Any]) -> Iterator[tuple[Any, Any]]:
@@ -140,12 +127,12 @@ def split_into_terms(data: RelationalData, model: Model) -> list[Term]:
                 if network.values is None or network.values[rows].any():
                     patterns[pattern] = None
         for pattern in patterns:
-            terms += _terms_of(_gather(data, number, pattern), relation, model)
+            terms += _terms_of(_gather(data, number, pattern), data, model)
     return terms
 
 
 def can_correct_degrees(data: RelationalData) -> bool:
-    counted = [r.domains for r in data.relations if r.likelihood != "normal" and len(r.domains) > 1]
+    counted = [r.domains for r in data.relations if has_degrees(r)]
     return bool(counted) and all(own.count(domain) <= 2 for own in counted for domain in own)
 
 
@@ -155,35 +142,55 @@ def _check(relation: Relation) -> None:
         raise InputError(
             f"Relation {name!r} has {len(domains)} positions; the limit is {MAX_ARITY}."
         )
+    if relation.holds.categories and not 1 <= len(relation.categories) <= MAX_CATEGORIES:
+        raise InputError(f"Relation {name!r} must name from 1 to {MAX_CATEGORIES} categories.")
     if not relation.directed and domains.count(domains[0]) > 2:
         raise InputError(f"Relation {name!r} uses a domain three times, so it must be directed.")
 
 
-def _terms_of(raw: Term, relation: Relation, model: Model) -> list[Term]:
-    correct = model.degree_corrected and not raw.is_self_link and len(raw.domains) > 1
-    correct &= raw.kind != NORMAL
-    if not model.is_robust(relation.likelihood):
-        return [_conjugate(raw, correct)]
-    values = np.ones(len(raw.cells)) if raw.values is None else raw.values
-    cells, values = raw.cells[values != 0], values[values != 0]
+def _terms_of(raw: Term, data: RelationalData, model: Model) -> list[Term]:
+    relation = data.relations[raw.relation]
+    family, layered = FAMILIES[relation.likelihood], bool(raw.layers)
+    correct = model.degree_corrected and not raw.is_self_link and has_degrees(relation)
+    values = np.broadcast_to(1.0, len(raw.cells)) if raw.values is None else raw.values
+    given = Given(values, layered, len(relation.categories))
+    if family.robust is None or not model.is_robust(relation.likelihood):
+        term = _conjugate(raw, family, given, correct)
+        return [_mostly_full(term, data) if term.adds_to is not None else term]
+    cells = raw.cells[values != 0]
     has_zeros = _observed_cells(raw) > len(cells)
-    kind = ROBUST_KINDS[raw.kind]
-    coded = LIKELIHOODS[kind].code(values, len(cells), has_zeros)
-    listed = replace(raw.without_cells(), cells=cells, listed=cells, kind=kind)
-    weights = replace(_coded(listed, coded), robust=True, strengths=correct)
-    return [_conjugate(replace(raw, kind=BERNOULLI), correct), weights] if has_zeros else [weights]
+    listed = replace(raw.without_cells(), cells=cells, listed=cells)
+    weights = _coded(listed, family.robust, Given(values[values != 0], has_zeros))
+    weights = replace(weights, robust=True, strengths=correct)
+    return [_conjugate(raw, LINKS, given, correct), weights] if has_zeros else [weights]
 
 
-def _conjugate(raw: Term, corrected: bool) -> Term:
-    coded = LIKELIHOODS[raw.kind].code(raw.values, len(raw.cells), bool(raw.layers))
-    if corrected:
-        raw = replace(raw, kind=POISSON, corrected=True, latent=raw.kind == BERNOULLI)
-    return _coded(raw, coded)
+def _conjugate(raw: Term, family: Family, given: Given, corrected: bool) -> Term:
+    term = _coded(raw, family.exact, given)
+    if not corrected or family.corrected is None:
+        return term
+    return replace(term, kind=family.corrected, corrected=True, latent=family is LINKS)
 
 
-def _coded(raw: Term, coded: Coded) -> Term:
-    fields = {name: value for name, value in vars(coded).items() if name != "kept"}
-    return replace(raw, cells=raw.cells[coded.kept], **fields)
+def _coded(raw: Term, kind: int, given: Given) -> Term:
+    coded, kept = LIKELIHOODS[kind].code(given)
+    return replace(raw, kind=kind, cells=raw.cells[kept], **vars(coded))
+
+
+def _mostly_full(term: Term, data: RelationalData) -> Term:
+    """Where most cells are observed once, a layer and its gaps are fewer to visit."""
+    sizes = [len(nodes) for nodes in data.domains.values()]
+    shape = [sizes[d] for d in term.domains]
+    one_network = len(data.relations[term.relation].networks) == 1
+    if not one_network or math.prod(shape) >= 2 * (1 + term.symmetric) * len(term.listed):
+        return term
+    unseen = np.ones(shape, bool)
+    unseen[tuple(term.listed.T)] = False
+    gaps = np.argwhere(unseen)
+    gaps = gaps[gaps[:, 0] < gaps[:, 1]] if term.symmetric else gaps
+    missing = _join([gaps[next(patterns_of(term.domains, gaps))[1]].astype(np.int32)], len(shape))
+    layer = {d: np.ones(sizes[d], bool) for d in term.domains}, 1
+    return replace(term, missing=missing, listed=term.listed[:0], layers=(layer,))
 
 
 def _observed_cells(term: Term) -> int:
@@ -229,7 +236,7 @@ def _gather(data: RelationalData, number: int, pattern: tuple[int, ...]) -> Term
         positions=positions,
         domains=domains,
         symmetric=not relation.directed and pattern[:2] == (0, 1) and domains[0] == domains[1],
-        kind=KINDS[relation.likelihood],
+        kind=FAMILIES[relation.likelihood].exact,
         corrected=False,
         latent=False,
         cells=_join(cells, len(domains)),

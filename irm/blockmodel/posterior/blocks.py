@@ -6,7 +6,7 @@ That posterior is a mixture over the hyperparameters, which few blocks leave ver
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,8 @@ import pandas as pd
 from irm.arrays import Floats
 from irm.blockmodel.model.arrays import EXPOSURE, SUM, Record
 from irm.blockmodel.model.layout import Layout, lay_out
-from irm.blockmodel.model.likelihoods.table import BERNOULLI, CONJUGATE
+from irm.blockmodel.model.likelihoods.common import Averaged
+from irm.blockmodel.model.likelihoods.table import CONJUGATE
 from irm.blockmodel.model.terms import Model
 from irm.blockmodel.posterior.distinct import distinct_rows
 from irm.blockmodel.posterior.hyperposterior import Hyperposterior, block_prior_given, typical_alpha
@@ -62,7 +63,7 @@ class _Blocks:
                 for level, guess in zip(INTERVAL, ends, strict=True)
             ]
         means = weights @ posterior(terms, stats).mean()
-        if self.origin.kind != BERNOULLI:
+        if posterior is not _link_probability:
             # With no cell to bound it, the mean would come from the far tail of the prior.
             means = np.where(stats[EXPOSURE] > 0, means, posterior(typical, stats).mean())
         return [column[self.rows] for column in (means, *ends)]
@@ -83,9 +84,9 @@ class BlockTables:
     def __init__(self, data: RelationalData, model: Model, layout: Layout, classes: Any) -> None:
         self.data, self.domains, self.classes = data, layout.domains, classes
         self.plain = replace(model, degree_corrected=False)
-        if any(relation.likelihood != "bernoulli" for relation in data.relations):
+        if not all(relation.holds.binary for relation in data.relations):
             as_links = tuple(replace(r, likelihood="bernoulli") for r in data.relations)
-            counted = any(relation.likelihood == "poisson" for relation in data.relations)
+            counted = any(relation.holds.counts for relation in data.relations)
             of_links = Model(alpha=model.alpha, beta=None if counted else model.beta)
             layout = lay_out(replace(data, relations=as_links), of_links)
         elif model.degree_corrected:
@@ -132,15 +133,15 @@ class BlockTables:
         rows: dict[str, Any] = {"relation": relation.name}
         for name, first in zip(class_columns(len(origin.pattern)), origin.pattern, strict=True):
             rows[name] = classes[origin.positions.index(first)] + 1
-        if relation.likelihood == "normal":
+        if not relation.holds.links:
             rows |= {**dict.fromkeys(LINK_COLUMNS, np.nan), "pairs": linked.counts(EXPOSURE)}
         else:
             columns = [*linked.estimates(_link_probability), *map(linked.counts, (SUM, EXPOSURE))]
             rows |= dict(zip(LINK_COLUMNS, columns, strict=True))
         if self.plain.is_robust(relation.likelihood):
             rows |= zip(MEAN_COLUMNS, self._robust_means[origin.key][:, linked.listed], strict=True)
-        elif relation.likelihood != "bernoulli":
+        elif relation.holds.counts or relation.holds.real:
             valued = self._exact_blocks[t]
-            means = valued.estimates(CONJUGATE[valued.origin.kind].block_mean)
+            means = valued.estimates(cast(Averaged, CONJUGATE[valued.origin.kind]).block_mean)
             rows |= zip(MEAN_COLUMNS, means, strict=True)
         return pd.DataFrame(rows, copy=False)

@@ -42,15 +42,16 @@ def block_prior_given(term: Record, stats: Floats, counts: Floats) -> Hyperposte
     """`counts` says how many blocks have each row of `stats`."""
     if not term["infer"]:
         return Hyperposterior(np.full((1, 1), term), np.ones(1), (term["a"], term["b"]))
-    kind, blocks, record = term["kind"], in_lanes(stats, counts), np.full(1, term)
+    kind, blocks, record = term["kind"], in_lanes(stats), np.full(1, term)
+    repeats = in_lanes(np.column_stack([counts, counts]))
 
     def log_density(points: Floats) -> Floats:
         logs = np.empty(len(points))
-        block_prior_density(record, blocks, points, logs)
+        block_prior_density(record, blocks, repeats, points, logs)
         return logs
 
     mean, reach = term["prior_mean"], 3 * term["prior_deviation"]
-    start = np.array([LIKELIHOODS[kind].first_coordinate(*(counts @ stats)[:2]), *mean[1:]])
+    start = np.array([LIKELIHOODS[kind].first_coordinate(counts @ stats), *mean[1:]])
     points, weights = _lattice(log_density, np.clip(start, mean - reach, mean + reach))
     a, b = from_coordinates(kind, *(weights @ points))
     points, weights = _thinned(points, weights, max(_FEWEST_POINTS, _WORK // len(stats)))

@@ -183,5 +183,7 @@ def _forecast(
         return forecast_weights(partition, t, tuple(classes), stats, weight, values, linked)
     likelihood = CONJUGATE[origin.kind]
     if origin.latent:
-        return Forecast.of_links(likelihood.forecast(term, stats, weight, None).probability, values)
-    return likelihood.forecast(term, stats, weight, values)
+        return Forecast.of_links(
+            likelihood.forecast(origin, term, stats, weight, None).probability, values
+        )
+    return likelihood.forecast(origin, term, stats, weight, values)

@@ -11,7 +11,6 @@ from irm.blockmodel.model.arrays import EXPOSURE, Record
 from irm.blockmodel.model.likelihoods import negative_binomial, normal
 from irm.blockmodel.model.likelihoods.common import Forecast
 from irm.blockmodel.model.likelihoods.scaled_normal import standardised
-from irm.blockmodel.model.likelihoods.table import SCALED_NORMAL
 from irm.blockmodel.model.terms import Term
 from irm.blockmodel.model.weights import backgrounds
 from irm.blockmodel.model.weights.kernels.cells import FACTORS, WILD
@@ -40,7 +39,7 @@ def forecast_weights(
     values = np.broadcast_to(values, weight.shape)
     own, log_density = (values != 0) | (linked is None), np.zeros(weight.shape)
     given = origin, term, stats[:, own], values[own]
-    logs = _of_reals(*given) if origin.kind == SCALED_NORMAL else _of_counts(*given, weight[own])
+    logs = _of_reals(*given) if origin.real else _of_counts(*given, weight[own])
     log_density[own] = logsumexp(logs, 0, shares[:, None])
     if linked is not None:
         log_density += np.log(np.maximum(np.where(own, linked, 1 - linked), 1e-300))
@@ -55,7 +54,7 @@ def inlier_mean(
     Where it hangs on tails that the model hardly pins down, the block's own values decide.
     """
     origin, term = partition.layout.origins[t], partition.state.terms[t]
-    if origin.kind != SCALED_NORMAL:
+    if not origin.real:
         seen = negative_binomial.excess_mean(term, stats)
         factor = grade_factor(partition, t, classes, seen)
         return origin.shift + factor * (weight * seen + 0.5) - 0.5
@@ -92,9 +91,9 @@ def block_sums(partition: Partition, t: int, classes: Classes, amounts: Floats) 
 
 
 def _above_zero(origin: Term, term: Record, shares: Floats, stats: Floats, weight: Floats) -> Any:
-    if origin.logged or (origin.kind != SCALED_NORMAL and origin.shift):
+    if origin.logged or (not origin.real and origin.shift):
         return np.ones(weight.shape)
-    if origin.kind != SCALED_NORMAL:
+    if not origin.real:
         none = np.exp(negative_binomial.log_mass(term, stats, weight, 0.0))
         return 1 - none * (shares @ (1 / FACTORS[:WILD]))
     likely, above = shares > 1e-3, 0.0

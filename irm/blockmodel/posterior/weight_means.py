@@ -9,7 +9,6 @@ from irm.arrays import Floats
 from irm.blockmodel.model.arrays import EXPOSURE, SUM
 from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.model.likelihoods import negative_binomial, normal
-from irm.blockmodel.model.likelihoods.table import SCALED_NORMAL
 from irm.blockmodel.posterior.weight_forecast import (
     block_sums,
     grade_factor,
@@ -64,7 +63,7 @@ def _given_state(
     classes: Any = tuple(np.indices(stats.shape[1:]))
     size = draws, *stats.shape[1:]
     mean = inlier_mean(partition, t, classes, stats, 1.0)
-    if origins[t].kind != SCALED_NORMAL:
+    if not origins[t].real:
         factor = grade_factor(partition, t, classes, negative_binomial.excess_mean(terms[t], stats))
         # The factor is a ratio of two sums, whose error a few large counts can dominate.
         given, seen = midpoints(partition, t)

@@ -6,21 +6,29 @@ from typing import Any
 import numpy as np
 
 from irm.arrays import Floats
-from irm.blockmodel.model.arrays import Record
-from irm.blockmodel.model.likelihoods.common import Coded, Forecast, Priors
+from irm.blockmodel.model.arrays import EXPOSURE, SUM, Record
+from irm.blockmodel.model.likelihoods.common import (
+    Blocks,
+    Coded,
+    Coding,
+    Forecast,
+    Given,
+    Priors,
+    exposure_of,
+    statistic,
+)
 from irm.compiled.jit import inlined
 from irm.compiled.lanes import Lanes
 from irm.compiled.random import gamma_in_parts
 from irm.compiled.special import log, log_gamma_above, rising
 from irm.probability import beta_binomial
 
-STATISTICS = 2
 OF_RATES = True
 from_coordinates, to_coordinates = beta_binomial.from_coordinates, beta_binomial.to_coordinates
 
 
-def code(values: Floats | None, cells: int, unlisted_zeros: bool) -> Coded:
-    return Coded(None, slice(None) if values is None else values != 0)
+def code(given: Given) -> Coding:
+    return Coded(), slice(None) if given.values.all() else given.values != 0
 
 
 def log_constant(values: Floats, scale: float) -> float:
@@ -32,36 +40,43 @@ def priors(centre: float) -> Priors:
     return beta_binomial.ODDS_PRIOR, beta_binomial.STRENGTH_PRIOR
 
 
-def first_coordinate(exposure: float, total: float) -> float:
-    return math.log((total + 0.5) / (exposure - total + 0.5))
+def first_coordinate(totals: Floats) -> float:
+    return math.log((totals[SUM] + 0.5) / (totals[EXPOSURE] - totals[SUM] + 0.5))
 
 
 @inlined
-def marginal(a: float, b: float, exposure: Lanes, sums: Lanes) -> Lanes:
-    x, y = a + sums, b + (exposure - sums)
+def log_beta(x: Lanes, y: Lanes) -> Lanes:
     above = log_gamma_above(x) + log_gamma_above(y) - log_gamma_above(x + y)
     return above + log(rising(x + y) / (rising(x) * rising(y)))
 
 
 @inlined
-def draw(
-    a: float, b: float, exposure: float, sums: float, rng: np.random.Generator
-) -> tuple[float, float, float]:
-    hits, hit_boost = gamma_in_parts(a + sums, rng)
-    misses, miss_boost = gamma_in_parts(b + (exposure - sums), rng)
+def marginal(term: Record, blocks: Blocks) -> Lanes:
+    sums = statistic(blocks, SUM)
+    return log_beta(term["a"] + sums, term["b"] + (exposure_of(blocks) - sums))
+
+
+@inlined
+def draw_beta(x: float, y: float, rng: np.random.Generator) -> tuple[float, float]:
+    """The log probability of a miss, and the log odds of a hit."""
+    hits, hit_boost = gamma_in_parts(x, rng)
+    misses, miss_boost = gamma_in_parts(y, rng)
     log_odds = math.log(hits / misses) + hit_boost - miss_boost
     odds = math.exp(-abs(log_odds))
-    return -max(log_odds, 0.0) - (math.log1p(odds) if odds > 1e-9 else odds), log_odds, 0.0
+    return -max(log_odds, 0.0) - (math.log1p(odds) if odds > 1e-9 else odds), log_odds
 
 
-def block_mean(term: Record, stats: Floats) -> Any:
-    from scipy.stats import beta
+@inlined
+def draw(term: Record, stats: Floats, drawn: Floats, rng: np.random.Generator) -> None:
+    power = term["inverse_temperature"]
+    exposure, sums = power * max(stats[EXPOSURE], 0.0), power * stats[SUM]
+    log_miss, log_odds = draw_beta(term["a"] + sums, term["b"] + (exposure - sums), rng)
+    drawn[EXPOSURE], drawn[SUM] = power * log_miss, power * log_odds
 
-    exposure, sums, _ = stats
-    return beta(term["a"] + sums, term["b"] + exposure - sums)
 
-
-def forecast(term: Record, stats: Floats, weight: Any, values: Floats | None) -> Forecast:
-    exposure, sums, _ = stats
+def forecast(
+    coded: Coded, term: Record, stats: Floats, weight: Any, values: Floats | None
+) -> Forecast:
+    exposure, sums = stats
     chance = (term["a"] + sums) / (term["a"] + term["b"] + exposure)
     return Forecast.of_links(chance, values)

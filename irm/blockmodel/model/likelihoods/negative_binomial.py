@@ -10,22 +10,29 @@ from typing import Any
 import numpy as np
 
 from irm.arrays import Floats
-from irm.blockmodel.model.arrays import Record
-from irm.blockmodel.model.likelihoods import poisson
-from irm.blockmodel.model.likelihoods.common import Coded
+from irm.blockmodel.model.arrays import EXPOSURE, SUM, Record
+from irm.blockmodel.model.likelihoods import bernoulli, poisson
+from irm.blockmodel.model.likelihoods.common import (
+    Blocks,
+    Coded,
+    Coding,
+    Given,
+    exposure_of,
+    statistic,
+)
 from irm.compiled.jit import inlined
+from irm.compiled.lanes import Lanes
 
-STATISTICS = 2
 OF_RATES = False
 
 priors, first_coordinate = poisson.priors, poisson.first_coordinate
 
 
-def code(values: Floats | None, cells: int, unlisted_zeros: bool) -> Coded:
+def code(given: Given) -> Coding:
     """Where there are zeros, a term of links explains them, and these counts start at 1."""
-    excess = (np.ones(cells) if values is None else values) - unlisted_zeros
-    centre = math.log(np.median(excess) + 0.5) if cells else 0.0
-    return Coded(excess, slice(None), shift=float(unlisted_zeros), centre=centre)
+    excess = given.values - given.unlisted_zeros
+    centre = math.log(np.median(excess) + 0.5) if len(excess) else 0.0
+    return Coded(values=excess, shift=float(given.unlisted_zeros), centre=centre), slice(None)
 
 
 def log_constant(values: Floats, scale: float) -> float:
@@ -37,6 +44,22 @@ def log_constant(values: Floats, scale: float) -> float:
 def beta_prior(a: float, b: float, shape: float) -> tuple[float, float]:
     """Of m / (m + r). A block is then Bernoulli's, with r misses for each cell."""
     return a + a * a / (b * shape), 1.0 + a + b * shape
+
+
+@inlined
+def marginal(term: Record, blocks: Blocks) -> Lanes:
+    hits, misses = beta_prior(term["a"], term["b"], term["shape"])
+    misses_seen = term["shape"] * exposure_of(blocks)
+    return bernoulli.log_beta(hits + statistic(blocks, SUM), misses + misses_seen)
+
+
+@inlined
+def draw(term: Record, stats: Floats, drawn: Floats, rng: np.random.Generator) -> None:
+    power = term["inverse_temperature"]
+    exposure, sums = power * max(stats[EXPOSURE], 0.0), power * stats[SUM]
+    hits, misses = beta_prior(term["a"], term["b"], term["shape"])
+    log_miss, log_odds = bernoulli.draw_beta(hits + sums, misses + term["shape"] * exposure, rng)
+    drawn[EXPOSURE], drawn[SUM] = power * (term["shape"] * log_miss), power * (log_odds + log_miss)
 
 
 def _posterior(term: Record, stats: Floats) -> tuple[Floats, Floats]:

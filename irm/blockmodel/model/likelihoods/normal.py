@@ -9,25 +9,36 @@ from typing import Any
 import numpy as np
 
 from irm.arrays import Floats
-from irm.blockmodel.model.arrays import PRECISION, Record
-from irm.blockmodel.model.likelihoods.common import Coded, Forecast, Priors
+from irm.blockmodel.model.arrays import EXPOSURE, SQUARES, SUM, Record
+from irm.blockmodel.model.likelihoods.common import (
+    Blocks,
+    Coded,
+    Coding,
+    Forecast,
+    Given,
+    Priors,
+    exposure_of,
+    statistic,
+)
 from irm.compiled.jit import inlined
 from irm.compiled.lanes import Lanes, larger
 from irm.compiled.random import gamma_in_parts
 from irm.compiled.special import LOG_TWO_PI, log, log_gamma_above, rising
 
-STATISTICS = 3
 OF_RATES = False
+#: Where cells differ in precision, the sums are weighted by it, and this statistic is its total.
+PRECISION = 3
 
 
-def code(values: Floats | None, cells: int, unlisted_zeros: bool) -> Coded:
+def code(given: Given) -> Coding:
     """Unlisted zeros must stay zero, which rules out a shift."""
-    values = np.ones(cells) if values is None else values
-    if not cells:
-        return Coded(values, slice(None))
-    shift = 0.0 if unlisted_zeros else float(values.mean())
-    scale = float(np.sqrt(np.mean((values - shift) ** 2))) or 1.0
-    return Coded((values - shift) / scale, slice(None), shift=shift, scale=scale)
+    values, shift, scale = given.values, 0.0, 1.0
+    if len(values):
+        shift = 0.0 if given.unlisted_zeros else float(values.mean())
+        scale = float(np.sqrt(np.mean((values - shift) ** 2))) or 1.0
+    standard = (values - shift) / scale
+    coded = Coded(values=standard, statistics=3, real=True, squared=True, shift=shift, scale=scale)
+    return coded, slice(None)
 
 
 def log_constant(values: Floats, scale: float) -> float:
@@ -39,7 +50,7 @@ def priors(centre: float) -> Priors:
     return (-1.0, 2.0), (-1.0, 2.0)
 
 
-def first_coordinate(exposure: float, total: float) -> float:
+def first_coordinate(totals: Floats) -> float:
     return -1.0
 
 
@@ -54,31 +65,33 @@ def to_coordinates(a: float, b: float) -> tuple[float, float]:
 
 
 @inlined
-def marginal(
-    a: float, b: float, exposure: Lanes, sums: Lanes, squares: Lanes, precisions: Lanes
-) -> Lanes:
-    """`precisions` is the exposure, unless cells differ in precision."""
-    shape, weight = 1.0 + 0.5 * exposure, a + precisions
-    rate = b + 0.5 * larger(squares - sums * sums / weight, 0.0)
+def _precisions(term: Record) -> int:
+    """The statistic that holds the cells' total precision."""
+    return PRECISION if term["statistics"] > PRECISION else EXPOSURE
+
+
+@inlined
+def marginal(term: Record, blocks: Blocks) -> Lanes:
+    exposure, sums = exposure_of(blocks), statistic(blocks, SUM)
+    shape = 1.0 + 0.5 * exposure
+    weight = term["a"] + larger(statistic(blocks, _precisions(term)), 0.0)
+    rate = term["b"] + 0.5 * larger(statistic(blocks, SQUARES) - sums * sums / weight, 0.0)
     normaliser = 0.5 * (log(weight) + LOG_TWO_PI * exposure)
     return log_gamma_above(shape) - log(rising(shape)) - shape * log(rate) - normaliser
 
 
 @inlined
-def draw(
-    a: float,
-    b: float,
-    exposure: float,
-    sums: float,
-    squares: float,
-    precisions: float,
-    rng: np.random.Generator,
-) -> tuple[float, float, float, float]:
-    weight = a + precisions
-    rate = b + 0.5 * max(squares - sums**2 / weight, 0.0)
+def draw(term: Record, stats: Floats, drawn: Floats, rng: np.random.Generator) -> None:
+    power = term["inverse_temperature"]
+    exposure, sums = power * max(stats[EXPOSURE], 0.0), power * stats[SUM]
+    weight = term["a"] + power * max(stats[_precisions(term)], 0.0)
+    rate = term["b"] + 0.5 * max(power * stats[SQUARES] - sums**2 / weight, 0.0)
     precision = gamma_in_parts(1.0 + 0.5 * exposure, rng)[0] / rate
     mean = sums / weight + rng.standard_normal() / math.sqrt(weight * precision)
-    return 0.5 * math.log(precision), precision * mean, -0.5 * precision, -0.5 * precision * mean**2
+    drawn[_precisions(term)] = 0.0
+    drawn[EXPOSURE] = power * 0.5 * math.log(precision)
+    drawn[SUM], drawn[SQUARES] = power * precision * mean, power * -0.5 * precision
+    drawn[_precisions(term)] += power * -0.5 * precision * mean**2
 
 
 def student(term: Record, stats: Floats, variance: Any) -> tuple[Floats, Floats, Floats]:
@@ -98,7 +111,9 @@ def block_mean(term: Record, stats: Floats) -> Any:
     return t(*student(term, stats, 0.0))
 
 
-def forecast(term: Record, stats: Floats, weight: Any, values: Floats | None) -> Forecast:
+def forecast(
+    coded: Coded, term: Record, stats: Floats, weight: Any, values: Floats | None
+) -> Forecast:
     from scipy.special import stdtr
     from scipy.stats import t
 

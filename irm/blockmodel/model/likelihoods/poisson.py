@@ -6,21 +6,29 @@ from typing import Any
 import numpy as np
 
 from irm.arrays import Floats
-from irm.blockmodel.model.arrays import Record
-from irm.blockmodel.model.likelihoods.common import Coded, Forecast, Priors
+from irm.blockmodel.model.arrays import EXPOSURE, SUM, Record
+from irm.blockmodel.model.likelihoods.common import (
+    Blocks,
+    Coded,
+    Coding,
+    Forecast,
+    Given,
+    Priors,
+    exposure_of,
+    statistic,
+)
 from irm.compiled.jit import inlined
 from irm.compiled.lanes import Lanes
 from irm.compiled.random import gamma_in_parts
 from irm.compiled.special import log, log_gamma_above, rising
 
-STATISTICS = 2
 OF_RATES = True
 
 
-def code(values: Floats | None, cells: int, unlisted_zeros: bool) -> Coded:
-    values = np.ones(cells) if values is None else values
-    counts = values[values != 0]
-    return Coded(counts, values != 0, centre=math.log(counts.mean()) if len(counts) else 0.0)
+def code(given: Given) -> Coding:
+    kept = given.values != 0
+    counts = given.values[kept]
+    return Coded(values=counts, centre=math.log(counts.mean()) if len(counts) else 0.0), kept
 
 
 def log_constant(values: Floats, scale: float) -> float:
@@ -33,8 +41,8 @@ def priors(centre: float) -> Priors:
     return (centre, 5.0), (-0.5, 1.5)
 
 
-def first_coordinate(exposure: float, total: float) -> float:
-    return math.log((total + 0.5) / (exposure + 0.5))
+def first_coordinate(totals: Floats) -> float:
+    return math.log((totals[SUM] + 0.5) / (totals[EXPOSURE] + 0.5))
 
 
 @inlined
@@ -48,31 +56,33 @@ def to_coordinates(a: float, b: float) -> tuple[float, float]:
 
 
 @inlined
-def marginal(a: float, b: float, exposure: Lanes, sums: Lanes) -> Lanes:
-    shape = a + sums
-    return log_gamma_above(shape) - log(rising(shape)) - shape * log(b + exposure)
+def marginal(term: Record, blocks: Blocks) -> Lanes:
+    shape, rate = term["a"] + statistic(blocks, SUM), term["b"] + exposure_of(blocks)
+    return log_gamma_above(shape) - log(rising(shape)) - shape * log(rate)
 
 
 @inlined
-def draw(
-    a: float, b: float, exposure: float, sums: float, rng: np.random.Generator
-) -> tuple[float, float, float]:
-    events, boost = gamma_in_parts(a + sums, rng)
-    log_rate = math.log(events / (b + exposure)) + boost
-    return -math.exp(log_rate), log_rate, 0.0
+def draw(term: Record, stats: Floats, drawn: Floats, rng: np.random.Generator) -> None:
+    power = term["inverse_temperature"]
+    exposure, sums = power * max(stats[EXPOSURE], 0.0), power * stats[SUM]
+    events, boost = gamma_in_parts(term["a"] + sums, rng)
+    log_rate = math.log(events / (term["b"] + exposure)) + boost
+    drawn[EXPOSURE], drawn[SUM] = -power * math.exp(log_rate), power * log_rate
 
 
 def block_mean(term: Record, stats: Floats) -> Any:
     from scipy.stats import gamma
 
-    exposure, sums, _ = stats
+    exposure, sums = stats
     return gamma(term["a"] + sums, scale=1 / (term["b"] + exposure))
 
 
-def forecast(term: Record, stats: Floats, weight: Any, values: Floats | None) -> Forecast:
+def forecast(
+    coded: Coded, term: Record, stats: Floats, weight: Any, values: Floats | None
+) -> Forecast:
     from scipy.special import gammaln, xlogy
 
-    exposure, sums, _ = stats
+    exposure, sums = stats
     shape, odds = term["a"] + sums, weight / (term["b"] + exposure)
     log_zero, log_density = -shape * np.log1p(odds), None
     if values is not None:

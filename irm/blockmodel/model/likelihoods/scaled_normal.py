@@ -4,13 +4,18 @@ The priors are those of `normal.py`. Values are stored on a scale that no wild c
 rounded value counts as spread evenly over its interval, which adds `blur` to its square.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from irm.arrays import Floats
 from irm.blockmodel.model.likelihoods import normal
-from irm.blockmodel.model.likelihoods.common import Coded
+from irm.blockmodel.model.likelihoods.common import (
+    Coded,
+    Coding,
+    Given,
+)
 
-STATISTICS = 4
 OF_RATES = False
 
 priors, first_coordinate, log_constant = normal.priors, normal.first_coordinate, normal.log_constant
@@ -21,10 +26,11 @@ _DEVIATION = 1.4826
 FARTHEST = 1e30
 
 
-def code(values: Floats | None, cells: int, unlisted_zeros: bool) -> Coded:
-    values = np.ones(cells) if values is None else values
-    if not cells:
-        return Coded(values, slice(None))
+def code(given: Given) -> Coding:
+    values = given.values
+    coded = Coded(values=values, statistics=normal.PRECISION + 1, real=True)
+    if not len(values):
+        return coded, slice(None)
     logged, steps = _is_skewed(values), _rounding_step(values)
     if logged:
         values, steps = np.log(values), np.minimum(steps / values, 2.0)
@@ -33,7 +39,8 @@ def code(values: Floats | None, cells: int, unlisted_zeros: bool) -> Coded:
     scale = _DEVIATION * float(np.median(distances)) if len(distances) else abs(shift) or 1.0
     blur = float(np.mean((steps / scale) ** 2)) / 12
     standard = standardised(values, shift, scale)
-    return Coded(standard, slice(None), shift=shift, scale=scale, logged=logged, blur=blur)
+    coded = replace(coded, values=standard, shift=shift, scale=scale, logged=logged, blur=blur)
+    return coded, slice(None)
 
 
 def standardised(values: Floats, shift: float, scale: float) -> Floats:

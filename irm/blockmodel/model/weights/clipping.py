@@ -6,13 +6,14 @@ import numpy as np
 
 from irm.arrays import Floats
 from irm.blockmodel.model.likelihoods import scaled_normal
+from irm.blockmodel.model.likelihoods.common import Given
 from irm.blockmodel.model.terms import Model
 from irm.relations.data import ObservedNetwork, RelationalData
 
 
 def clipped_data(data: RelationalData, model: Model) -> RelationalData:
     relations = (
-        replace(own, networks=tuple(_clipped_network(n, own.likelihood) for n in own.networks))
+        replace(own, networks=tuple(_clipped_network(n, own.holds.counts) for n in own.networks))
         if model.is_robust(own.likelihood)
         else own
         for own in data.relations
@@ -20,14 +21,14 @@ def clipped_data(data: RelationalData, model: Model) -> RelationalData:
     return replace(data, relations=tuple(relations))
 
 
-def _clipped_network(network: ObservedNetwork, likelihood: str) -> ObservedNetwork:
+def _clipped_network(network: ObservedNetwork, counts: bool) -> ObservedNetwork:
     if network.values is None or not network.values.any():
         return network
     values, given = network.values.astype(np.float64), network.values != 0
-    if likelihood == "poisson":
+    if counts:
         values[given] = clipped_counts(values[given], np.ones(1))
     else:
-        coded = scaled_normal.code(values[given], int(given.sum()), False)
+        coded, _ = scaled_normal.code(Given(values[given]))
         assert coded.values is not None
         own = coded.shift + coded.scale * clipped_reals(coded.values)
         values[given] = np.exp(own) if coded.logged else own

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from irm.arrays import Floats, Ints
-from irm.blockmodel.model.arrays import EXPOSURE, PRECISION, SQUARES, SUM, Scratch, State
-from irm.blockmodel.model.likelihoods.table import SCALED_NORMAL
+from irm.blockmodel.model.arrays import EXPOSURE, SQUARES, SUM, Scratch, State
+from irm.blockmodel.model.likelihoods.normal import PRECISION
 from irm.blockmodel.model.weights.kernels.cells import FACTORS, GRADES, WILD, WeightCells
 from irm.blockmodel.model.weights.kernels.counts import redraw_counts
 from irm.blockmodel.model.weights.kernels.reals import redraw_reals
@@ -99,7 +99,7 @@ class LatentCells:
         t, cells = self.observed.term, self.cells
         with np.errstate(divide="ignore"):
             np.log(np.eye(GRADES)[0] if self.searching else self.shares, out=cells.log_shares)
-        if state.terms[t]["kind"] == SCALED_NORMAL:
+        if state.terms[t]["real"]:
             rest = redraw_reals(state, work, t, cells, parameters, self.observed.blur, rng)
         else:
             rest = redraw_counts(state, work, t, cells, parameters, self.searching, rng)
@@ -118,7 +118,7 @@ class LatentCells:
         rows = state.values[first : first + math.prod(shape)].reshape(shape)
         rows[EXPOSURE], inverse = _INLIER.take(cells.grades), _INVERSE.take(cells.grades)
         rows[SUM] = inverse * cells.values
-        if term["kind"] == SCALED_NORMAL:
+        if term["real"]:
             rows[PRECISION] = inverse
             rows[SQUARES] = inverse * (cells.values**2 + self.observed.blur)
             return

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irm.arrays import Bools, Floats, Indices, Ints
-from irm.blockmodel.model.likelihoods.table import SCALED_NORMAL
 from irm.blockmodel.model.terms import Term
 from irm.blockmodel.model.weights import backgrounds
 from irm.blockmodel.model.weights.clipping import clipped_counts, clipped_reals
@@ -42,7 +41,7 @@ def observe(term: Term, t: int, first_value: int, domains: NDArray[Any]) -> Obse
     nodes = (term.cells + own["first_node"]).astype(np.uint32)
     first, count = _place_strengths(term, own)
     places = nodes[:, : len(first)] + first
-    if term.kind == SCALED_NORMAL:
+    if term.real:
         strengths, clipped = np.zeros(0), clipped_reals(values)
         background = backgrounds.of_reals(values)
     else:
@@ -56,7 +55,7 @@ def observe(term: Term, t: int, first_value: int, domains: NDArray[Any]) -> Obse
         "starts": np.append(0, np.bincount(places.ravel(), minlength=count).cumsum()),
         "members": (np.argsort(places, None, "stable") // max(1, len(first))).astype(np.uint32),
     }
-    true, mild = (shared | _listed(own, term.kind != SCALED_NORMAL) for own in (values, clipped))
+    true, mild = (shared | _listed(own, not term.real) for own in (values, clipped))
     return Observed(
         t, first_value, term.blur, true, mild, np.abs(values) > 2 * np.abs(clipped), strengths
     )

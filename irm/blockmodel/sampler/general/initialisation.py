@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from irm.arrays import Ints
-from irm.blockmodel.model.arrays import EXPOSURE, SUM
+from irm.blockmodel.model.arrays import SUM
 from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.model.likelihoods.table import LIKELIHOODS, from_coordinates
 from irm.blockmodel.sampler import efforts
@@ -100,9 +100,9 @@ def _loosen_priors(partition: Partition) -> None:
     """Centred on the data, but wide: a prior that all blocks are alike would keep them so."""
     for t, term in enumerate(partition.state.terms):
         if term["infer"]:
-            exposure, total = (partition.block_stats(t)[..., s].sum() for s in (EXPOSURE, SUM))
+            totals = partition.block_stats(t).reshape(-1, term["statistics"]).sum(axis=0)
             mean, spread = prior_of(term, 0)
-            first = LIKELIHOODS[term["kind"]].first_coordinate(exposure, total)
+            first = LIKELIHOODS[term["kind"]].first_coordinate(totals)
             first = np.clip(first, mean - 3 * spread, mean + 3 * spread)
             term["a"], term["b"] = from_coordinates(term["kind"], first, -0.5)
 
@@ -187,7 +187,7 @@ class _Search:
         for side in partition.state.sides:
             term = partition.state.terms[side["term"]]
             if term["domain"][side["position"]] == d:
-                sums = partition.block_stats(side["term"])[..., SUM]
+                sums = partition.block_stats(side["term"])[..., SUM : SUM + term["sums"]]
                 sums = sums + sums.swapaxes(0, 1) if term["symmetric"] else sums
                 rows = np.moveaxis(sums, side["position"], 0).reshape(count, -1)
                 # Whole numbers multiply exactly, so the BLAS and its threads cannot matter.

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from irm.arrays import Floats, Ints
-from irm.blockmodel.model.arrays import AFTER, PRECISION, Scratch, State
+from irm.blockmodel.model.arrays import SUM, Scratch, State
 from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.sampler.general.kernels.split_merge import SPARE_CLASSES
 from irm.blockmodel.sampler.general.kernels.tables import FIXED_ROWS, Tables, row_width
@@ -25,7 +25,9 @@ def has_room(layout: Layout, counts: Ints, share: float = 1.0) -> bool:
     capacity = _capacity(counts)
     shapes = (capacity[term["domain"][: term["arity"]]].tolist() for term in layout.terms)
     labelled = capacity.max() <= np.iinfo(np.uint16).max
-    return bool(labelled) and sum(map(math.prod, shapes)) <= share * MAX_BLOCKS
+    # Each block has room for the most statistics of any. Up to four count as one block.
+    weight = max(1.0, layout.terms["statistics"].max(initial=0) / 4)
+    return bool(labelled and weight * sum(map(math.prod, shapes)) <= share * MAX_BLOCKS)
 
 
 def allocate(layout: Layout, state: State) -> tuple[State, Scratch, Tables]:
@@ -52,7 +54,7 @@ def allocate(layout: Layout, state: State) -> tuple[State, Scratch, Tables]:
             columns[d] += size // room
             rows[d] += term["statistics"] * size // room + 1 + layers * (room + 1)
             background_rows += layers * (size // room + 2) + 1
-    width = int(state.terms["statistics"].max(initial=PRECISION))
+    width = int(state.terms["statistics"].max(initial=SUM + 1))
     state = replace(
         state,
         sizes=np.zeros((len(domains), widest), np.int64),
@@ -63,7 +65,7 @@ def allocate(layout: Layout, state: State) -> tuple[State, Scratch, Tables]:
     listed = max(2 * layout.most_cells + background_rows, width * int(columns.max())) + 8
     work = Scratch(
         blocks=np.zeros((2, most_blocks), np.uint32),
-        gathered=_aligned(2 * AFTER * (most_blocks // LANES + 1) * LANES).reshape(2 * AFTER, -1),
+        gathered=_aligned(2 * width * (most_blocks // LANES + 1) * LANES).reshape(2 * width, -1),
         profile=np.zeros((columns.max(), width)),
         journal=np.zeros(journal, np.uint32),
         saved=np.zeros((journal, width)),
@@ -75,7 +77,7 @@ def allocate(layout: Layout, state: State) -> tuple[State, Scratch, Tables]:
         numbers=np.zeros(max(widest, 2 * len(state.sides))),
     )
     tables = Tables(
-        parameters=np.zeros((blocks, width)),
+        parameters=np.zeros((blocks, max(3, width))),  # counts of weights use a third as scratch
         table=_aligned((FIXED_ROWS + int(rows.max())) * row_width(widest)),
         rows=np.zeros(listed, np.uint32),
         coefficients=np.zeros(listed),

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irm.arrays import Floats, Ints
-from irm.blockmodel.model.arrays import PRECISION, SEVERAL, State
+from irm.blockmodel.model.arrays import SEVERAL, State
 from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.model.weights.latent import LatentCells
 from irm.blockmodel.sampler.general.kernels import degrees, split_merge
@@ -56,7 +56,7 @@ class Partition:
             weights=np.ones((layout.weights, 2)),
             sizes=np.empty((0, 0), np.int64),
             mass=np.empty((0, 0, 2)),
-            stats=np.empty((0, 3)),
+            stats=np.empty((0, 0)),
             tally=np.zeros((2, 2), np.int64),
         )
         self.assign(classes, draw)
@@ -122,7 +122,7 @@ class Partition:
         term = self.state.terms[t]
         domains = self.state.domains[term["domain"][: term["arity"]]]
         room = self.state.stats[term["first_block"] :][: domains["capacity"].prod()]
-        used = map(slice, (*domains["count"] + spare, max(PRECISION, term["statistics"])))
+        used = map(slice, (*domains["count"] + spare, term["statistics"]))
         return room.reshape(*domains["capacity"], -1)[tuple(used)]
 
     def weights_at(self, t: int, position: int) -> Floats:

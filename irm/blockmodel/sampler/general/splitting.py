@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import pdtrc
 
 from irm.arrays import Ints
-from irm.blockmodel.model.arrays import SUM, Record
+from irm.blockmodel.model.arrays import Record, is_sum
 from irm.blockmodel.sampler import efforts
 from irm.blockmodel.sampler.general.kernels.spectral import power_step
 from irm.blockmodel.sampler.general.partition import Partition
@@ -97,6 +97,6 @@ class Splitter:
         for s, side in enumerate(layout.sides):
             span = self.spans[layout.terms["domain"][side["term"], side["position"]]]
             for view in layout.views[side["first_view"] : side["stop_view"]]:
-                if view["statistic"] == SUM:
+                if is_sum(layout.terms[side["term"]], view):
                     first = view["start"] + span.start
                     yield s, span, view, layout.starts[first : first + span.stop - span.start + 1]

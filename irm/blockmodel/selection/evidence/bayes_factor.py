@@ -51,7 +51,8 @@ def bayes_factor(
     if not 0 < effort <= 1000:
         raise InputError(f"The effort must be above 0 and at most 1,000, not {effort}.")
     layout, terms = lay_out(data, model), split_into_terms(data, model)
-    small = len(data.domains) == 1 and sequential.fits_particles(terms, model, layout.nodes)
+    small = len(data.domains) == 1 and data.relations[0].holds.binary
+    small = small and sequential.fits_particles(terms, model, layout.nodes)
     if method is None and (small or exact.is_enumerable(layout)):
         method = "sequential" if small else "exact"
     if method == "sequential":

@@ -4,13 +4,14 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
 from irm.arrays import Floats
-from irm.blockmodel.model.arrays import EXPOSURE
+from irm.blockmodel.model.arrays import EXPOSURE, SQUARES, SUM
 from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.model.terms import Term
 from irm.blockmodel.posterior.distinct import distinct_rows
@@ -64,7 +65,7 @@ def log_joint(partition: Partition) -> float:
     for domain, count in zip(layout.domains, partition.counts, strict=True):
         total += float(log_partition_prior(domain, np.array([count]))[0])
     for t, term in enumerate(layout.terms):
-        stats, which = distinct_rows(partition.block_stats(t).reshape(-1, 3))
+        stats, which = distinct_rows(partition.block_stats(t).reshape(-1, term["statistics"]))
         total += float(log_term_marginals(term, stats, csr_array(np.bincount(which)[None]))[0])
     return total
 
@@ -82,7 +83,9 @@ def null_log_marginal(layout: Layout, terms: list[Term]) -> float:
         stats, which = distinct_rows(stored)
         bare = _cells_by_observations(term)
         bare.subtract(dict(zip(*np.unique(layers_alone, return_counts=True), strict=True)))
-        stats = np.vstack([stats, *([observations, 0, 0] for observations in bare)])
+        stats = np.vstack(
+            [stats, *(observations * np.eye(1, term.statistics) for observations in bare)]
+        )
         counts = np.append(np.bincount(which), list(bare.values())).astype(np.float64)
         total += float(log_term_marginals(record, stats, csr_array(counts[None]))[0])
     return total
@@ -100,9 +103,14 @@ def _stored_cells(term: Term) -> tuple[Floats, Floats]:
     def tally(rows: np.ndarray, amounts: Floats | None = None) -> Floats:
         return np.bincount(rows, amounts, len(cells)).astype(np.float64)
 
-    squares = tally(valued, None if term.values is None else term.values**2)
-    exposure = layers + tally(listed) - tally(missing)
-    return np.column_stack([exposure, tally(valued, term.values), squares]), layers
+    stats = np.zeros((len(cells), term.statistics))
+    stats[:, EXPOSURE] = layers + tally(listed) - tally(missing)
+    amounts = np.ones(len(valued)) if term.values is None else term.values
+    entries: Any = valued, SUM if term.adds_to is None else term.adds_to
+    np.add.at(stats, entries, amounts)
+    if term.squared:
+        stats[:, SQUARES] = tally(valued, amounts**2)
+    return stats, layers
 
 
 def _cells_by_observations(term: Term) -> Counter[float]:

@@ -1,7 +1,6 @@
 """Integrating the hyperparameters out, on grids."""
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,7 +8,8 @@ from scipy.special import logsumexp
 
 from irm.arrays import Floats, Ints
 from irm.blockmodel.model.arrays import Record
-from irm.blockmodel.model.likelihoods.table import LIKELIHOODS, block_marginal, from_coordinates
+from irm.blockmodel.model.likelihoods.table import LIKELIHOODS, from_coordinates
+from irm.blockmodel.posterior.block_prior import block_marginals, in_lanes
 from irm.blockmodel.sampler.general.kernels.hyperparameters import prior_of
 from irm.compiled.slicing import CUT_OFF
 from irm.probability.restaurant import ALPHA_PRIOR, log_count
@@ -52,7 +52,7 @@ def log_term_marginals(term: Record, stats: Floats, uses: csr_array) -> Floats:
         return uses @ _marginals(term, np.array([term["a"]]), np.array([term["b"]]), stats)[:, 0]
     priors = [prior_of(term, which) for which in range(2)]
     counts = uses[:1].toarray()[0]
-    centres = LIKELIHOODS[term["kind"]].first_coordinate(*(counts @ stats)[:2]), priors[1][0]
+    centres = LIKELIHOODS[term["kind"]].first_coordinate(counts @ stats), priors[1][0]
     bounds = [_support(prior) for prior in priors]
     while True:
         grids = [_grid(*settings) for settings in zip(priors, bounds, centres, strict=True)]
@@ -81,5 +81,7 @@ def log_term_marginals(term: Record, stats: Floats, uses: csr_array) -> Floats:
 
 def _marginals(term: Record, a: Floats, b: Floats, stats: Floats) -> Floats:
     """By block and grid point."""
-    prior: Any = term, a, b
-    return block_marginal(*prior, *stats.T[:, :, None]) - block_marginal(*prior, *np.zeros(3))
+    terms, blocks = np.full(len(a), term), in_lanes(stats)
+    terms["a"], terms["b"], logs = a, b, np.empty((len(a), blocks.shape[1]))
+    block_marginals(terms, blocks, logs)
+    return np.ascontiguousarray(logs[:, : len(stats)].T)

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import gammaln, logsumexp
 
 from irm.arrays import Floats, Ints
-from irm.blockmodel.model.likelihoods.table import BERNOULLI
 from irm.blockmodel.model.terms import Model, Term
 from irm.blockmodel.selection.evidence.particles import sum_partitions
 
@@ -20,7 +19,7 @@ PARTICLES = 5000
 def fits_particles(terms: list[Term], model: Model, nodes: int) -> bool:
     one_network = all(term.relation == 0 for term in terms) and terms[0].domains == (0, 0)
     fixed = model.alpha is not None and model.beta is not None
-    return fixed and one_network and terms[0].kind == BERNOULLI and nodes <= MOST_NODES
+    return fixed and one_network and nodes <= MOST_NODES
 
 
 @dataclass(frozen=True)

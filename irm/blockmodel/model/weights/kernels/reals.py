@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from irm.arrays import Floats
-from irm.blockmodel.model.arrays import EXPOSURE, PRECISION, SQUARES, SUM, Scratch, State
+from irm.blockmodel.model.arrays import EXPOSURE, SQUARES, SUM, Scratch, State
+from irm.blockmodel.model.likelihoods.normal import PRECISION
 from irm.blockmodel.model.weights.kernels.cells import (
     FACTORS,
     STEP,

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from irm.blockmodel.model.arrays import EXPOSURE, PRECISION, Scratch, State
+from irm.arrays import Floats
+from irm.blockmodel.model.arrays import EXPOSURE, SUM, Scratch, State
 from irm.blockmodel.model.columns import list_blocks
 from irm.blockmodel.model.likelihoods.table import sum_marginals
-from irm.compiled.jit import helper
+from irm.compiled.jit import helper, inlined
 from irm.probability.restaurant import log_class, log_opening
 
 
@@ -68,6 +69,14 @@ def scale_class(state: State, work: Scratch, s: int, k: int, factor: float) -> N
             state.mass[state.sides[term["side"][side["partner"]]]["slot"] + row, k, 1] *= factor
 
 
+@inlined
+def _copy_block(source: Floats, row: int, target: Floats, place: int) -> None:
+    """Most blocks have two statistics, and a loop over so few is slow."""
+    target[place, EXPOSURE], target[place, SUM] = source[row, EXPOSURE], source[row, SUM]
+    for statistic in range(SUM + 1, source.shape[1]):
+        target[place, statistic] = source[row, statistic]
+
+
 @helper
 def open_journal(state: State, work: Scratch, d: int, a: int, b: int) -> None:
     """Remember the counts of classes a and b."""
@@ -86,10 +95,7 @@ def open_journal(state: State, work: Scratch, d: int, a: int, b: int) -> None:
     for at in range(length):
         block = work.journal[at]
         work.marked[block] = 0
-        for statistic in range(PRECISION):
-            work.saved[at, statistic] = state.stats[block, statistic]
-        if state.stats.shape[1] > PRECISION:
-            work.saved[at, PRECISION] = state.stats[block, PRECISION]
+        _copy_block(state.stats, block, work.saved, at)
     for slot in range(len(state.mass)):
         for which in range(2):
             work.saved_mass[slot, 0, which] = state.mass[slot, a, which]
@@ -103,10 +109,7 @@ def undo_journal(state: State, work: Scratch, d: int, a: int, b: int) -> None:
     if domain["stop_side"] > domain["first_side"]:
         last_term = state.terms[state.sides[domain["stop_side"] - 1]["term"]]
         for at in range(last_term["journal_stop"]):
-            for statistic in range(PRECISION):
-                state.stats[work.journal[at], statistic] = work.saved[at, statistic]
-            if state.stats.shape[1] > PRECISION:
-                state.stats[work.journal[at], PRECISION] = work.saved[at, PRECISION]
+            _copy_block(work.saved, at, state.stats, work.journal[at])
     for slot in range(len(state.mass)):
         for which in range(2):
             state.mass[slot, a, which] = work.saved_mass[slot, 0, which]

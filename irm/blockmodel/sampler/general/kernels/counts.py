@@ -3,7 +3,6 @@
 import numpy as np
 
 from irm.blockmodel.model.arrays import (
-    AFTER,
     EXPOSURE,
     NONE,
     SQUARES,
@@ -11,8 +10,8 @@ from irm.blockmodel.model.arrays import (
     Record,
     Scratch,
     State,
+    after_row,
     signed,
-    squares_its_values,
 )
 from irm.blockmodel.model.columns import list_blocks, list_cells, list_exposure, weight_of
 from irm.blockmodel.model.likelihoods.table import sum_marginals
@@ -87,7 +86,7 @@ def _count_side(state: State, work: Scratch, domain: Record, side: Record) -> No
             scale = share * (weight_of(state.weights, side, node) if statistic == EXPOSURE else 1.0)
             for entry in range(count):
                 state.stats[own[work.columns[entry]], statistic] += scale * work.amounts[entry]
-            if statistic == SUM and squares_its_values(term):
+            if statistic == SUM and term["squared"]:
                 for entry in range(count):
                     square = work.amounts[entry] ** 2
                     state.stats[own[work.columns[entry]], SQUARES] += share * square
@@ -121,7 +120,7 @@ def lift(state: State, work: Scratch, d: int, node: int) -> None:
             count = list_cells(state, side, state.views[v], node, work.columns, work.amounts)
             for entry in range(count):
                 profile[work.columns[entry], statistic] += scale * work.amounts[entry]
-            if statistic == SUM and squares_its_values(term):
+            if statistic == SUM and term["squared"]:
                 for entry in range(count):
                     profile[work.columns[entry], SQUARES] += work.amounts[entry] ** 2
         for statistic in range(term["statistics"]):
@@ -152,6 +151,7 @@ def drop(state: State, work: Scratch, d: int, node: int, k: int) -> None:
 def joining_gain(state: State, work: Scratch, d: int, k: int) -> float:
     """The change in log marginal likelihood if the lifted node joined class k."""
     domain, gathered, stats = state.domains[d], work.gathered, state.stats
+    later = after_row(gathered)
     blocks, gain, first, waiting = work.blocks[0], 0.0, 0, 0
     for s in range(domain["first_side"], domain["stop_side"]):
         side = state.sides[s]
@@ -161,7 +161,7 @@ def joining_gain(state: State, work: Scratch, d: int, k: int) -> float:
         more = s + 1 < domain["stop_side"] and state.sides[s + 1]["term"] == side["term"]
         own, profile = blocks[waiting:], work.profile[first:]
         for statistic in range(term["statistics"]):
-            before, after = gathered[statistic, waiting:], gathered[AFTER + statistic, waiting:]
+            before, after = gathered[statistic, waiting:], gathered[later + statistic, waiting:]
             for column in range(columns):
                 before[column] = held = stats[own[column], statistic]
                 after[column] = held + profile[column, statistic]
@@ -175,7 +175,7 @@ def joining_gain(state: State, work: Scratch, d: int, k: int) -> float:
             for back in range(waiting):
                 at = np.uint32(waiting - 1 - back)
                 stats[blocks[at], statistic] = gathered[statistic, at]
-        gain += sum_marginals(term, gathered, AFTER, waiting + columns)
+        gain += sum_marginals(term, gathered, later, waiting + columns)
         gain -= sum_marginals(term, gathered, 0, waiting + columns)
         waiting = 0
     return gain

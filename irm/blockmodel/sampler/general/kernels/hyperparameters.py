@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from irm.arrays import Floats
-from irm.blockmodel.model.arrays import AFTER, EXPOSURE, NONE, SUM, Record, Scratch, State
+from irm.blockmodel.model.arrays import EXPOSURE, NONE, SUM, Record, Scratch, State, after_row
 from irm.blockmodel.model.columns import list_blocks
 from irm.blockmodel.model.likelihoods.table import from_coordinates, sum_marginals, to_coordinates
 from irm.compiled.jit import helper, inlined, kernel
@@ -40,8 +40,8 @@ def _gather_term(state: State, work: Scratch, term: Record) -> int:
 @helper
 def term_likelihood(term: Record, gathered: Floats, count: int) -> float:
     for statistic in range(term["statistics"]):
-        gathered[AFTER + statistic, 0] = 0.0
-    empty_lanes = sum_marginals(term, gathered, AFTER, 1)
+        gathered[after_row(gathered) + statistic, 0] = 0.0
+    empty_lanes = sum_marginals(term, gathered, after_row(gathered), 1)
     whole = sum_marginals(term, gathered, 0, count)
     return whole - (count + LANES - 1) // LANES * empty_lanes
 

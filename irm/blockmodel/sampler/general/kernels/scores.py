@@ -9,7 +9,6 @@ from irm.blockmodel.model.arrays import (
     Record,
     State,
     signed,
-    squares_its_values,
 )
 from irm.blockmodel.model.columns import list_cells, list_exposure, weight_of
 from irm.blockmodel.sampler.general.kernels.tables import LOG_SIZES, SCORES, Tables, add_rows
@@ -28,7 +27,7 @@ def _list_rows(
     first = side["table_row"] + view["statistic"] * side["columns"]
     for entry in range(count):
         rows[entry] = (first + rows[entry]) * width
-    if view["statistic"] == SUM and squares_its_values(state.terms[side["term"]]):
+    if view["statistic"] == SUM and state.terms[side["term"]]["squared"]:
         for entry in range(count):
             rows[count + entry] = rows[entry] + side["columns"] * width
             coefficients[count + entry] = coefficients[entry] ** 2

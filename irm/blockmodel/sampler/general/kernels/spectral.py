@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from irm.arrays import Floats, Singles
-from irm.blockmodel.model.arrays import SQUARES, SUM, Record, State
+from irm.blockmodel.model.arrays import Record, State, is_sum
 from irm.compiled.jit import helper, kernel
 
 
@@ -28,11 +28,17 @@ def _centre(state: State, d: int, vector: Singles, scale: Singles, sums: Floats)
 
 @helper
 def _multiply(
-    state: State, side: Record, d: int, place: int, rows: Singles, columns: Singles, back: bool
+    state: State,
+    side: Record,
+    view: Record,
+    place: int,
+    rows: Singles,
+    columns: Singles,
+    back: bool,
 ) -> None:
-    """Add the side's matrix times `columns` to `rows` or, going forth, its transpose's product."""
-    view, term = state.views[side["first_view"]], state.terms[side["term"]]
-    width, real = term["arity"] - 1, term["statistics"] > SQUARES
+    """Add the view's matrix times `columns` to `rows` or, going forth, its transpose's product."""
+    term = state.terms[side["term"]]
+    width, real, d = term["arity"] - 1, term["real"], term["domain"][side["position"]]
     for node in range(state.domains[d]["first_node"], state.domains[d]["stop_node"]):
         first, stop = state.starts[view["start"] + node], state.starts[view["start"] + node + 1]
         own, total = rows[node], 0.0
@@ -59,19 +65,15 @@ def power_step(
     _centre(state, d, vector, scale, sums)
     for s in range(domain["first_side"], domain["stop_side"]):
         side = state.sides[s]
-        if side["first_view"] == side["stop_view"]:
-            continue
-        term, linked = (
-            state.terms[side["term"]],
-            state.views[side["first_view"]]["statistic"] == SUM,
-        )
-        for place in range(term["arity"] - 1 if linked else 0):
-            columns[:] = 0.0
-            _multiply(state, side, d, place, vector, columns, False)
-            _centre(
-                state, term["domain"][place + (place >= side["position"])], columns, scale, sums
-            )
-            _multiply(state, side, d, place, image, columns, True)
+        term = state.terms[side["term"]]
+        for v in range(side["first_view"], side["stop_view"]):
+            view = state.views[v]
+            for place in range(term["arity"] - 1 if is_sum(term, view) else 0):
+                other = term["domain"][place + (place >= side["position"])]
+                columns[:] = 0.0
+                _multiply(state, side, view, place, vector, columns, False)
+                _centre(state, other, columns, scale, sums)
+                _multiply(state, side, view, place, image, columns, True)
     _centre(state, d, image, scale, sums)
     sums[:] = 0.0
     for node in range(domain["first_node"], domain["stop_node"]):

@@ -1,0 +1,111 @@
+"""Categories: a block's probabilities have a Dirichlet prior.
+
+One category is *implied*, as a non-link is: it has no statistic, and b pseudo-counts. The others
+share a pseudo-counts in proportion to their frequencies, so that lopsided data is no surprise.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from irm.arrays import Floats
+from irm.blockmodel.model.arrays import EXPOSURE, SUM, Record
+from irm.blockmodel.model.likelihoods import bernoulli
+from irm.blockmodel.model.likelihoods.common import (
+    Blocks,
+    Coded,
+    Coding,
+    Forecast,
+    Given,
+    exposure_of,
+    statistic,
+)
+from irm.compiled.jit import helper, inlined
+from irm.compiled.lanes import Lanes, larger
+from irm.compiled.random import log_gamma_draw, log_sum
+from irm.compiled.special import log, log_gamma_above, rising
+
+OF_RATES = True
+#: The bound on ab / (a + b). The shares come from the data, so one block always fits them. An
+#: unbounded strength would grow until all blocks were alike, and classes cost nothing.
+STRONGEST = 4.0
+
+priors, log_constant = bernoulli.priors, bernoulli.log_constant
+
+
+def code(given: Given) -> Coding:
+    """The implied category is that of unlisted cells, or else the commonest."""
+    places = given.values.astype(np.int64)
+    seen = np.bincount(places, minlength=max(2, given.categories))
+    order = np.argsort(-seen, kind="stable")
+    if given.unlisted_zeros:
+        order = np.append(0, order[order > 0])
+    adds_to, weights = np.argsort(order)[places], seen[order[1:]] + 0.5
+    coded = Coded(
+        statistics=len(order),
+        sums=len(order) - 1,
+        adds_to=adds_to[adds_to > 0],
+        order=tuple(order.tolist()),
+        shares=(0.0, *(weights / weights.sum()).tolist()),
+    )
+    return coded, adds_to > 0
+
+
+def first_coordinate(totals: Floats) -> float:
+    return bernoulli.first_coordinate(np.array([totals[EXPOSURE], totals[SUM:].sum()]))
+
+
+@inlined
+def from_coordinates(first: Any, second: Any) -> tuple[Any, Any]:
+    return bernoulli.from_coordinates(first, -np.log(np.exp(-second) + 1 / STRONGEST))
+
+
+@inlined
+def to_coordinates(a: float, b: float) -> tuple[float, float]:
+    return math.log(a / b), -math.log(1 / a + 1 / b - 1 / STRONGEST)
+
+
+@inlined
+def marginal(term: Record, blocks: Blocks) -> Lanes:
+    left = exposure_of(blocks)
+    whole = term["a"] + term["b"] + left
+    logs, product = 0.0 - log_gamma_above(whole), 1.0 / rising(whole)
+    for category in range(term["statistics"] - 1, -1, -1):
+        if category:
+            count = statistic(blocks, category)
+            left, x = left - count, term["a"] * term["shares"][category] + count
+        else:
+            x = term["b"] + larger(left, 0.0)
+        logs, product = logs + log_gamma_above(x), product * rising(x)
+        if category % 2 == 0:  # two factors share a logarithm; more could overflow
+            logs, product = logs - log(product), 0.0 * product + 1.0
+    return logs
+
+
+@helper
+def draw(term: Record, stats: Floats, drawn: Floats, rng: np.random.Generator) -> None:
+    power, left, log_total = term["inverse_temperature"], stats[EXPOSURE], -math.inf
+    for category in range(SUM, term["statistics"]):
+        left -= stats[category]
+        shape = term["a"] * term["shares"][category] + power * stats[category]
+        drawn[category] = log_gamma_draw(shape, rng)
+        log_total = log_sum(log_total, drawn[category])
+    implied = log_gamma_draw(term["b"] + power * max(left, 0.0), rng)
+    drawn[EXPOSURE] = power * (implied - log_sum(log_total, implied))
+    for category in range(SUM, term["statistics"]):
+        drawn[category] = power * (drawn[category] - implied)
+
+
+def pseudo_counts(coded: Coded, term: Record, stats: Floats) -> Floats:
+    """Each block's Dirichlet posterior, with a last axis in the order of the categories."""
+    counts = np.moveaxis(stats, 0, -1) + term["a"] * np.array(coded.shares)
+    counts[..., EXPOSURE] += term["b"] - stats[SUM:].sum(axis=0)
+    return counts[..., np.argsort(coded.order)]
+
+
+def forecast(
+    coded: Coded, term: Record, stats: Floats, weight: Any, values: Floats | None
+) -> Forecast:
+    counts = pseudo_counts(coded, term, stats)
+    return Forecast.of_categories(counts / counts.sum(axis=-1, keepdims=True), values)
