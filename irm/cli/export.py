@@ -19,6 +19,7 @@ _PICTURES = (".png", ".pdf", ".svg")
     multiple=True,
     help="For a schema or a picture [all].",
 )
+@click.option("--pool-relations", is_flag=True, help="For a schema: one arc for all relations.")
 @click.option(
     "--picture",
     type=click.Choice(
@@ -36,6 +37,7 @@ def command(
     folder: Path,
     target: Path,
     relations: tuple[str, ...],
+    pool_relations: bool,
     picture: str,
     level: int | None,
     color: str | None,
@@ -52,6 +54,8 @@ def command(
     ending = target.suffix.lower()
     if ending not in (".graphml", ".toml", *_PICTURES):
         raise InputError(f"{target} must end in .graphml, .toml, {', '.join(_PICTURES)}.")
+    if pool_relations and ending != ".toml":
+        raise InputError("--pool-relations is for a schema, which ends in .toml.")
     check_free_file(target, "export", overwrite)
     fit = load(folder)
     if level is not None and ending not in _PICTURES:
@@ -59,7 +63,7 @@ def command(
     if ending == ".graphml":
         fit.to_graphml(target, overwrite)
     elif ending == ".toml":
-        fit.to_schema(relations).save(target, overwrite)
+        fit.to_schema(relations, pool_relations=pool_relations).save(target, overwrite)
     else:
         from irm.plots.style import save_figure
 

@@ -88,6 +88,7 @@ def _edges(name: str) -> options.Decorator:
     click.option(
         "--schema", metavar="FILE", help="A schema as the prior: a file or a built-in name."
     ),
+    click.option("--relation", metavar="NAME", help="Of a schema with several, the causal one."),
     click.option("--classes", metavar="FILE", help="Variables and their classes in the schema."),
     click.option(
         "--attributes", metavar="FILE", help="Known features, with a row for each variable."

@@ -10,7 +10,10 @@ from irm.cli.learn import assignments, reading
 from irm.errors import InputError
 
 _TABLE_OPTIONS = ("interventions", "ignore", "missing", "ticks", "counts", "header_rows")
-_schema = click.argument("schema")
+_schema = options.together(
+    click.argument("schema"),
+    click.option("--relation", metavar="NAME", help="Take only this relation's arcs and edges."),
+)
 _graph = options.together(
     click.argument("graph"),
     click.option("--nodes", metavar="FILE", help="All the nodes, those without links included."),
@@ -47,12 +50,11 @@ def list_schemas() -> None:
     help="Draw the class graph in this PNG, PDF or SVG file.",
 )
 @options.overwrite
-def show(schema: str, toml: bool, plot: Path | None, overwrite: bool) -> None:
+def show(schema: str, relation: str | None, toml: bool, plot: Path | None, overwrite: bool) -> None:
     """A schema's classes and arcs."""
     from irm.output import saving_file
-    from irm.schemas.schema import Schema
 
-    loaded = Schema.load(schema)
+    loaded = _schema_of(schema, relation)
     if plot:
         from irm.plots.class_graph import plot_schema
         from irm.plots.style import save_figure
@@ -85,7 +87,6 @@ def sample(schema: str, size: tuple[str, ...], output: Path | None, **given: Any
     from irm.chains.workers import choose_seed
     from irm.output import check_free, csv_text, saving, write_csv
     from irm.remarks import remark
-    from irm.schemas.schema import Schema
     from irm.schemas.simulation import sample_observations
 
     if given["rows"] and output is None:
@@ -93,7 +94,8 @@ def sample(schema: str, size: tuple[str, ...], output: Path | None, **given: Any
     if output is not None:
         names = ["edges.csv", "nodes.csv", *["observations.csv"] * bool(given["rows"])]
         check_free(output, "schema sample", names, given["overwrite"])
-    loaded, seed = Schema.load(schema), choose_seed(given["seed"])
+    loaded, seed = _schema_of(schema, given["relation"]), choose_seed(given["seed"])
+    loaded = loaded.only() if given["rows"] else loaded
     sizes: dict[str, Any] = {
         name: int(text) if text.isdecimal() else text
         for name, text in assignments(size, "--size").items()
@@ -101,7 +103,10 @@ def sample(schema: str, size: tuple[str, ...], output: Path | None, **given: Any
     rng = np.random.default_rng(seed)
     graph = loaded.sample(sizes, rng, given["link_probability"])
     remark(f"Sampled {len(graph):,} nodes and {len(graph.edges):,} edges (seed {seed}).")
-    edges = pd.DataFrame(list(graph.edges), columns=["source", "target"])
+    edges = pd.DataFrame(
+        list(graph.edges(data="relation")), columns=["source", "target", "relation"]
+    )
+    edges = edges if loaded.relations else edges.drop(columns="relation")
     tables = {
         "edges": edges.assign(type="Directed" if loaded.directed else "Undirected"),
         "nodes": pd.DataFrame(list(graph.nodes(data="class")), columns=["node", "class"]),
@@ -187,7 +192,9 @@ def explain(schema: str, observations: str, top: int, **given: Any) -> None:
     from irm.api.structure.hidden import rank_changes
     from irm.output import csv_text
 
-    loaded, graph, classes = _load(schema, given["graph"], given["nodes"], given["classes"])
+    loaded, graph, classes = _load(
+        schema, **{key: given[key] for key in ("relation", "graph", "nodes", "classes")}
+    )
     nx.set_node_attributes(graph, classes or {}, "class")
     table = rank_changes(
         graph,
@@ -200,13 +207,27 @@ def explain(schema: str, observations: str, top: int, **given: Any) -> None:
     click.echo(csv_text(table.head(top)), nl=False)
 
 
-def _load(schema: str, graph: str, nodes: str | None, classes: str | None) -> tuple[Any, Any, Any]:
-    from irm.api.structure.hidden import read_graph
-    from irm.relations.queries.labels import read_labels
+def _schema_of(source: str, relation: str | None) -> Any:
     from irm.schemas.schema import Schema
 
-    loaded = Schema.load(schema)
-    network = read_graph(graph, loaded.directed, nodes or classes)
+    loaded = Schema.load(source)
+    return loaded if relation is None else loaded.only(relation)
+
+
+def _load(
+    schema: str, relation: str | None, graph: str, nodes: str | None, classes: str | None
+) -> tuple[Any, Any, Any]:
+    import networkx as nx
+
+    from irm.api.structure.hidden import read_graph
+    from irm.relations.queries.labels import read_labels
+
+    loaded = _schema_of(schema, relation)
+    typed = bool(loaded.relations or relation)
+    network = read_graph(graph, loaded.directed, nodes or classes, typed)
+    if relation is not None:
+        kinds = nx.get_edge_attributes(network, "relation")
+        network.remove_edges_from(edge for edge, kind in kinds.items() if kind != relation)
     return loaded, network, classes and read_labels(classes, nodes=network).to_dict()
 
 

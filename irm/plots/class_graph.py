@@ -1,7 +1,7 @@
 """A class graph: in layers if it is nearly acyclic, and otherwise with linked classes together."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, product
 from typing import Any
 
@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
-from irm.arrays import Bools, Floats
+from irm.arrays import Bools, Floats, Ints
 from irm.plots.arcs import bent, crossed, draw_arcs, in_box, in_circle, loop, trimmed
 from irm.plots.diagram import (
     DASHED,
@@ -32,9 +32,11 @@ from irm.plots.diagram import (
 from irm.plots.forces import by_affinity, filling, separated
 from irm.plots.layers import Arc, forward_order, generations, lay_out_rows, wrapped
 from irm.plots.style import colour, tint
-from irm.schemas.model import NECESSARY, ClassGraph, NodeClass
+from irm.schemas.model import NECESSARY, POSSIBLE, ClassGraph, NodeClass
 
 MAX_CLASSES, _MOST_ON_A_PAGE = 40, 30
+#: Of a schema with typed arcs.
+MOST_RELATIONS, _MOST_IN_RING = 12, 20
 #: For each class that is shown, in a learned schema.
 _ARCS_EACH = 4
 #: The share of the links between classes that may point upwards in layers.
@@ -71,6 +73,10 @@ class _Node:
     lines: list[tuple[str, str]]
     looped: bool
     hidden: bool
+
+    @property
+    def face(self) -> Any:
+        return "white" if self.hidden else tint(self.colour)
 
     @property
     def extent(self) -> Points:
@@ -114,8 +120,11 @@ def class_diagram(
 
     A fit gives `captions`, and also gets the sparse blocks that matter to a class.
     """
+    captioned = captions or [_caption(known) for known in schema.classes]
+    if schema.relations:
+        return _by_relation(schema, captioned, captions is not None)
     for detail in _DETAIL:
-        diagram = _diagram(schema, captions, room, detail)
+        diagram = _diagram(schema, captioned, captions is not None, room, detail)
         if room is not None or diagram.size[0] <= WIDEST * _FONT / SMALLEST:
             break
     return diagram
@@ -131,91 +140,154 @@ def _notable(links: Floats) -> Bools:
     )
 
 
+class _Arcs:
+    """Those of one relation that are worth drawing, among the classes that are shown."""
+
+    def __init__(self, schema: ClassGraph, shown: Ints, of_fit: bool) -> None:
+        among, counts = np.ix_(shown, shown), schema.counts
+        self.schema, self.status = schema, schema.status[among]
+        self.links = links = np.array(counts.links[among] if counts else self.status > 0, float)
+        self.density = links / np.maximum(counts.pairs[among], 1) if counts else 0.5 * links
+        linked = (self.status > 0) | (_notable(links) & of_fit)
+        every = [
+            (a, b) for a, b in np.argwhere(linked).tolist() if a != b and (schema.directed or a < b)
+        ]
+        # An arc matters by its share of the links of the lesser of its two classes.
+        totals = links.sum(axis=0) + links.sum(axis=1)
+        every.sort(key=lambda arc: -links[arc] / max(totals[list(arc)].min(), 1))
+        strongest = {next((arc for arc in every if n in arc), None) for n in range(len(shown))}
+        every.sort(key=lambda arc: arc not in strongest)
+        self.total = len(every)
+        self.between = every[: _ARCS_EACH * (len(shown) if schema.learned else MAX_CLASSES)][::-1]
+        self.loops = np.flatnonzero(self.status.diagonal()).tolist()
+        self.drawn = [*self.between, *zip(self.loops, self.loops, strict=True)]
+        self.broken = [{NECESSARY: 0, POSSIBLE: 1}.get(self.status[arc], 2) for arc in self.drawn]
+
+    def draw(self, nodes: list[_Node], plan: _Placement, strongest: float) -> Diagram:
+        diagram, learned = Diagram(), self.schema.learned
+        for node, centre, side in zip(nodes, plan.centres, plan.sides, strict=True):
+            _draw_node(diagram, node, centre, side)
+        rings = [loop(plan.centres[n], nodes[n].radius, plan.loops[n], _LOOP) for n in self.loops]
+        paths = [
+            trimmed(path, *(nodes[n].inside(plan.centres[n]) for n in arc))
+            for arc, path in zip(self.drawn, [*plan.paths, *rings], strict=True)
+        ]
+        weights = [float(np.sqrt(self.density[arc] / max(strongest, 1e-300))) for arc in self.drawn]
+        shades = [nodes[a].colour if len(self.between) > 8 else INK for a, _ in self.drawn]
+        draw_arcs(
+            diagram,
+            paths,
+            [
+                to_rgba(shade, 0.75 + 0.25 * weight if learned else 1)
+                for shade, weight in zip(shades, weights, strict=True)
+            ],
+            [0.7 + (1.8 if learned else 0.9) * weight for weight in weights],
+            self.schema.directed,
+            self.broken,
+        )
+        return diagram
+
+
+def _largest(captions: Sequence[Caption], most: int) -> Ints:
+    return np.sort(np.argsort([-caption.size for caption in captions], kind="stable")[:most])
+
+
+def _strongest(layers: Sequence[_Arcs]) -> float:
+    """The density of the widest arc."""
+    densities = [own.density[arc] for own in layers for arc in own.drawn if own.schema.learned]
+    return max(densities, default=1)
+
+
 def _diagram(
     schema: ClassGraph,
-    captions: Sequence[Caption] | None,
+    captions: Sequence[Caption],
+    of_fit: bool,
     room: Points | None,
     detail: tuple[int, float],
 ) -> Diagram:
-    of_fit, free = captions is not None, room is None
-    captions = captions or [_caption(known) for known in schema.classes]
-    sizes = np.array([caption.size for caption in captions])
-    shown = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CLASSES])
-    among = np.ix_(shown, shown)
-    status = schema.status[among]
-    links = 1.0 * (status > 0) if schema.counts is None else schema.counts.links[among]
-    nodes = [_node(n, captions[n], sizes.max(), schema.status[n, n] > 0, detail) for n in shown]
-    linked = (status > 0) | (_notable(links.astype(float)) & of_fit)
-    every = [
-        (a, b) for a, b in np.argwhere(linked).tolist() if a != b and (schema.directed or a < b)
-    ]
-    # An arc matters by its share of the links of the lesser of its two classes.
-    totals = links.sum(axis=0) + links.sum(axis=1)
-    every.sort(key=lambda arc: -links[arc] / max(totals[list(arc)].min(), 1))
-    strongest_of = {n: next((arc for arc in every if n in arc), None) for n in range(len(nodes))}
-    every.sort(key=lambda arc: arc not in strongest_of.values())
-    arcs = every[: _ARCS_EACH * (len(nodes) if schema.learned else MAX_CLASSES)][::-1]
-
+    shown, free = _largest(captions, MAX_CLASSES), room is None
+    arcs, largest = _Arcs(schema, shown, of_fit), max(caption.size for caption in captions)
+    nodes = [_node(n, captions[n], largest, schema.status[n, n] > 0, detail) for n in shown]
     if room is None:
         room = np.minimum(np.array([1.1, 1.0]) * (60 + 105 * np.sqrt(len(nodes))), (WIDEST, 620))
-    order = _layers(links * (status > 0), schema.learned) if schema.directed else None
+    order = _layers(arcs.links * (arcs.status > 0), schema.learned) if schema.directed else None
     plan = (
-        _free(nodes, arcs, links.astype(float), room)
+        _free(nodes, arcs.between, arcs.links, room)
         if order is None
-        else _layered(nodes, arcs, order, room)
+        else _layered(nodes, arcs.between, order, room)
     )
+    diagram = _with_note(arcs.draw(nodes, plan, _strongest([arcs])), [arcs], len(captions))
+    return with_key(diagram, _arc_key([arcs])) if free else diagram
 
-    diagram = Diagram()
-    for node, centre, side in zip(nodes, plan.centres, plan.sides, strict=True):
-        _draw_node(diagram, node, centre, side)
-    loops = [n for n, node in enumerate(nodes) if node.looped]
-    rings = [loop(plan.centres[n], nodes[n].radius, plan.loops[n], _LOOP) for n in loops]
-    drawn = [*arcs, *zip(loops, loops, strict=True)]
-    paths = [
-        trimmed(path, *(nodes[n].inside(plan.centres[n]) for n in arc))
-        for arc, path in zip(drawn, [*plan.paths, *rings], strict=True)
-    ]
-    density = links / np.maximum(schema.counts.pairs[among], 1) if schema.counts else 0.5 * links
-    strongest = max((density[arc] for arc in drawn), default=1) if schema.learned else 1
-    weights = [float(np.sqrt(density[arc] / max(strongest, 1e-300))) for arc in drawn]
-    shades = [nodes[a].colour if len(arcs) > 8 else INK for a, _ in drawn]
-    broken = [0 if status[arc] == NECESSARY else 1 if status[arc] else 2 for arc in drawn]
-    draw_arcs(
-        diagram,
-        paths,
-        [
-            to_rgba(s, 0.75 + 0.25 * w if schema.learned else 1)
-            for s, w in zip(shades, weights, strict=True)
-        ],
-        [0.7 + (1.8 if schema.learned else 0.9) * weight for weight in weights],
-        schema.directed,
-        broken,
-    )
-    notes = [f"the {len(shown)} largest of {len(sizes):,} classes"] * (len(shown) < len(sizes))
-    notes += [f"the {len(arcs)} main arcs of {len(every):,}"] * (len(arcs) < len(every))
-    if notes:
-        noted(diagram, f"Showing {' and '.join(notes)}")
-    if not (drawn and schema.learned and free):
-        return diagram
+
+def _by_relation(schema: ClassGraph, captions: Sequence[Caption], of_fit: bool) -> Diagram:
+    """A small graph for each relation. The classes stand on one ring in all, to be compared."""
+    shown, names = _largest(captions, _MOST_IN_RING), list(schema.relations)
+    layers = [_Arcs(own, shown, of_fit) for own in schema.relations.values()]
+    kept = np.sort(np.argsort([-own.links.sum() for own in layers], kind="stable")[:MOST_RELATIONS])
+    layers, largest = [layers[n] for n in kept], max(caption.size for caption in captions)
+    nodes, key = [], []
+    for number in shown:
+        caption = captions[number]
+        caption = replace(caption, mark=caption.mark or str(number + 1))
+        node = _node(number, caption, largest, False, _DETAIL[0])
+        nodes.append(replace(node, radius=max(9.0, 0.6 * node.radius), lines=[]))
+        if about := " · ".join(text for text, _ in node.lines[:1] + node.lines[1:][-1:]):
+            swatch = {"facecolors": node.face, "edgecolors": node.colour}
+            key.append((f"{node.mark}: {about}", swatch))
+
+    outward = np.exp(1j * np.pi * (1 - 2 * np.arange(len(nodes)) / len(nodes)))
+    ways, boxes = np.column_stack([outward.real, outward.imag]), [node.box() for node in nodes]
+    for attempt in count():
+        centres = ways * max(44.0, 5.5 * len(nodes)) * (len(nodes) > 1) * 1.08**attempt
+        circles, none = centres[:, None] + boxes, np.empty((0, 2, 2))
+        routes = [
+            [_route(arc, centres, circles, none, arc[::-1] in own.between) for arc in own.between]
+            for own in layers
+        ]
+        if all(len(path) for paths in routes for path in paths):
+            break
+    reach = np.abs(centres).max(axis=0) + max(node.radius for node in nodes) + _LOOP
+    width = max(2 * reach[0], 110)
+    fitting = max(1, int((WIDEST + 8) // (width + 8)))
+    columns, grid = -(-len(layers) // -(-len(layers) // fitting)), Diagram()
+    step = np.array([np.clip(WIDEST / columns, width + 8, width + 36), -2 * reach[1] - 24])
+    for place, (own, paths) in enumerate(zip(layers, routes, strict=True)):
+        panel = own.draw(
+            nodes, _Placement(centres, paths, _SIDES[[0] * len(nodes)], ways), _strongest(layers)
+        )
+        title = shortened(names[kept[place]], 9, width, "bold")
+        panel.text((0, reach[1] + 1), title, 9, va="bottom", weight="bold")
+        grid.add(panel, step * (place % columns, place // columns))
+    if len(kept) < len(names):
+        noted(grid, f"The {len(kept)} of {len(names):,} relations that have most links")
+    return with_key(with_key(_with_note(grid, layers, len(captions)), key), _arc_key(layers))
+
+
+def _with_note(diagram: Diagram, layers: Sequence[_Arcs], classes: int) -> Diagram:
+    shown, arcs = len(layers[0].status), sum(len(own.between) for own in layers)
+    total = sum(own.total for own in layers)
+    notes = [f"the {shown} largest of {classes:,} classes"] * (shown < classes)
+    notes += [f"the {arcs} main arcs of {total:,}"] * (arcs < total)
+    return noted(diagram, f"Showing {' and '.join(notes)}") if notes else diagram
+
+
+def _arc_key(layers: Sequence[_Arcs]) -> list[tuple[str, dict[str, Any]]]:
+    broken, strongest = {kind for own in layers for kind in own.broken}, _strongest(layers)
+    if not (broken and layers[0].schema.learned):
+        return []
     kinds = (
         ("nearly all pairs linked", "-"),
         ("some pairs linked", DASHED),
         ("a few stray links", DOTTED),
     )
-    key = [
+    key: list[tuple[str, dict[str, Any]]] = [
         (text, {"colors": INK, "linestyles": style, "linewidths": 1.0})
         for number, (text, style) in enumerate(kinds)
         if number in broken
     ]
-    key.append(
-        (
-            f"widest: {strongest:.0%} of pairs"
-            if strongest >= 0.02
-            else f"widest: {strongest:.2%} of pairs",
-            {"colors": INK, "linewidths": 2.5},
-        )
-    )
-    return with_key(diagram, key)
+    widest = f"{strongest:.0%}" if strongest >= 0.02 else f"{strongest:.2%}"
+    return [*key, (f"widest: {widest} of pairs", {"colors": INK, "linewidths": 2.5})]
 
 
 def _caption(known: NodeClass) -> Caption:
@@ -245,7 +317,7 @@ def _node(
 def _draw_node(diagram: Diagram, node: _Node, centre: Points, side: Points) -> None:
     edge = node.colour
     style: dict[str, Any] = {
-        "facecolor": "white" if node.hidden else tint(edge),
+        "facecolor": node.face,
         "linestyle": DASHED[0] if node.hidden else "-",
         "edgecolor": edge,
         "lw": 1.3,

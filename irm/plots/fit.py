@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -10,8 +11,8 @@ from irm.blockmodel.posterior.tree.class_tree import Cut
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.errors import InputError
 from irm.plots.captions import captions_of
-from irm.plots.class_graph import class_diagram
-from irm.plots.diagram import WIDEST, Diagram, Points, room_of, side_by_side, stacked, titled
+from irm.plots.class_graph import MOST_RELATIONS, class_diagram
+from irm.plots.diagram import WIDEST, Diagram, Points, noted, room_of, side_by_side, stacked, titled
 from irm.plots.matrix import Matrices
 from irm.plots.nodes import nodes_diagrams
 from irm.plots.style import colour, panels_in, plain, tidy
@@ -19,7 +20,7 @@ from irm.plots.traces import plot_traces
 from irm.relations.data import Relation
 from irm.relations.listing import NODE
 from irm.relations.summary import is_one_mode
-from irm.schemas.from_fit import choose_relations, outline_of, pooled_links, schema_relations
+from irm.schemas.from_fit import choose_relations, outline_of, schema_relations
 
 KINDS = ("overview", "graph", "matrix", "network", "traces", "counts")
 #: Of more classes, an overview shows only the matrix.
@@ -51,19 +52,22 @@ def plot_fit(
         return (stacked if wide else side_by_side)(parts).draw(ax)
     if not schema_relations(fit.data):
         raise InputError(f"The picture {kind!r} needs links or counts between pairs of nodes.")
-    (pooled,) = pooled_links(fit.data, choose_relations(fit.data, relations)).relations
+    chosen = choose_relations(fit.data, relations)
     if kind == "graph":
-        return graph_diagram(fit, cuts, pooled, None if ax is None else room_of(ax)).draw(ax)
-    return nodes_diagrams(fit, pooled, [cuts], color)[0].draw(ax)
+        return graph_diagram(fit, cuts, chosen, None if ax is None else room_of(ax)).draw(ax)
+    return nodes_diagrams(fit, chosen, [cuts], color)[0].draw(ax)
 
 
 def graph_diagram(
-    fit: TreePosterior, cuts: Mapping[str, Cut], relation: Relation, room: Points | None = None
+    fit: TreePosterior,
+    cuts: Mapping[str, Cut],
+    relations: Sequence[Relation],
+    room: Points | None = None,
 ) -> Diagram:
-    domains = list(dict.fromkeys(relation.domains))
+    domains = list(dict.fromkeys(relations[0].domains))
     captions = [caption for d in domains for caption in captions_of(fit, d, cuts[d])]
     labels = {domain: cuts[domain].labels for domain in domains}
-    return class_diagram(outline_of(fit.data, relation, labels), captions, room)
+    return class_diagram(outline_of(fit.data, relations, labels), captions, room)
 
 
 def overviews(
@@ -74,19 +78,25 @@ def overviews(
     if not schema_relations(fit.data):
         return [{"Matrix": matrices.at(cuts).panels(relations)} for cuts in views]
     chosen = choose_relations(fit.data, relations)
-    (pooled,) = pooled_links(fit.data, chosen).relations
-    return [_overview(matrices.at(cuts), chosen, pooled) for cuts in views]
+    return [_overview(matrices.at(cuts), chosen) for cuts in views]
 
 
-def _overview(matrices: Matrices, chosen: list[Relation], pooled: Relation) -> dict[str, Diagram]:
+def _overview(matrices: Matrices, chosen: list[Relation]) -> dict[str, Diagram]:
     """Two modes have only their matrix, for nearly every pair of their classes is linked."""
-    which = f" in any of {len(chosen):,} relations" if len(chosen) > 1 else ""
-    shown, cut = pooled if which else chosen[0], matrices.cuts[pooled.domains[0]]
-    matrix = {"Matrix": titled(matrices.large(shown), f"Links{which}, by class")}
-    if not is_one_mode(pooled) or len(cut) > _MOST_IN_GRAPH:
+    cut = matrices.cuts[chosen[0].domains[0]]
+    if len(chosen) == 1:
+        matrix = {"Matrix": titled(matrices.large(chosen[0]), "Links, by class")}
+    else:
+        links = [sum(len(own.cells) for own in relation.networks) for relation in chosen]
+        kept = np.sort(np.argsort(np.negative(links), kind="stable")[:MOST_RELATIONS])
+        panels = matrices.panels([chosen[number].name for number in kept])
+        if len(kept) < len(chosen):
+            noted(panels, f"The {len(kept)} of {len(chosen):,} relations that have most links")
+        matrix = {"Matrix": titled(panels, "Links, by relation and class")}
+    if not is_one_mode(chosen[0]) or len(cut) > _MOST_IN_GRAPH:
         return matrix
     fine = f", joined from {cut.tree.joins.leaves:,}" if len(cut) < cut.tree.joins.leaves else ""
-    graph = graph_diagram(matrices.fit, matrices.cuts, pooled)
+    graph = graph_diagram(matrices.fit, matrices.cuts, chosen)
     return {
         "Class graph": titled(graph, f"{len(cut):,} class{'es' * (len(cut) > 1)}{fine}")
     } | matrix

@@ -36,14 +36,15 @@ Key = list[tuple[str, dict[str, Any]]]
 
 def nodes_diagrams(
     fit: TreePosterior,
-    relation: Relation,
+    relations: Sequence[Relation],
     views: Sequence[dict[str, Cut]],
     attribute: str | None = None,
 ) -> list[Diagram]:
-    """One for each level, with the nodes in the same places."""
-    domains = list(dict.fromkeys(relation.domains))
+    """One for each level, with the nodes in the same places. It has every relation's links."""
+    domains = list(dict.fromkeys(relations[0].domains))
     counts = [len(fit.data.domains[domain]) for domain in domains]
-    cells = [n.cells if n.values is None else n.cells[n.values != 0] for n in relation.networks]
+    networks = [network for relation in relations for network in relation.networks]
+    cells = [n.cells if n.values is None else n.cells[n.values != 0] for n in networks]
     rng, links = np.random.default_rng(0), sum(map(len, cells))
     ends = np.concatenate([own[:: 1 + links // 1_000_000] for own in cells]) + (0, sum(counts[:-1]))
     degree = np.concatenate([fit.degrees[domain] for domain in domains])
@@ -87,6 +88,8 @@ def nodes_diagrams(
         if len(domains) == 2 and squares[0] != squares[-1]:
             round_first = domains[:: -1 if squares[0] else 1]
             noted(diagram, shortened("Circles: {}. Squares: {}.".format(*round_first), 8, 400))
+        if len(relations) > 1:
+            noted(diagram, f"A line is a link in any of {len(relations):,} relations")
         if notes:
             noted(diagram, f"Showing {' and '.join(notes)}")
         diagrams.append(with_key(diagram, key))

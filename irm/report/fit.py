@@ -11,6 +11,7 @@ from irm.blockmodel.posterior.tree.levels import LEVEL_RULE
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.blockmodel.sampler.convergence import DRIFTING
 from irm.chains.schedule import MIN_DRAWS
+from irm.plots.class_graph import MOST_RELATIONS
 from irm.plots.diagram import Diagram
 from irm.plots.fit import overviews, plot_fit
 from irm.plots.matrix import Matrices
@@ -23,7 +24,7 @@ from irm.report.explorer import LevelBlocks, View, explorer_data
 from irm.report.fit_text import fit_facts
 from irm.report.page import Explorer, Section, captioned, render_page, short_name
 from irm.schemas.from_blocks import ARC_RULE
-from irm.schemas.from_fit import choose_relations, pooled_links, schema_relations
+from irm.schemas.from_fit import choose_relations, schema_relations
 
 _MEMBERS = 30
 _GRAPH = (
@@ -136,11 +137,12 @@ def fit_page(fit: TreePosterior) -> str:
     if any(map(len, loops)):
         parts = [Section("", tables=[table], digits=2) for table in loops]
         sections.append(Section("Self-links", by_level=parts))
+    chosen = choose_relations(fit.data, None) if linked else []
     if linked:
-        (pooled,) = pooled_links(fit.data, choose_relations(fit.data, None)).relations
-        networks = [{"Network": own} for own in nodes_diagrams(fit, pooled, views)]
+        networks = [{"Network": own} for own in nodes_diagrams(fit, chosen, views)]
         sections.append(Section("Network", by_level=pictured(networks)))
-    if linked and len(list(unclustered(fit.data))) > 1:  # or else the first matrix is this one
+    # Otherwise the opening has shown every relation.
+    if linked and len(list(unclustered(fit.data))) > min(len(chosen), MOST_RELATIONS):
         matrices = Matrices(fit, views[0])
         panels = [{"Relations": matrices.at(view).panels()} for view in views]
         sections.append(Section("Data by class", by_level=pictured(panels)))

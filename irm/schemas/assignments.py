@@ -4,7 +4,9 @@ Partial assignments that no later node can tell apart are merged, so the sum is 
 few enough distinct ones remain. Past that they are resampled, which keeps the sum unbiased.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import networkx as nx
 import numpy as np
@@ -20,14 +22,10 @@ MAX_NODES = 5000
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
-    """The factors of P(graph, classes), as logs."""
+class BlockTerms:
+    """The factors of P(one relation's edges | classes), as logs."""
 
     directed: bool
-    #: By class and size.
-    sizes: Floats
-    #: By node and class.
-    nodes: Floats
     #: By block, for a link and for none. With `shapes`, they are added to its Beta-binomial.
     link: Floats
     gap: Floats
@@ -50,15 +48,36 @@ class Terms:
         links = links + np.swapaxes(links, -2, -1)
         return np.triu(self.blocks(links / (1 + same), pairs / (1 + same))).sum(axis=(-2, -1))
 
-    def score(self, graph: nx.Graph, labels: Ints) -> float:
-        """The nodes of `graph` are 0, 1, 2 and so on, and it has no self-links."""
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """The factors of P(graph, classes), as logs.
+
+    A graph is given as one for each relation, with the nodes 0, 1, 2 and so on and no self-links.
+    """
+
+    #: By class and size.
+    sizes: Floats
+    #: By node and class.
+    nodes: Floats
+    relations: Sequence[BlockTerms]
+
+    def edges(self, links: Floats, sizes: Ints) -> Floats:
+        """log P(edges | classes), from counts of links by relation, source and target class."""
+        each = [own.edges(links[..., r, :, :], sizes) for r, own in enumerate(self.relations)]
+        return np.sum(each, axis=0)
+
+    def score(self, graphs: Sequence[nx.Graph], labels: Ints) -> float:
         count = len(self.sizes)
-        ends = labels[np.array(graph.edges, dtype=np.int64).reshape(-1, 2)]
-        links = np.bincount(ends @ (count, 1), minlength=count**2).reshape(count, count)
+        links = [np.bincount(labels[_ends(own)] @ (count, 1), minlength=count**2) for own in graphs]
         sizes = np.bincount(labels, minlength=count)
         total = self.sizes[np.arange(count), sizes].sum()
         total += self.nodes[np.arange(len(labels)), labels].sum()
-        return float(total + self.edges(links.astype(float), sizes))
+        return float(total + self.edges(np.array(links, float).reshape(-1, count, count), sizes))
+
+
+def _ends(graph: nx.Graph) -> Ints:
+    return np.array(graph.edges, dtype=np.int64).reshape(-1, 2)
 
 
 @dataclass(frozen=True)
@@ -70,26 +89,30 @@ class AssignmentSearch:
     exact: bool
 
 
-def search(graph: nx.Graph, terms: Terms, rng: np.random.Generator | None) -> AssignmentSearch:
+def search(
+    graphs: Sequence[nx.Graph], terms: Terms, rng: np.random.Generator | None
+) -> AssignmentSearch:
     """Sum, resampling with `rng` if need be; or, without one, maximise by a beam search."""
     nodes, count = terms.nodes.shape
-    width = MAX_WORK // (max(nodes, 1) * count**3)
-    if nodes > MAX_NODES or nodes * count**3 > 20 * MAX_WORK:
+    work = max(nodes, 1) * count**3 * len(graphs)
+    if nodes > MAX_NODES or work > 20 * MAX_WORK:
         raise InputError(
             f"{nodes:,} nodes and {count} classes are too many to search. Give the nodes' classes."
         )
     # A learned schema rules nothing out, so its states never collapse and each costs more.
-    width, order = max(width // (1 if terms.shapes is None else 8), 4), _order(graph)
+    learned = terms.relations[0].shapes is not None
+    width = max(MAX_WORK // work // (8 if learned else 1), 4)
+    either = reduce(nx.compose, [graph.to_undirected(as_view=True) for graph in graphs])
+    order = _order(either)
     place = np.argsort(order)
-    either = graph.to_undirected(as_view=True)
     last_needed = np.array([max(place[list(either[n])], default=-1) for n in range(nodes)])
-    allowed = _allowed(graph, terms)
+    allowed = _allowed(graphs, terms)
     # Later nodes can still correct a class size, so states are ranked without that term.
     hoped = np.where(terms.sizes > -1e5, terms.sizes, 0.0)
     hoped += np.minimum(np.maximum.accumulate(terms.sizes[:, ::-1], axis=1)[:, ::-1] + 1e5, 0)
 
     labels = np.zeros((1, nodes), np.int16)
-    sizes, links = np.zeros((1, count), np.int64), np.zeros((1, count, count))
+    sizes, links = np.zeros((1, count), np.int64), np.zeros((1, len(graphs), count, count))
     weight, exact = np.zeros(1), True  # all that is not a function of `sizes` and `links`
     for step, node in enumerate(order):
         options = np.flatnonzero(allowed[node])
@@ -101,16 +124,17 @@ def search(graph: nx.Graph, terms: Terms, rng: np.random.Generator | None) -> As
         rows, weight = np.arange(len(parent)), weight[parent] + terms.nodes[node, label]
         labels[:, node] = label
         sizes[rows, label] += 1
-        for other in graph[node]:
-            if place[other] < step:
-                links[rows, label, labels[:, other]] += 1
-        for other in graph.pred[node] if terms.directed else ():
-            if place[other] < step:
-                links[rows, labels[:, other], label] += 1
+        for relation, graph in enumerate(graphs):
+            for other in graph[node]:
+                if place[other] < step:
+                    links[rows, relation, label, labels[:, other]] += 1
+            for other in graph.pred[node] if graph.is_directed() else ():
+                if place[other] < step:
+                    links[rows, relation, labels[:, other], label] += 1
         fixed = terms.edges(links, sizes) + hoped[np.arange(count), sizes].sum(axis=1)
         value = weight + fixed
         frontier = labels[:, (place <= step) & (last_needed > step)]
-        remembered = links.reshape(len(rows), count**2)[:, : count**2 * (terms.shapes is not None)]
+        remembered = links.reshape(len(rows), len(graphs) * count**2)[:, : None if learned else 0]
         kept, value = _merge(np.hstack([sizes, frontier, remembered]), value, rng is None)
         if len(kept) == 0:
             return AssignmentSearch(-np.inf, np.zeros(nodes, np.int64), exact)
@@ -124,17 +148,18 @@ def search(graph: nx.Graph, terms: Terms, rng: np.random.Generator | None) -> As
 
 def _order(graph: nx.Graph) -> list[int]:
     """Breadth first, which keeps few assigned nodes waiting for a neighbour."""
-    return list(nx.utils.reverse_cuthill_mckee_ordering(graph.to_undirected(as_view=True)))[::-1]
+    return list(nx.utils.reverse_cuthill_mckee_ordering(graph))[::-1]
 
 
-def _allowed(graph: nx.Graph, terms: Terms) -> Bools:
+def _allowed(graphs: Sequence[nx.Graph], terms: Terms) -> Bools:
     """By node, the classes that leave each of its neighbours some class."""
-    allowed, arcs = np.isfinite(terms.nodes), np.isfinite(terms.link)
-    sources, targets = np.array(graph.edges, dtype=np.int64).reshape(-1, 2).T
+    allowed, ends = np.isfinite(terms.nodes), [_ends(graph).T for graph in graphs]
     while True:
         before = allowed.sum()
-        np.logical_and.at(allowed, sources, allowed[targets] @ arcs.T)
-        np.logical_and.at(allowed, targets, allowed[sources] @ arcs)
+        for (sources, targets), own in zip(ends, terms.relations, strict=True):
+            arcs = np.isfinite(own.link)
+            np.logical_and.at(allowed, sources, allowed[targets] @ arcs.T)
+            np.logical_and.at(allowed, targets, allowed[sources] @ arcs)
         if allowed.sum() == before:
             return allowed
 

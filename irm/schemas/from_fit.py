@@ -1,4 +1,4 @@
-"""The schema of a fitted block model: from one relation, or from several pooled."""
+"""The schema of a fitted block model: from one relation, or from several kept apart."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -31,30 +31,38 @@ def schema_relations(data: RelationalData) -> dict[str, Relation]:
     }
 
 
-def schema_of(posterior: TreePosterior, relations: str | Sequence[str] | None, name: str) -> Schema:
-    """By default, pool all the relations over the same domains as the first."""
+def schema_of(
+    posterior: TreePosterior, relations: str | Sequence[str] | None, name: str, pooled: bool = False
+) -> Schema:
+    """By default, of all the relations over the same domains as the first."""
     chosen = choose_relations(posterior.data, relations)
-    first, data = chosen[0], posterior.data
-    if len(data.relations) == 1 and data.relations[0] is first:
+    domains, data = list(dict.fromkeys(chosen[0].domains)), posterior.data
+    if not pooled and list(data.relations) == chosen:
         tables = posterior.tables
     else:
-        data = pooled_links(data, chosen)
-        classes = np.concatenate([posterior.labels[domain] for domain in data.domains])
+        links = tuple(replace(relation, likelihood="bernoulli") for relation in chosen)
+        data = RelationalData({domain: data.domains[domain] for domain in domains}, links)
+        data = pool_relations(data) if pooled else data
+        classes = np.concatenate([posterior.labels[domain] for domain in domains])
         model = Model(alpha=posterior.job.model.alpha, beta=posterior.job.model.beta)
         tables = BlockTables(data, model, lay_out(data, model), classes)
-    members, self_links = posterior.classes, tables.table(self_links=True)
-    schema = learn_schema(
-        name,
-        members[members["domain"].isin(first.domains)].sort_values(
-            "domain", key=lambda domains: domains != first.domains[0], kind="stable"
-        ),
-        tables.table(self_links=False),
-        tables.beta(0),
-        tables.alpha(first.domains[0]),
-        data.relations[0].directed,
-        self_links.rename(columns={"source_class": "class"}) if len(self_links) else None,
-    )
-    return _named(schema, [posterior.names_of(domain) for domain in dict.fromkeys(first.domains)])
+    members = posterior.classes[posterior.classes["domain"].isin(domains)]
+    members = members.sort_values("domain", key=lambda own: own != domains[0], kind="stable")
+    blocks = tables.table(self_links=False)
+    self_links = tables.table(self_links=True).rename(columns={"source_class": "class"})
+    names, layers = [posterior.names_of(domain) for domain in domains], {}
+    for number, relation in enumerate(data.relations):
+        layer = learn_schema(
+            name,
+            members,
+            blocks[blocks["relation"] == relation.name],
+            tables.beta(number),
+            tables.alpha(domains[0]),
+            relation.directed,
+            self_links[self_links["relation"] == relation.name],
+        )
+        layers[relation.name] = _named(layer, names)
+    return Schema.typed(layers) if len(layers) > 1 else layers.popitem()[1]
 
 
 def _named(schema: Schema, by_domain: list[list[str]]) -> Schema:
@@ -70,14 +78,13 @@ def _named(schema: Schema, by_domain: list[list[str]]) -> Schema:
     return replace(schema, classes=tuple(classes))
 
 
-def pooled_links(data: RelationalData, relations: Sequence[Relation]) -> RelationalData:
-    """One relation, with a link where any of these has one."""
-    links = tuple(replace(relation, likelihood="bernoulli") for relation in relations)
-    return pool_relations(RelationalData({d: data.domains[d] for d in links[0].domains}, links))
-
-
-def outline_of(data: RelationalData, relation: Relation, labels: Groups) -> ClassGraph:
+def outline_of(data: RelationalData, relations: Sequence[Relation], labels: Groups) -> ClassGraph:
     """The arcs that a schema of these classes would have, without its members or its prior."""
+    layers = {relation.name: _outline(data, relation, labels) for relation in relations}
+    return ClassGraph.typed(layers) if len(layers) > 1 else layers.popitem()[1]
+
+
+def _outline(data: RelationalData, relation: Relation, labels: Groups) -> ClassGraph:
     seen = np.array(tally(data, relation, labels, binary=True))
     if not relation.directed:
         seen *= 1 - np.eye(len(seen[0])) / 2
@@ -100,5 +107,5 @@ def choose_relations(data: RelationalData, names: str | Sequence[str] | None) ->
         if name not in known:
             raise InputError(f"No schema can be made of {name!r}; choose from {some(known, 10)}.")
     if len({known[name].domains for name in names}) > 1:
-        raise InputError("Only relations over the same domains can be pooled into a schema.")
+        raise InputError("Only relations over the same domains can share a schema.")
     return [known[name] for name in names]

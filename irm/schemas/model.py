@@ -1,14 +1,15 @@
 """The parts of a graph schema, as plain data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from irm.arrays import Bools, Bytes, Floats
 from irm.errors import InputError
+from irm.relations.listing import some
 
 ABSENT, POSSIBLE, NECESSARY = 0, 1, 2
 STATUS_NAMES = ("absent", "possible", "necessary")
@@ -103,6 +104,43 @@ class ClassGraph:
     counts: Counts | None = None
     #: By the names of an arc's source and target.
     mechanisms: Mapping[tuple[str, str], ArcMechanism] = field(default_factory=dict)
+    #: If arcs are typed: by relation, a graph of its own over the same classes. These hold the
+    #: counts and mechanisms, and the matrices above are of a link in any relation.
+    relations: Mapping[str, Self] = field(default_factory=dict)
+
+    @classmethod
+    def typed(cls, relations: Mapping[str, Self]) -> Self:
+        """One schema that keeps these apart. Their classes differ only in their self-links."""
+        graphs = list(relations.values())
+        return cls(
+            graphs[0].name,
+            tuple(replace(known, self_link=0.0) for known in graphs[0].classes),
+            np.max([graph.status for graph in graphs], axis=0),
+            1 - np.prod([1 - graph.probability for graph in graphs], axis=0),
+            any(graph.directed for graph in graphs),
+            graphs[0].description,
+            relations=dict(relations),
+        )
+
+    @property
+    def layers(self) -> Mapping[str, Self]:
+        """`relations`, or an untyped schema as its one nameless relation."""
+        return self.relations or {"": self}
+
+    def only(self, relation: str | None = None) -> Self:
+        """The untyped schema of one relation, which needs no name if there is no other."""
+        if relation is None and len(self.layers) > 1:
+            raise InputError(
+                f"The schema {self.name} has arcs of {len(self.relations):,} relations "
+                f"({some(self.relations, 10)}), and a causal network has one. Say which with "
+                "--relation NAME (in Python, schema.only(NAME))."
+            )
+        if relation is None:
+            return next(iter(self.layers.values()))
+        if relation not in self.relations:
+            has = f"It has {some(self.relations, 10)}" if self.relations else "Its arcs name none"
+            raise InputError(f"The schema {self.name} has no relation {relation!r}. {has}.")
+        return self.relations[relation]
 
     @property
     def names(self) -> list[str]:
@@ -110,7 +148,7 @@ class ClassGraph:
 
     @property
     def learned(self) -> bool:
-        return self.counts is not None
+        return all(layer.counts is not None for layer in self.layers.values())
 
     @property
     def comparable(self) -> Bools:
@@ -121,6 +159,10 @@ class ClassGraph:
     @property
     def arcs(self) -> pd.DataFrame:
         """One row for each arc that is not absent, with signs and strengths if any are stated."""
+        if self.relations:
+            parts = [own.arcs.assign(relation=name) for name, own in self.relations.items()]
+            table = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
+            return table[["relation", *table.columns.drop("relation")]]
         sources, targets = np.nonzero(self.status if self.directed else np.triu(self.status))
         names = np.array(self.names, dtype=object)
         table = pd.DataFrame(

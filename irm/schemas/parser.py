@@ -3,6 +3,9 @@
 import difflib
 import math
 import tomllib
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,7 @@ import numpy as np
 from irm.arrays import Bytes, Floats
 from irm.bundled import bundled
 from irm.errors import InputError
+from irm.relations.listing import some
 from irm.schemas.model import (
     DOUBT,
     MAX_CLASSES,
@@ -29,6 +33,9 @@ from irm.tables.files import read_toml
 
 MAX_BYTES = 1 << 30
 MAX_WEIGHT = 10_000
+#: Relations times pairs of classes.
+MAX_BLOCKS = 100_000_000
+_ARC_KEYS = "source, target, relation, status, probability, sign, strength, strength_weight"
 
 
 def built_in_schemas() -> dict[str, Path]:
@@ -65,12 +72,14 @@ def parse_schema(text: str) -> ClassGraph:
 class _TomlTable:
     """One TOML table, whose values are checked as they are taken."""
 
-    def __init__(self, content: Any, where: str, keys: str) -> None:
+    def __init__(self, content: Any, where: str, keys: str | Collection[str]) -> None:
+        known = keys.split(", ") if isinstance(keys, str) else keys
+        keys = keys if isinstance(keys, str) else some(keys, 10)
         if not isinstance(content, dict):
             raise InputError(f"{where} must be a table with the keys {keys}.")
         self.content, self.where = content, f"{where}: " if where else ""
-        for key in content.keys() - keys.split(", "):
-            close = difflib.get_close_matches(key.lower(), keys.split(", "), 1)
+        for key in content.keys() - known:
+            close = difflib.get_close_matches(key.lower(), known, 1)
             hint = f"Did you mean {close[0]}?" if close else f"The keys are {keys}."
             raise InputError(f"{self.where}unknown key {key!r}. {hint}")
 
@@ -129,7 +138,7 @@ def _schema(content: dict[str, Any], stem: str) -> ClassGraph:
     if type(version) is int and version > FORMAT:
         raise InputError(f"format {version} is newer than this irm reads ({FORMAT}). Update irm.")
     top = _TomlTable(
-        content, "", "kind, format, name, description, directed, classes, arcs, learned"
+        content, "", "kind, format, name, description, directed, relations, classes, arcs, learned"
     )
     top.take("format", (int,), "a whole number", FORMAT)
     tables = top.take("classes", (list,), "a list of [[classes]] tables")
@@ -138,11 +147,71 @@ def _schema(content: dict[str, Any], stem: str) -> ClassGraph:
     classes = tuple(_class(table, number) for number, table in enumerate(tables, 1))
     _check_unique(classes)
     directed = top.take("directed", (bool,), "true or false", True)
-    arcs = top.take("arcs", (list,), "a list of tables", [])
-    status, probability, mechanisms = _arcs(arcs, [known.name for known in classes], directed)
-    counts = _counts(content["learned"], len(classes)) if "learned" in content else None
+    arcs = [
+        _TomlTable(arc, f"arcs, entry {number}", _ARC_KEYS)
+        for number, arc in enumerate(top.take("arcs", (list,), "a list of tables", []), 1)
+    ]
+    relations = _relations(top, arcs, directed)
+    if len(relations) * len(classes) ** 2 > MAX_BLOCKS:
+        raise InputError(f"relations times pairs of classes may be at most {MAX_BLOCKS:,}.")
+    loops = [_self_links(table, number, relations) for number, table in enumerate(tables, 1)]
+    learned, layers = _learned(top, relations, len(classes)), {}
     name, description = top.text("name", stem), top.text("description", "")
-    return ClassGraph(name, classes, status, probability, directed, description, counts, mechanisms)
+    by_relation = defaultdict(list)
+    for arc in arcs:  # one that names no relation holds for all
+        by_relation[arc.text("relation", "")].append(arc)
+    for relation, runs_one_way in (relations or {"": directed}).items():
+        own = (by_relation[""] if relations else []) + by_relation[relation]
+        status, probability, mechanisms = _arcs(own, [k.name for k in classes], runs_one_way)
+        layers[relation] = ClassGraph(
+            name,
+            tuple(replace(k, self_link=p[relation]) for k, p in zip(classes, loops, strict=True)),
+            status,
+            probability,
+            runs_one_way,
+            description,
+            learned.get(relation),
+            mechanisms,
+        )
+    return ClassGraph.typed(layers) if relations else layers[""]
+
+
+def _relations(top: _TomlTable, arcs: list[_TomlTable], directed: bool) -> dict[str, bool]:
+    """Whether each is directed: those that are listed, or else those that the arcs name."""
+    listed: dict[str, bool] = {}
+    for number, content in enumerate(top.take("relations", (list,), "a list of tables", []), 1):
+        content = {"name": content} if isinstance(content, str) else content
+        table = _TomlTable(content, f"relations, entry {number}", "name, directed")
+        if table.text("name") in ("", *listed):
+            raise table.fault("name", "a name that no other relation has")
+        listed[table.text("name")] = table.take("directed", (bool,), "true or false", directed)
+    typed = [arc for arc in arcs if "relation" in arc.content]
+    known = listed or {name: directed for arc in typed if (name := arc.text("relation"))}
+    for arc in typed:
+        if arc.text("relation") not in known:
+            raise arc.fault("relation", f"one of {some(listed, 10)}" if listed else "a name")
+    return known
+
+
+def _self_links(
+    content: dict[str, Any], number: int, relations: Collection[str]
+) -> dict[str, float]:
+    """One probability for every relation, or a table of them by relation."""
+    where, given = f"classes, entry {number}", content.get("self_link", 0.0)
+    if relations and isinstance(given, dict):
+        table = _TomlTable(given, f"{where}: self_link", relations)
+        return {name: table.probability(name, 0.0) for name in relations}
+    shared = _TomlTable({"self_link": given}, where, "self_link").probability("self_link", 0.0)
+    return dict.fromkeys(relations or [""], shared)
+
+
+def _learned(top: _TomlTable, relations: Collection[str], classes: int) -> dict[str, Counts]:
+    if "learned" not in top.content:
+        return {}
+    if not relations:
+        return {"": _counts(top.content["learned"], "learned", classes)}
+    tables = _TomlTable(top.content["learned"], "learned", relations).content
+    return {name: _counts(tables.get(name), f"learned.{name}", classes) for name in relations}
 
 
 def _class(content: Any, number: int) -> NodeClass:
@@ -166,7 +235,7 @@ def _class(content: Any, number: int) -> NodeClass:
         table.text("label", ""),
         size,
         table.above("exponent", 1, 2.0),
-        table.probability("self_link", 0.0),
+        0.0,
         table.text("domain", ""),
         tuple(map(str, members)),
         tuple(probabilities.tolist()),
@@ -211,14 +280,12 @@ def _check_unique(classes: tuple[NodeClass, ...]) -> None:
 
 
 def _arcs(
-    arcs: list[Any], names: list[str], directed: bool
+    arcs: list[_TomlTable], names: list[str], directed: bool
 ) -> tuple[Bytes, Floats, dict[tuple[str, str], ArcMechanism]]:
     numbers = {name: number for number, name in enumerate(names)}
     status = np.full((len(names), len(names)), -1, np.int8)
     probability, mechanisms = np.zeros(status.shape), {}
-    keys = "source, target, status, probability, sign, strength, strength_weight"
-    for number, content in enumerate(arcs, 1):
-        arc = _TomlTable(content, f"arcs, entry {number}", keys)
+    for arc in arcs:
         for end in ("source", "target"):
             if arc.text(end) not in numbers:
                 raise arc.fault(end, f"one of the classes ({', '.join(names[:20])})")
@@ -229,9 +296,9 @@ def _arcs(
         word = arc.text("status", implied).strip().lower()
         if word not in STATUS_NAMES:
             raise arc.fault("status", "necessary, possible or absent")
-        if "probability" in content and word != implied:
+        if "probability" in arc.content and word != implied:
             raise InputError(
-                f"{arc.where}probability {content['probability']} makes an arc {implied}, "
+                f"{arc.where}probability {arc.content['probability']} makes an arc {implied}, "
                 f"but its status is {word}."
             )
         kind = STATUS_NAMES.index(word)
@@ -243,14 +310,14 @@ def _arcs(
     return np.maximum(status, 0), probability, mechanisms
 
 
-def _counts(content: Any, classes: int) -> Counts:
-    table = _TomlTable(content, "learned", "alpha, beta, doubt, links, pairs")
+def _counts(content: Any, where: str, classes: int) -> Counts:
+    table = _TomlTable(content, where, "alpha, beta, doubt, links, pairs")
     a, b = table.numbers("beta", (2,)).tolist()
     if min(a, b) <= 0:
         raise table.fault("beta", "two numbers above 0")
     links, pairs = (table.numbers(key, (classes, classes)) for key in ("links", "pairs"))
     if (links > pairs).any():
-        raise InputError("learned: links may not exceed pairs.")
+        raise InputError(f"{where}: links may not exceed pairs.")
     if (doubt := table.probability("doubt", DOUBT)) == 1:
         raise table.fault("doubt", "a number from 0 to below 1")
     return Counts(links, pairs, (a, b), table.above("alpha", 0), doubt)

@@ -1,6 +1,6 @@
 """Drawing a graph from a schema."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import networkx as nx
@@ -21,12 +21,8 @@ def sample_graph(
     link_probability: float | None = None,
 ) -> nx.Graph:
     counts = _class_sizes(schema, sizes, rng)
-    probability = _block_probabilities(schema, link_probability, rng)
-    pairs = np.outer(counts, counts) - np.diag(counts)
-    if not schema.directed:
-        pairs = np.triu(pairs, 1) + np.diag(np.diag(pairs) // 2)
-    links = rng.binomial(pairs, probability)
-    if links.sum() > MAX_LINKS:
+    blocks = [_block_links(own, counts, link_probability, rng) for own in schema.layers.values()]
+    if sum(links.sum() for links, _ in blocks) > MAX_LINKS:
         raise InputError(f"That graph has over {MAX_LINKS:,} links. Give smaller class sizes.")
 
     joint = "" if all(name.isalpha() for name in schema.names) else "."
@@ -34,26 +30,46 @@ def sample_graph(
         [f"{name}{joint}{number}" for number in range(1, count + 1)]
         for name, count in zip(schema.names, counts, strict=True)
     ]
-    graph = nx.DiGraph() if schema.directed else nx.Graph()
+    kinds = (nx.MultiGraph, nx.MultiDiGraph) if schema.relations else (nx.Graph, nx.DiGraph)
+    graph = kinds[schema.directed]()
     for known, names in zip(schema.classes, nodes, strict=True):
-        graph.add_nodes_from(
-            names, **{"class": known.name}, **{"hidden": True} if known.hidden else {}
-        )
+        marks = {"hidden": True} if known.hidden else {}
+        graph.add_nodes_from(names, **{"class": known.name}, **marks)
+    for (relation, layer), (links, pairs) in zip(schema.layers.items(), blocks, strict=True):
+        edges = list(_edges(layer, nodes, links, pairs, rng))
+        if schema.directed and not layer.directed:
+            edges += [(target, source) for source, target in edges if source != target]
+        graph.add_edges_from(edges, **{"relation": relation} if schema.relations else {})
+    return graph
+
+
+def _block_links(
+    layer: ClassGraph, counts: Ints, link_probability: float | None, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """The number of links in each block, and of pairs."""
+    probability = _block_probabilities(layer, link_probability, rng)
+    pairs = np.outer(counts, counts) - np.diag(counts)
+    if not layer.directed:
+        pairs = np.triu(pairs, 1) + np.diag(np.diag(pairs) // 2)
+    return rng.binomial(pairs, probability), pairs
+
+
+def _edges(
+    layer: ClassGraph, nodes: list[list[str]], links: Ints, pairs: Ints, rng: np.random.Generator
+) -> Iterator[tuple[str, str]]:
+    for known, names in zip(layer.classes, nodes, strict=True):
         if known.self_link:
-            graph.add_edges_from((name, name) for name in names if rng.random() < known.self_link)
+            yield from ((name, name) for name in names if rng.random() < known.self_link)
     for source, target in np.argwhere(links):
         chosen = np.sort(rng.choice(pairs[source, target], links[source, target], replace=False))
         if source != target:
-            rows, columns = np.divmod(chosen, counts[target])
+            rows, columns = np.divmod(chosen, len(nodes[target]))
         else:
             # Each node, and how far ahead its partner is: the nearer half covers undirected pairs.
-            ahead, rows = np.divmod(chosen, counts[source])
-            columns = (rows + ahead + 1) % counts[source]
-        graph.add_edges_from(
-            (nodes[source][row], nodes[target][column])
-            for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
-        )
-    return graph
+            ahead, rows = np.divmod(chosen, len(nodes[source]))
+            columns = (rows + ahead + 1) % len(nodes[source])
+        for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
+            yield nodes[source][row], nodes[target][column]
 
 
 def _class_sizes(

@@ -24,7 +24,9 @@ class Schema(ShortRepr, ClassGraph):
     @classmethod
     def load(cls, source: str | Path) -> "Schema":
         """A built-in schema by name, a TOML file, or the schema in a result folder."""
-        return cls(**vars(read_schema(source)))
+        read = read_schema(source)
+        layers = {name: cls(**vars(layer)) for name, layer in read.layers.items()}
+        return cls.typed(layers) if read.relations else layers[""]
 
     @staticmethod
     def built_in() -> list[str]:
@@ -45,6 +47,7 @@ class Schema(ShortRepr, ClassGraph):
     ) -> "nx.DiGraph":
         """A graph whose nodes have the attribute "class", and "hidden" if their class is.
 
+        Typed arcs give a multigraph whose edges have the attribute "relation".
         A class that `sizes` leaves out draws its size from its power law or, in a learned
         schema, keeps the size it had. `link_probability` replaces that of possible arcs.
         """
@@ -57,6 +60,7 @@ class Schema(ShortRepr, ClassGraph):
     ) -> "LogProbability":
         """log P(graph | schema), summed over the nodes' classes; -inf if it is ungrammatical.
 
+        For typed arcs, each edge names its relation in the attribute "relation".
         `classes` fixes them: a mapping from nodes, or the name of a node attribute. Nodes then
         count as numbered within their classes, unless `shared_labels` asks for the term of the sum.
         """
@@ -83,15 +87,18 @@ class Schema(ShortRepr, ClassGraph):
                     f", {attribute} mostly {max(values, key=values.__getitem__)}" if values else ""
                 )
             lines.append(f"  class {known.name}{f' ({known.label})' * bool(known.label)}: {size}")
-        arcs, arrow = self.arcs, "->" if self.directed else "--"
-        for source, target, status, probability, *_ in arcs.head(60).itertuples(index=False):
-            chance = f", probability {probability:.3g}" if status == "possible" else ""
-            how = self.mechanisms.get((source, target), ArcMechanism())
+        arcs = self.arcs
+        for arc in arcs.head(60).itertuples(index=False):
+            relation = getattr(arc, "relation", "")
+            layer = self.layers[relation]
+            chance = f", probability {arc.probability:.3g}" if arc.status == "possible" else ""
+            how = layer.mechanisms.get((arc.source, arc.target), ArcMechanism())
             if how.sign is not None:
                 chance += f", {max(how.sign, 1 - how.sign):.0%} "
                 chance += "generative" if how.sign >= 0.5 else "preventive"
             chance += f", strength {how.strength.mean:.2g}" if how.strength else ""
-            lines.append(f"  {source} {arrow} {target}: {status}{chance}")
+            ends = f"{arc.source} {'->' if layer.directed else '--'} {arc.target}"
+            lines.append(f"  {ends}{f' ({relation})' * bool(relation)}: {arc.status}{chance}")
         if len(self.classes) > 30 or len(arcs) > 60:
             lines.append(f"  ... {len(self.classes):,} classes and {len(arcs):,} arcs in all")
         return "\n".join(lines)

@@ -11,11 +11,14 @@ from scipy.special import gammaln, logsumexp, softmax, zeta
 
 from irm.arrays import Floats, Ints
 from irm.errors import InputError
-from irm.schemas.assignments import Terms, search
+from irm.relations.listing import some
+from irm.schemas.assignments import BlockTerms, Terms, search
 from irm.schemas.model import ABSENT, MAX_LEARNED_MEMBERSHIP, NECESSARY, ClassGraph
 from irm.screen import ShortRepr
 
 Assignment = Mapping[Any, Any] | str
+#: Source and target and, if arcs are typed, the relation.
+Edge = tuple[Hashable, ...]
 _REPEATS = 4
 #: The log penalty for each broken rule, which no difference in probability can outweigh.
 _FAULT = -1e7
@@ -33,9 +36,9 @@ class Parse(ShortRepr):
 
     classes: dict[Hashable, str]
     #: Edges that the schema does not allow.
-    ungrammatical: list[tuple[Hashable, Hashable]]
+    ungrammatical: list[Edge]
     #: Edges that a necessary arc demands, and the graph lacks.
-    missing: list[tuple[Hashable, Hashable]]
+    missing: list[Edge]
     #: Classes whose size the schema does not allow.
     wrong_sizes: list[str]
     #: False if the graph was too large to try every parse, so that a better one may exist.
@@ -47,8 +50,14 @@ class Parse(ShortRepr):
 
     def __str__(self) -> str:
         lines = ["Grammatical." if self.grammatical else "Ungrammatical."]
-        lines += [f"  not allowed: {source} -> {target}" for source, target in self.ungrammatical]
-        lines += [f"  necessary, but missing: {one} -> {other}" for one, other in self.missing]
+        for fault, edges in (
+            ("not allowed", self.ungrammatical),
+            ("necessary, but missing", self.missing),
+        ):
+            lines += [
+                f"  {fault}: {source} -> {target}" + "".join(f" ({name})" for name in relation)
+                for source, target, *relation in edges
+            ]
         lines += [f"  wrong size: class {name}" for name in self.wrong_sizes]
         for name in dict.fromkeys(self.classes.values()):
             members = (str(node) for node, label in self.classes.items() if label == name)
@@ -61,10 +70,10 @@ class Parse(ShortRepr):
 def score_graph(
     schema: ClassGraph, graph: Any, classes: Assignment | None = None, shared_labels: bool = False
 ) -> LogProbability:
-    graph = as_graph(schema, graph)
-    terms, numbered = _terms(schema, graph), _numbered(graph)
+    graphs = as_graphs(schema, graph)
+    terms, numbered = _terms(schema, graphs), list(map(_numbered, graphs))
     if classes is not None:
-        labels = class_numbers(schema, graph, classes)
+        labels = class_numbers(schema, graphs[0], classes)
         total = terms.score(numbered, labels)
         if not (shared_labels or schema.learned):
             total += gammaln(len(labels) + 1) - gammaln(np.bincount(labels) + 1).sum()
@@ -84,17 +93,37 @@ def score_graph(
 
 
 def parse_graph(schema: ClassGraph, graph: Any, classes: Assignment | None = None) -> Parse:
-    graph = as_graph(schema, graph)
-    terms, exhaustive = _terms(schema, graph), True
+    graphs = as_graphs(schema, graph)
+    terms, exhaustive = _terms(schema, graphs), True
     if classes is not None:
-        labels = class_numbers(schema, graph, classes)
+        labels = class_numbers(schema, graphs[0], classes)
     else:
-        numbered = _numbered(graph)
+        numbered = list(map(_numbered, graphs))
         found = search(numbered, terms, None)
         if found.log_total == -np.inf:
             found = search(numbered, _lenient(schema, terms), None)
         labels, exhaustive = found.labels, found.exact
-    of = dict(zip(graph, labels.tolist(), strict=True))
+    of = dict(zip(graphs[0], labels.tolist(), strict=True))
+    ungrammatical: list[Edge] = []
+    missing: list[Edge] = []
+    for (relation, layer), own in zip(schema.layers.items(), graphs, strict=True):
+        for faults, edges in zip((ungrammatical, missing), _faults(layer, own, of), strict=True):
+            faults += [(*edge, relation) if schema.relations else edge for edge in edges]
+    wrong = [
+        name
+        for label, name in enumerate(schema.names)
+        if terms.sizes[label, (labels == label).sum()] == -np.inf
+    ]
+    names = schema.names
+    return Parse(
+        {n: names[label] for n, label in of.items()}, ungrammatical, missing, wrong, exhaustive
+    )
+
+
+def _faults(
+    schema: ClassGraph, graph: nx.Graph, of: Mapping[Hashable, int]
+) -> tuple[Sequence[Edge], Sequence[Edge]]:
+    """The edges of one relation that are not allowed, and the necessary ones that it lacks."""
     ungrammatical = [
         (source, target)
         for source, target in graph.edges
@@ -110,15 +139,7 @@ def parse_graph(schema: ClassGraph, graph: Any, classes: Assignment | None = Non
         if source != target and not graph.has_edge(source, target)
     ]
     missing += [(n, n) for n in of if schema.classes[of[n]].self_link == 1 and n not in graph[n]]
-    wrong = [
-        name
-        for name, row, nodes in zip(schema.names, terms.sizes, members, strict=True)
-        if row[len(nodes)] == -np.inf
-    ]
-    names = schema.names
-    return Parse(
-        {n: names[label] for n, label in of.items()}, ungrammatical, missing, wrong, exhaustive
-    )
+    return ungrammatical, missing
 
 
 def compare(
@@ -129,6 +150,8 @@ def compare(
         raise InputError(
             f"The prior needs a weight of 0 or more for each of {len(schemas)} schemas."
         )
+    if len({frozenset(schema.relations) for schema in schemas}) > 1:
+        raise InputError("Schemas can be compared only if their arcs have the same relations.")
     scores = [[score_graph(schema, graph) for graph in graphs] for schema in schemas]
     totals = np.array([sum(row) for row in scores], dtype=float)
     with np.errstate(divide="ignore"):
@@ -145,14 +168,38 @@ def compare(
     )
 
 
-def as_graph(schema: ClassGraph, graph: Any) -> nx.Graph:
-    """A simple graph with the schema's kind of links. An undirected link runs both ways."""
+def as_graphs(schema: ClassGraph, graph: Any) -> list[nx.Graph]:
+    """For each relation, a simple graph of all the nodes. An undirected link runs both ways."""
     if not isinstance(graph, nx.Graph | list | tuple):
         raise InputError(f"A graph is a networkx graph or a list of edges, not {graph!r:.60}.")
-    simple = nx.DiGraph(graph) if schema.directed else nx.Graph(graph)
-    if not simple:
+    if not graph:
         raise InputError("The graph has no nodes.")
-    return simple
+    parts = _by_relation(schema, graph) if schema.relations else [graph]
+    return [
+        nx.DiGraph(part) if layer.directed else nx.Graph(part)
+        for layer, part in zip(schema.layers.values(), parts, strict=True)
+    ]
+
+
+def _by_relation(schema: ClassGraph, graph: Any) -> list[nx.Graph]:
+    if not isinstance(graph, nx.Graph):
+        edges, graph = graph, nx.MultiDiGraph()
+        for source, target, *rest in edges:
+            said = rest[0] if rest else {}
+            graph.add_edge(source, target, **said if isinstance(said, dict) else {"relation": said})
+    parts = {name: nx.DiGraph() if graph.is_directed() else nx.Graph() for name in schema.relations}
+    for part in parts.values():
+        part.add_nodes_from(graph.nodes(data=True))
+    sole = next(iter(parts)) if len(parts) == 1 else None
+    for source, target, relation in graph.edges(data="relation", default=sole):
+        if relation is None or str(relation) not in parts:
+            has = "names no relation" if relation is None else f"has the relation {relation!r}"
+            raise InputError(
+                f"The edge from {source!r} to {target!r} {has}. Each edge needs a column or "
+                f"attribute 'relation' with one of the schema's: {some(parts, 10)}."
+            )
+        parts[str(relation)].add_edge(source, target)
+    return list(parts.values())
 
 
 def class_numbers(schema: ClassGraph, graph: nx.Graph, classes: Assignment) -> Ints:
@@ -172,10 +219,10 @@ def _numbered(graph: nx.Graph) -> nx.Graph:
 
 
 @np.errstate(divide="ignore")
-def _terms(schema: ClassGraph, graph: nx.Graph) -> Terms:
-    count, total = len(schema.classes), len(graph)
+def _terms(schema: ClassGraph, graphs: Sequence[nx.Graph]) -> Terms:
+    count, total = len(schema.classes), len(graphs[0])
     shares: Floats = np.ones(count)
-    if schema.counts is None:
+    if not schema.learned:
         size = np.arange(total + 1)
         sizes = np.array(
             [
@@ -186,23 +233,29 @@ def _terms(schema: ClassGraph, graph: nx.Graph) -> Terms:
             ]
         )
         sizes += gammaln(size + 1) - gammaln(total + 1) / count
-        link, gap, shapes = np.log(schema.probability), np.log1p(-schema.probability), None
     else:
         shares = np.array([max(len(known.members), 1) for known in schema.classes], dtype=float)
         shares /= shares.sum()
         sizes = np.full((count, total + 1), -np.log(total**2 * zeta(2)) / count)
-        link, gap, shapes = np.log(schema.comparable * 1.0), np.zeros(1), schema.counts.shapes
 
     nodes, memberships = np.tile(shares, (total, 1)), schema.memberships
-    self_link = np.array([known.self_link for known in schema.classes])
-    for row, node in zip(nodes, graph, strict=True):
+    for row, node in zip(nodes, graphs[0], strict=True):
         if str(node) in memberships and count > 1:
             label, sure = memberships[str(node)]
             sure = min(sure, MAX_LEARNED_MEMBERSHIP) if schema.learned else sure
             row *= (1 - sure) / (row.sum() - row[label])
             row[label] = sure
-        row *= self_link if graph.has_edge(node, node) else 1 - self_link
-    return Terms(schema.directed, sizes, np.log(nodes), link, gap, shapes)
+    nodes, blocks = np.log(nodes), []
+    for layer, graph in zip(schema.layers.values(), graphs, strict=True):
+        self_link = np.array([known.self_link for known in layer.classes])
+        looped = np.array([[graph.has_edge(node, node)] for node in graph])
+        nodes += np.log(np.where(looped, self_link, 1 - self_link))
+        if layer.counts is None:
+            link, gap, shapes = np.log(layer.probability), np.log1p(-layer.probability), None
+        else:
+            link, gap, shapes = np.log(layer.comparable * 1.0), np.zeros(1), layer.counts.shapes
+        blocks.append(BlockTerms(layer.directed, link, gap, shapes))
+    return Terms(sizes, nodes, blocks)
 
 
 def _lenient(schema: ClassGraph, terms: Terms) -> Terms:
@@ -214,6 +267,8 @@ def _lenient(schema: ClassGraph, terms: Terms) -> Terms:
         terms,
         sizes=np.where(np.isfinite(terms.sizes), terms.sizes, 1.5 * _FAULT * distance),
         nodes=np.maximum(terms.nodes, 100 * _FAULT),
-        link=np.maximum(terms.link, _FAULT),
-        gap=np.maximum(terms.gap, _FAULT),
+        relations=[
+            replace(own, link=np.maximum(own.link, _FAULT), gap=np.maximum(own.gap, _FAULT))
+            for own in terms.relations
+        ],
     )

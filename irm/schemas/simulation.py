@@ -26,6 +26,12 @@ def with_parameters(
     """
     if not isinstance(graph, nx.DiGraph):
         raise InputError("A causal network must be a directed networkx graph.")
+    kinds = {kind for *_, kind in graph.edges(data="relation")} if graph.is_multigraph() else ()
+    if len(kinds) > 1:
+        raise InputError(
+            f"A causal network has one relation, and this graph has {len(kinds):,}. "
+            "Sample it from schema.only(NAME)."
+        )
     network = nx.DiGraph(graph)
     for node, values in network.nodes(data=True):
         label = values.get("class")

@@ -1,6 +1,7 @@
 """A schema as TOML. Arrays stay on one line, which keeps a million members quick and small."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,29 +21,50 @@ def to_toml(schema: ClassGraph) -> str:
         description=schema.description or None,
         directed=schema.directed,
     )
+    if schema.relations:
+        lines += ["", "relations = ["]
+        for name, own in schema.relations.items():
+            directed = None if own.directed == schema.directed else own.directed
+            lines.append(f"  {{ {', '.join(_pairs(name=name, directed=directed))} }},")
+        lines.append("]")
     lines += ["", "arcs = ["]
-    for source, target, status, probability, *_ in schema.arcs.itertuples(index=False):
-        given = None if status == "necessary" else probability
-        arc = _pairs(source=source, target=target, status=status, probability=given)
-        how = schema.mechanisms.get((source, target), ArcMechanism())
-        words = {share: word for word, share in SIGNS.items()}
-        arc += _pairs(sign=None if how.sign is None else words.get(how.sign, how.sign))
-        arc += _pairs(**_rate("strength", how.strength))
-        lines.append(f"  {{ {', '.join(arc)} }},")
+    for name, layer in schema.layers.items():
+        lines += _arc_lines(layer, name)
     lines.append("]")
-    for known in schema.classes:
+    for number, known in enumerate(schema.classes):
         lines += ["", "[[classes]]", *_class_lines(known)]
-    if (counts := schema.counts) is not None:
+        lines += [
+            f"self_link.{_value(name)} = {_value(layer.classes[number].self_link)}"
+            for name, layer in schema.relations.items()
+            if layer.classes[number].self_link
+        ]
+    if schema.learned:
+        tables = "these tables" if len(schema.layers) > 1 else "this table"
         lines += [
             "",
             "# What was seen: a row for each source class, in the order above. These counts are",
-            "# the prior. Delete this table to make the arcs binding, as in a written schema.",
-            "[learned]",
-            *_pairs(alpha=counts.alpha, beta=counts.beta, doubt=counts.doubt),
-            *_matrix("links", counts.links),
-            *_matrix("pairs", counts.pairs),
+            f"# the prior. Delete {tables} to make the arcs binding, as in a written schema.",
         ]
+    for name, layer in schema.layers.items():
+        if (counts := layer.counts) is not None:
+            lines += [
+                f"[learned.{_value(name)}]" if schema.relations else "[learned]",
+                *_pairs(alpha=counts.alpha, beta=counts.beta, doubt=counts.doubt),
+                *_matrix("links", counts.links),
+                *_matrix("pairs", counts.pairs),
+            ]
     return "\n".join(lines) + "\n"
+
+
+def _arc_lines(layer: ClassGraph, relation: str) -> Iterator[str]:
+    words = {share: word for word, share in SIGNS.items()}
+    for source, target, status, probability, *_ in layer.arcs.itertuples(index=False):
+        arc = _pairs(source=source, target=target, relation=relation or None, status=status)
+        arc += _pairs(probability=None if status == "necessary" else probability)
+        how = layer.mechanisms.get((source, target), ArcMechanism())
+        arc += _pairs(sign=None if how.sign is None else words.get(how.sign, how.sign))
+        arc += _pairs(**_rate("strength", how.strength))
+        yield f"  {{ {', '.join(arc)} }},"
 
 
 def _class_lines(known: NodeClass) -> list[str]:

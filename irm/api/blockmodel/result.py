@@ -284,10 +284,17 @@ class Fit(ShortRepr):
         return {**agreement(shared), **sizes}
 
     def to_schema(
-        self, relation: str | Sequence[str] | None = None, name: str = "learned"
+        self,
+        relation: str | Sequence[str] | None = None,
+        name: str = "learned",
+        *,
+        pool_relations: bool = False,
     ) -> Schema:
-        """The classes and class graph of one relation, or of several pooled (by default, all)."""
-        return schema_of(self._posterior, relation, name)
+        """The classes and class graph of one relation, or of several (by default, all).
+
+        Each arc of several names its relation, unless `pool_relations` makes one of them all.
+        """
+        return schema_of(self._posterior, relation, name, pool_relations)
 
     def to_networkx(self) -> Any:
         """The network with its ids and attributes, and each node's `class` and `probability`."""

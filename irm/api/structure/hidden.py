@@ -14,6 +14,7 @@ from irm.arrays import Floats
 from irm.chains.workers import progress_bar
 from irm.errors import InputError
 from irm.relations.export import to_networkx
+from irm.relations.listing import LINK
 from irm.remarks import remark
 from irm.schemas.schema import Schema
 from irm.schemas.scoring import compare
@@ -29,13 +30,18 @@ def as_schema(schema: SchemaSource) -> Schema:
     return schema if isinstance(schema, Schema) else Schema.load(schema)
 
 
-def read_graph(source: Any, directed: bool = True, nodes: Any = None) -> nx.Graph:
-    """A networkx graph as it is; anything else through `irm.read`."""
+def read_graph(
+    source: Any, directed: bool = True, nodes: Any = None, typed: bool = False
+) -> nx.Graph:
+    """A networkx graph as it is; anything else through `irm.read`, pooled unless `typed`."""
     if isinstance(source, nx.Graph):
         return source
-    data = read(source, directed=directed, nodes=nodes, pool_relations=True)
+    data = read(source, directed=directed, nodes=nodes, pool_relations=not typed)
     remark(data.description)
-    return to_networkx(data)
+    graph = to_networkx(data)
+    if typed and len(data.relations) == 1 and data.relations[0].name != LINK:
+        nx.set_edge_attributes(graph, data.relations[0].name, "relation")
+    return graph
 
 
 def compare_schemas(
@@ -46,7 +52,8 @@ def compare_schemas(
     if len({schema.directed for schema in loaded}) != 1:
         raise InputError("Compare one or more schemas, all directed or all undirected.")
     sources = graphs if isinstance(graphs, list | tuple) else [graphs]
-    return compare(loaded, [read_graph(graph, loaded[0].directed) for graph in sources], prior)
+    directed, typed = loaded[0].directed, bool(loaded[0].relations)
+    return compare(loaded, [read_graph(graph, directed, typed=typed) for graph in sources], prior)
 
 
 def log_likelihoods(
@@ -76,7 +83,7 @@ def score_networks(
     **reading: Any,
 ) -> pd.DataFrame:
     """The posterior over named candidate networks, with the schema as the prior."""
-    schema, likelihood, rows = as_schema(schema), _likelihood(observations, reading), []
+    schema, likelihood, rows = as_schema(schema).only(), _likelihood(observations, reading), []
     for name, source in networks.items():
         network = with_parameters(_classified(source, schema), power, background)
         rows.append((name, likelihood.total(network), float(schema.score(network, "class"))))
@@ -98,7 +105,7 @@ def rank_changes(
     """
     from irm.structure.queries.changes import apply_change, single_changes
 
-    schema, likelihood, rows = as_schema(schema), _likelihood(observations, reading), []
+    schema, likelihood, rows = as_schema(schema).only(), _likelihood(observations, reading), []
     network = with_parameters(_classified(network, schema), power, background)
     if len(network) > MAX_NODES_TO_CHANGE:
         raise InputError(f"Changes are ranked for up to {MAX_NODES_TO_CHANGE} nodes.")

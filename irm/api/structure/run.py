@@ -49,6 +49,7 @@ def learn_structure(  # type: ignore[misc]
     observations: Any,
     *,
     schema: SchemaSource | None = None,
+    relation: str | None = None,
     prior: str | None = None,
     likelihood: str | None = None,
     interventions: str | None = None,
@@ -116,6 +117,8 @@ def learn_structure(  # type: ignore[misc]
     noisy, clock = likelihood == "noisy-or", CpuClock()
     if schema is not None and not (prior is None and alpha is None and beta is None):
         raise InputError("A schema is itself the prior: leave out prior, alpha and beta.")
+    if schema is None and relation is not None:
+        raise InputError("A relation is chosen only from a schema.")
     if schema is None and classes is not None:
         raise InputError("Variables can be assigned to classes only in a schema.")
     if max_parents is not None and not 1 <= max_parents <= 64:
@@ -158,7 +161,7 @@ def learn_structure(  # type: ignore[misc]
             if exact:
                 check_size(len(data.names))
         names = placements_of(systems, lags).variables
-        given = None if schema is None else as_schema(schema)
+        given = None if schema is None else as_schema(schema).only(relation)
         assigned = None if classes is None else read_labels(classes, nodes=names).to_dict()
         order = [] if tiers is None else read_tiers(tiers, names)
         features = None if attributes is None else read_attributes(attributes, names, given)
