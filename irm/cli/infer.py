@@ -31,7 +31,7 @@ def _assignments(texts: tuple[str, ...], flag: str) -> dict[str, str]:
     "--entities",
     multiple=True,
     metavar="TYPE=NAMES",
-    help="Name all of a type (Block=a,b,c), or count them (Power=3).",
+    help="Name all of a type (Block=a,b,c), count them (Power=3), or infer the count (Power=?).",
 )
 @click.option("--given", multiple=True, metavar="FACT", help='Known, as in "not Has(blicket, b)".')
 @click.option(

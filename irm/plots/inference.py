@@ -24,7 +24,13 @@ _LEGEND: dict[str, Any] = {
     "loc": "center left",
     "bbox_to_anchor": (1, 0.5),
 }
-_TITLES = {"theory": "Theories", "fact": "Facts", "link": "Links", "prediction": "Predictions"}
+_TITLES = {
+    "theory": "Theories",
+    "count": "Counts",
+    "fact": "Facts",
+    "link": "Links",
+    "prediction": "Predictions",
+}
 
 
 def plot_inference(
@@ -54,7 +60,7 @@ def plot_inference(
         panels.append((f"Parameter {name}", 2.2, partial(draw_parameter, parameter=parameter)))
 
     heights = [height for _, height, _ in panels[:MAX_PANELS]] or [1]
-    figure = new_figure(7.2, sum(heights))
+    figure = new_figure(6.5, sum(heights))
     if len(panels) > MAX_PANELS:
         figure.suptitle(f"The first {MAX_PANELS} of {len(panels)} panels", fontsize=10)
     grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)

@@ -7,6 +7,7 @@ import pandas as pd
 
 _WIDTH = 100
 _BAR = 20
+_TITLES = {"theory": "Theories", "count": "Counts", "fact": "Facts", "link": "Links"}
 _MAX_UNASKED_ROWS = 30
 
 
@@ -48,7 +49,7 @@ def _group_text(
         lines = _history_lines(history)
         if by_trial or (last <= _MAX_UNASKED_ROWS and max(map(len, lines)) <= _WIDTH):
             blocks.append(lines)
-    for kind, title in (("theory", "Theories"), ("fact", "Facts"), ("link", "Links")):
+    for kind, title in _TITLES.items():
         rows = final[final["kind"] == kind]
         if len(rows):
             when = f"after {last} trial{'s' * int(last != 1)}" if last else "before any trial"

@@ -9,6 +9,7 @@ import numpy as np
 
 from irm.arrays import Floats
 from irm.errors import InputError
+from irm.theories.counts import Count
 from irm.theories.model import Atom
 from irm.theories.posterior import Posterior
 from irm.theories.trials import Trial
@@ -17,7 +18,7 @@ Row = tuple[Any, ...]
 
 
 def is_question(key: Any) -> bool:
-    return not isinstance(key, Atom) and not isinstance(key[0], Atom)
+    return not isinstance(key, Atom | Count) and not isinstance(key[0], Atom)
 
 
 def check_same_data(posteriors: dict[str, Posterior]) -> None:
@@ -96,13 +97,14 @@ class Rivals:
 
     def statements(self, stop: int) -> list[Row]:
         """Key, probability and standard error. A link that a theory lacks has probability 0
-        under it; a fact that one lacks has no average, and is left out."""
+        under it; a fact or count that one lacks has no average, and is left out."""
         posteriors = self.posteriors.values()
         found = [p.statements(stop) if stop in p.estimates else {} for p in posteriors]
         keys = [
             key
             for key in dict.fromkeys(key for answers in found for key in answers)
-            if not isinstance(key, Atom) or all(key in answers for answers in found if answers)
+            if not isinstance(key, Atom | Count)
+            or all(key in answers for answers in found if answers)
         ]
         table = np.array([[answers.get(key, (0.0, 0.0)) for key in keys] for answers in found])
         values, errors = table.reshape(len(found), len(keys), 2).transpose(2, 0, 1)

@@ -10,6 +10,8 @@ from irm.tables.grid import clean, text_of
 from irm.theories.model import TRIAL, Ontology
 
 MAX_ENTITIES = 5_000
+#: In place of the names or the count of a type, it leaves the type open.
+UNKNOWN_COUNT = "?"
 
 
 def entity_names(kind: str, given: Any, key: str) -> tuple[str, ...]:
@@ -38,7 +40,10 @@ class Entities:
             if leaf is None or leaf == TRIAL:
                 known = ", ".join(name for name in spellings.values() if name != TRIAL)
                 raise InputError(f"Entities can be given for {known}, but not for {kind!r}.")
-            self.closed[leaf] = entity_names(leaf, names, f"The entities of {leaf}")
+            if isinstance(names, str) and names == UNKNOWN_COUNT:
+                self.closed.pop(leaf, None)
+            else:
+                self.closed[leaf] = entity_names(leaf, names, f"The entities of {leaf}")
         self.closed.pop(TRIAL, None)
         self.by_type: dict[str, list[str]] = {}
         self._known: dict[str, tuple[str, str]] = {}
@@ -51,6 +56,14 @@ class Entities:
     def _add(self, name: str, leaf: str) -> None:
         self._known[name.casefold()] = name, leaf
         self.by_type.setdefault(leaf, []).append(name)
+
+    def add_nameless(self, leaf: str, total: int) -> list[str]:
+        """At least one, and up to this total. No trial or fact can spell a name with a comma."""
+        known = len(self.by_type.get(leaf, ()))
+        names = [f"{leaf},{number}" for number in range(known, max(total, known + 1))]
+        for name in names:
+            self._add(name, leaf)
+        return names
 
     def find(self, name: str) -> tuple[str, str] | None:
         """A known entity's spelling and type."""

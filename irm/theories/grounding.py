@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from irm.errors import InputError
+from irm.theories.counts import Coins, Needs, add_unseen
 from irm.theories.entities import Entities
 from irm.theories.model import Atom, Law, LogicalTheory, Predicate
 from irm.theories.parser import split_negation
@@ -13,7 +14,7 @@ from irm.theories.parser import split_negation
 MAX_GROUNDINGS = 500_000
 
 #: One way for a law to apply: its number, and the (open fact, wanted value) pairs that it needs.
-Clause = tuple[int, tuple[tuple[int, bool], ...]]
+Clause = tuple[int, Needs]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,8 @@ class Grounding:
     given: dict[Atom, bool]
     #: Each (cause, effect) that some world has.
     links: dict[tuple[Atom, Atom], list[Clause]]
+    #: Those that decide the counts of unseen types. They are numbered on from the facts.
+    coins: Coins
 
 
 def _combinations(domains: Sequence[Sequence[str]], what: object) -> "product[tuple[str, ...]]":
@@ -69,7 +72,7 @@ def read_given(given: Sequence[str], theory: LogicalTheory, entities: Entities) 
 
 def ground(theory: LogicalTheory, entities: Entities, given: dict[Atom, bool]) -> Grounding:
     entities.sort()
-    facts, settled = [], {}
+    facts, settled, nameless = [], {}, add_unseen(theory, entities)
     for predicate in theory.structural.values():
         prior = predicate.chance.fixed(theory.parameters)
         for atom in atoms_of(predicate, entities):
@@ -77,7 +80,8 @@ def ground(theory: LogicalTheory, entities: Entities, given: dict[Atom, bool]) -
                 settled[atom] = given.get(atom, prior == 1)
             else:
                 facts.append(atom)
-    grounding = Grounding(theory, entities, facts, settled, given, {})
+    coins = Coins(entities, nameless, len(facts))
+    grounding = Grounding(theory, entities, facts, settled, given, {}, coins)
     numbers = {atom: number for number, atom in enumerate(facts)}
     for number, law in enumerate(theory.laws):
         _apply(grounding, number, law, numbers)
@@ -104,7 +108,7 @@ def _apply(grounding: Grounding, number: int, law: Law, numbers: Mapping[Atom, i
         cause, effect = bound(law.cause), bound(law.effect)
         if not cause or not effect or any(named[x] == named[y] for x, y in law.distinct):
             continue
-        needs: dict[int, bool] = {}
+        needs = dict(need for name in values for need in grounding.coins.existence.get(name, ()))
         for condition, wanted in law.conditions:
             fact = bound(condition)
             if fact is None or grounding.settled.get(fact, wanted) != wanted:

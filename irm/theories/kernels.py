@@ -108,7 +108,9 @@ def _mask(p: SpaceArrays, r: Replicas, me: int, link: int) -> int:
     for clause in range(p.clause_starts[link], p.clause_starts[link + 1]):
         holds = 1
         for place in range(p.need_starts[clause], p.need_starts[clause + 1]):
-            holds &= r.facts[me, p.needs[place] >> 1] == p.needs[place] & 1
+            if r.facts[me, p.needs[place] >> 1] != p.needs[place] & 1:
+                holds = 0
+                break
         mask |= p.clause_bits[clause] * holds
     return mask
 

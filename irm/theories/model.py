@@ -43,6 +43,8 @@ class EntityType:
     entities: tuple[str, ...] | None = None
     #: Of the power law from which an open type's count is sampled.
     exponent: float = 2.0
+    #: Where its count is inferred, a larger one is computed as this.
+    most: int = 20
 
 
 @dataclass(frozen=True)
@@ -173,6 +175,16 @@ class LogicalTheory:
     @property
     def form_chances(self) -> list[Chance]:
         return [chance for p in self.causal.values() if p.form for chance in p.form.chances]
+
+    @property
+    def unseen_types(self) -> list[str]:
+        """Those that laws speak of and no trial can name, for no causal predicate takes them."""
+        leaves = self.ontology.leaves
+        seen = {leaf for p in self.causal.values() for kind in p.types for leaf in leaves(kind)}
+        used = {
+            leaf for law in self.laws for kind in law.variables.values() for leaf in leaves(kind)
+        }
+        return [name for name in self.ontology.types if name in used - seen]
 
     def check_parameters(self) -> None:
         """The prior over networks and the likelihood each sum out their own parameters."""

@@ -28,6 +28,7 @@ FORMAT = 1
 MAX_BYTES = 2**20
 MAX_PARTS = 200
 MAX_UNCERTAIN_LAWS = 6
+MAX_INFERRED_COUNT = 50
 
 _NAME = re.compile(r"[^\W\d]\w*")
 _NEGATION = re.compile(r"\s*(?:not\s+|[¬!~]\s*)", re.IGNORECASE)
@@ -155,9 +156,12 @@ def _ontology(tables: dict[str, Any]) -> Ontology:
             raise InputError(f"{key}.parent: {parent!r} is not a type of entity in [types].")
         if "count" in body and "entities" in body:
             raise InputError(f"{key}: give count or entities, not both.")
-        entities, exponent = None, EntityType.exponent
+        entities, exponent, most = None, EntityType.exponent, EntityType.most
         if isinstance(body.get("count"), dict):
-            exponent = number(_table(body["count"], f"{key}.count", ["power_law"]).get("power_law"))
+            law = _table(body["count"], f"{key}.count", ["power_law", "most"])
+            exponent, most = number(law.get("power_law")), law.get("most", most)
+            if type(most) is not int or not 2 <= most <= MAX_INFERRED_COUNT:
+                raise InputError(f"{key}.count.most must be from 2 to {MAX_INFERRED_COUNT}.")
             if not 1 < exponent < math.inf:
                 raise InputError(f"{key}.count.power_law must be a number above 1.")
         elif "count" in body:
@@ -168,7 +172,7 @@ def _ontology(tables: dict[str, Any]) -> Ontology:
             entities = entity_names(
                 name, _typed(body, f"{key}.", "entities", []), f"{key}.entities"
             )
-        types[name] = EntityType(parent, entities, exponent)
+        types[name] = EntityType(parent, entities, exponent, most)
     _in_order({name: [kind.parent] for name, kind in types.items()}, "types: the parents")
     ontology = Ontology(types)
     seen: set[str] = set()

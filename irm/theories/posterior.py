@@ -83,13 +83,21 @@ class Posterior:
                 break
 
     def statements(self, stop: int) -> dict[Any, tuple[float, float]]:
-        """Probability and standard error by fact (an `Atom`), link (a pair of them) or question."""
+        """Probability and standard error by fact (an `Atom`), link (a pair of them), `Count` or
+        question. Facts about nameless entities, which may not exist, are left out."""
         estimate, grounding = self.estimates[stop], self.grounding
-        keys = [*grounding.facts, *grounding.links, *self.space.asked_after(stop)]
+        coins = grounding.coins
+        keys: list[Any] = [*grounding.facts, *[None] * len(coins.chances), *grounding.links]
+        keys += [*coins.counts, *self.space.asked_after(stop)]
         errors = np.zeros(len(keys)) if estimate.errors is None else estimate.errors
         pairs = zip(estimate.values.tolist(), errors.tolist(), strict=True)
         settled = {atom: (float(truth), 0.0) for atom, truth in grounding.settled.items()}
-        return dict(zip(keys, pairs, strict=True)) | settled
+        found = dict(zip(keys, pairs, strict=True)) | settled
+        for atom in (*grounding.facts, *settled) if coins.existence else ():
+            if not coins.existence.keys().isdisjoint(atom.arguments):
+                del found[atom]
+        found.pop(None, None)
+        return found
 
     def learned(self, stop: int) -> dict[str, "LearnedParameter"]:
         axes = self.space.prior_grid.axes | self.space.form_grid.axes

@@ -41,7 +41,7 @@ def simulate(
     rng, ontology = np.random.default_rng(seed), theory.ontology
 
     def count(name: str) -> int:
-        if ontology.types[name].entities:
+        if name == TRIAL and ontology.types[name].entities:
             return len(ontology.types[name].entities or ())
         weights = np.arange(1.0, MAX_SAMPLED_COUNT + 1) ** -ontology.types[name].exponent
         return 1 + int(rng.choice(MAX_SAMPLED_COUNT, p=weights / weights.sum()))

@@ -38,11 +38,11 @@ class TrialEffect(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    #: A fact's entry in the prior is this, plus 1 if it is true.
+    #: A fact's entry in the prior is this, plus 1 if it is true. The counts' coins come last.
     fact_entries: Ints
     #: By link, its clauses: the law's bit, and the (fact, wanted value) pairs. Bit 1 is shared
     #: by all certain laws. With the bits of its true clauses as `mask`, a link's entry in the
-    #: prior is 2 * mask, plus 1 if it exists.
+    #: prior is 2 * mask, plus 1 if it exists. Each count comes last, as a link that no trial tests.
     clauses: list[list[tuple[int, tuple[tuple[int, bool], ...]]]]
     prior_grid: ParameterGrid
     log_prior: Floats
@@ -75,7 +75,7 @@ class Estimate:
     """The posterior after some number of trials."""
 
     log_evidence: float
-    #: The probability of each open fact, then each link, then each question asked then.
+    #: The probability of each open fact, coin, link and count, then each question asked then.
     values: Floats
     #: For each learned parameter, the mass at its nodes. Those of the prior come first.
     parameters: list[Floats]
@@ -98,6 +98,9 @@ def build_space(grounding: Grounding, trials: Sequence[Trial], hindsight: bool =
         absent = np.hstack([absent, absent + fails[:, None]])
     entries = {name: 2 * (absent.shape[1] + place) for place, name in enumerate(theory.structural)}
     false = [noisy_or.log_failure(grid.column(p.chance)) for p in theory.structural.values()]
+    coins = grounding.coins
+    first_coin = absent.shape[1] + len(false)
+    false += [np.full(len(grid), np.log1p(-chance)) for chance in coins.chances]
     log_prior = _both_outcomes(np.column_stack([absent, *false]))
 
     weights = grid.log_weights.copy()
@@ -106,8 +109,11 @@ def build_space(grounding: Grounding, trials: Sequence[Trial], hindsight: bool =
         if weights.max() == -np.inf:
             raise InputError(f"The theory {theory.name} rules out the given value of {atom}.")
     grid = replace(grid, log_weights=weights - np.logaddexp.reduce(weights))
-    fact_entries = np.array([entries[atom.predicate] for atom in grounding.facts], np.int64)
+    of_facts = [entries[atom.predicate] for atom in grounding.facts]
+    fact_entries = np.array([*of_facts, *range(2 * first_coin, log_prior.shape[1], 2)], np.int64)
     strides, form_grid, log_likelihood, seen, asked = _likelihood(grounding, trials)
+    clauses += [[(1, needs)] for needs in coins.counts.values()]
+    strides = np.pad(strides, (0, len(coins.counts)))
     questions = {len(trials): asked} if hindsight else _before_their_trials(asked, seen)
     return Space(
         fact_entries, clauses, grid, log_prior, strides, form_grid, log_likelihood, seen, questions

@@ -1,7 +1,7 @@
 """The result of `irm.infer`."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from irm.output import csv_text, json_text, saving, versions
 from irm.screen import ShortRepr
 from irm.tables.grid import text_of
 from irm.theories.averaging import Rivals, Row, is_question
+from irm.theories.counts import Count
 from irm.theories.exact import open_choices
 from irm.theories.model import Atom
 from irm.theories.posterior import LearnedParameter, Posterior
@@ -25,16 +26,18 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 _ESTIMATE = ("probability", "standard_error")
-_TABLES = ("facts", "links", "theories", "parameters", "predictions", "history")
+_TABLES = ("facts", "links", "counts", "theories", "parameters", "predictions", "history")
 RESULT_FILES = (*(f"{name}.csv" for name in _TABLES), "summary.json", "report.html")
 
 
 def _kind(key: Any) -> str:
+    if isinstance(key, Count):
+        return "count"
     return "fact" if isinstance(key, Atom) else "question" if is_question(key) else "link"
 
 
 def _text(key: Any) -> str:
-    return str(key) if isinstance(key, Atom) else f"{key[0]} -> {key[1]}"
+    return str(key) if isinstance(key, Atom | Count) else f"{key[0]} -> {key[1]}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +76,7 @@ class Inference(ShortRepr):
             for key, *estimate in rivals.statements(rivals.last):
                 if _kind(key) == kind:
                     parts = [key] if kind == "fact" else key
-                    yield *map(str, parts), *estimate
+                    yield *(astuple(key) if kind == "count" else map(str, parts)), *estimate
 
         return self._table([*labels, *_ESTIMATE], rows)
 
@@ -86,6 +89,11 @@ class Inference(ShortRepr):
     def links(self) -> pd.DataFrame:
         """cause, effect, probability: each link that the laws allow."""
         return self._final("link", ("cause", "effect"))
+
+    @cached_property
+    def counts(self) -> pd.DataFrame:
+        """type, count, or_more, probability: how many there are of each type that is unseen."""
+        return self._final("count", ("type", "count", "or_more"))
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -134,7 +142,7 @@ class Inference(ShortRepr):
     def history(self) -> pd.DataFrame:
         """trial, observed, kind, statement, probability, from the prior (trial 0) on.
 
-        The kinds are fact, link, theory, and parameter (whose posterior mean is given).
+        The kinds are fact, link, count, theory, and parameter (whose posterior mean is given).
         Without `by_trial`, only the last trial is there.
         """
         several = len(self.models) > 1
@@ -165,8 +173,8 @@ class Inference(ShortRepr):
         condition: str | None = None,
         participant: Any = None,
     ) -> float:
-        """Of a fact, a link ("Contact(a, detector) -> Active(detector)") or a theory's name,
-        after all the trials or after so many."""
+        """Of a fact, a link ("Contact(a, detector) -> Active(detector)"), a count ("2 of Power")
+        or a theory's name, after all the trials or after so many."""
         rivals = self._group({"participant": participant, "condition": condition})
         stop = rivals.last if trial is None else trial
         if stop not in rivals.stops:
@@ -237,7 +245,7 @@ class Inference(ShortRepr):
         """The rows of `history` worth showing: no fact that a theory settles, and links only
         where they say more than the facts do."""
         open_facts = {str(fact) for p in self._posteriors for fact in p.grounding.facts}
-        kinds = ["theory", "parameter"]
+        kinds = ["theory", "count", "parameter"]
         ways = [clauses for p in self._posteriors for clauses in p.space.clauses]
         if not open_facts or any(len(clauses) > 1 or clauses[0][0] > 1 for clauses in ways):
             kinds.append("link")
@@ -309,7 +317,9 @@ class Inference(ShortRepr):
     def _findings(self) -> str:
         rows = self.shown[self.shown["kind"] != "parameter"]
         last = rows.drop_duplicates([*self.by, "kind", "statement"], keep="last")
-        means = last.groupby("statement", sort=False)["probability"].mean().nlargest(3)
+        means = last.groupby(["kind", "statement"], sort=False)["probability"].mean()
+        counted = means.index.get_level_values("kind") == "count"
+        means = pd.concat([means[counted].nlargest(1), means[~counted].nlargest(3)]).droplevel(0)
         over = f", on average over {len(self.groups)} runs" * (len(self.groups) > 1)
         listed = "; ".join(f"{statement}, {chance:.2f}" for statement, chance in means.items())
         return f"Most probable in the end{over}: {listed}." * bool(listed)

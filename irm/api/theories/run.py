@@ -59,6 +59,7 @@ def infer(
     `trials` is a file, a DataFrame, or shorthand such as "ab+ ab+ a-"; None gives the prior.
     `parameters` fixes or frees parameters, as in {"beta": "1/6", "epsilon": "Beta(1, 9)"}.
     `entities` names those of a type, or counts them: {"Block": ["a", "b"], "Power": 3}.
+    With {"Power": "?"} the count of a type that cannot be seen is inferred.
     `given` holds known facts, such as "not Has(blicket, b)". `method` is "auto", "exact" or
     "sampled". `by_trial` keeps the posterior after every trial; by default, where that is quick.
     An outcome marked "?" is predicted from the earlier trials, or with `hindsight` from all.
@@ -82,11 +83,16 @@ def infer(
             cast = Entities(each.ontology, entities)
             read = read_trials(part, each, cast, table) if part and table else []
             known = read_given([given] if isinstance(given, str) else given, each, cast)
+            cast.sort()
+            unknown = [kind for kind in each.unseen_types if kind not in cast.closed]
+            listed = "; ".join(
+                filter(None, [str(cast), *(f"the count of {k} is inferred" for k in unknown)])
+            )
             posteriors[name] = Posterior(ground(each, cast, known), read, hindsight)
         check_same_data(posteriors)
         groups[key] = Rivals(posteriors, prior)
         opening = f"{', '.join(key)}: read" if key else "Read"
-        remark(f"{opening} {len(read)} trial{'s' * (len(read) != 1)}. Entities: {cast}.")
+        remark(f"{opening} {len(read)} trial{'s' * (len(read) != 1)}. Entities: {listed}.")
     if read and read[0].carried:
         remark(f"Not analysed, but listed with the predictions: {', '.join(read[0].carried)}.")
 

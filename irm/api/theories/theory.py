@@ -59,6 +59,7 @@ class Theory(ShortRepr, LogicalTheory):
         types = [
             " < ".join(self.ontology.lineage(name))
             + (f": {', '.join(kind.entities)}" if kind.entities and name != TRIAL else "")
+            + ": its count is inferred" * (not kind.entities and name in self.unseen_types)
             for name, kind in self.ontology.types.items()
         ]
         parts = {
