@@ -9,7 +9,7 @@ from irm.cli import fit_options, options
 from irm.cli.input_options import reading
 
 
-@click.command("fit", cls=options.GroupedCommand)
+@click.command("fit", cls=fit_options.SortingCommand)
 @fit_options.data
 @options.output
 @options.report
@@ -20,6 +20,7 @@ from irm.cli.input_options import reading
         default=None,
         help="Let nodes of one class differ in degree [the data decides].",
     ),
+    fit_options.sorting,
     fit_options.robust,
     fit_options.priors,
 )

@@ -1,12 +1,13 @@
 """What the commands on block models share."""
 
 from collections.abc import Iterable
+from os.path import isfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from irm.cli.options import chains, group, length, seed, together, workers
+from irm.cli.options import GroupedCommand, chains, group, length, seed, together, workers
 
 if TYPE_CHECKING:
     from irm.api.blockmodel.result import Fit
@@ -25,6 +26,17 @@ robust = click.option(
     default=None,
     help="Infer the spread, tails and zeros of counts and real values [robust].",
 )
+sorting = together(
+    click.option(
+        "--use-attributes",
+        metavar="[A,B]",
+        is_flag=False,
+        flag_value="",
+        multiple=True,
+        help="Let the nodes' attributes, or these, inform the classes.",
+    ),
+    click.option("--views", is_flag=True, help="Sort relations into views, each with its classes."),
+)
 new = click.option(
     "--new", metavar="NAME", multiple=True, help="This name is a new node, and no typing error."
 )
@@ -38,8 +50,20 @@ checkpoints = click.option(
 sampling = group("Sampling", seed, chains, length, workers, checkpoints)
 
 
+class SortingCommand(GroupedCommand):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A bare --use-attributes must not take the data that follows it for a column."""
+        followed = zip(args, [*args[1:], "-"], strict=True)
+        bare = "--use-attributes"
+        args = [f"{bare}=" if word == bare and isfile(after) else word for word, after in followed]
+        return super().parse_args(ctx, args)
+
+
 def reading_keywords(chosen: dict[str, Any]) -> dict[str, Any]:
     """The options as the Python interface takes them."""
+    if asked := chosen.get("use_attributes"):
+        titles = [title.strip() for each in asked for title in each.split(",") if title.strip()]
+        chosen = chosen | {"use_attributes": titles or True}
     return {**chosen, "nodes": list(chosen["nodes"]) or None}
 
 

@@ -16,13 +16,19 @@ def unclustered(data: RelationalData) -> Iterator[Relation]:
         if len(relation.domains) == 1 or not is_relation_domain(last):
             yield relation
             continue
-        for kind, name in enumerate(data.domains[last]):
-            networks = tuple(
-                _slice(network, last, kind)
-                for network in relation.networks
-                if last not in network.present or network.present[last][kind]
-            )
-            yield replace(relation, name=name, domains=relation.domains[:-1], networks=networks)
+        yield from (sliced(data, relation, kind) for kind in range(len(data.domains[last])))
+
+
+def sliced(data: RelationalData, relation: Relation, kind: int) -> Relation:
+    """The cells of one node of the last domain, as a relation that is named after it."""
+    last = relation.domains[-1]
+    networks = tuple(
+        _slice(network, last, kind)
+        for network in relation.networks
+        if last not in network.present or network.present[last][kind]
+    )
+    name = data.domains[last][kind]
+    return replace(relation, name=name, domains=relation.domains[:-1], networks=networks)
 
 
 def _slice(network: ObservedNetwork, domain: str, kind: int) -> ObservedNetwork:

@@ -14,19 +14,22 @@ from numpy.typing import NDArray
 
 from irm.api.blockmodel.comparing import known_labels
 from irm.api.blockmodel.next_tests import next_tests
+from irm.api.blockmodel.sorting import newcomers_of, placing_data
 from irm.arrays import Floats
-from irm.blockmodel.model.layout import lay_out
+from irm.blockmodel.model.layout import Layout, lay_out
 from irm.blockmodel.posterior import placing
 from irm.blockmodel.posterior.agreement import agreement
 from irm.blockmodel.posterior.consensus import spaced
 from irm.blockmodel.posterior.convergence import FitDiagnostics
 from irm.blockmodel.posterior.draws import draws_by_domain
-from irm.blockmodel.posterior.predictive import Query, predict
+from irm.blockmodel.posterior.predictive import Query
 from irm.blockmodel.posterior.tree.class_tree import ClassTree
 from irm.blockmodel.posterior.tree.naming import commonest_values, with_names
 from irm.blockmodel.posterior.tree.pooling import pack_trees, stored_names
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
-from irm.blockmodel.sampler.job import FORMAT_VERSION, Stored, is_same_data, read_stored
+from irm.blockmodel.posterior.view_predictions import predict_cells
+from irm.blockmodel.posterior.views import ViewPosterior
+from irm.blockmodel.sampler.job import FORMAT_VERSION, Stored, read_stored
 from irm.chains import Workers, map_seeded
 from irm.chains.archive import Archive, clear_checkpoint, set_aside
 from irm.chains.clock import CpuClock
@@ -35,11 +38,13 @@ from irm.output import json_text, saving, saving_file, write_csv, write_csv_part
 from irm.relations.attributes import attribute_named
 from irm.relations.data import RelationalData
 from irm.relations.export import to_networkx, write_graphml
+from irm.relations.identity import id_index
 from irm.relations.listing import some
-from irm.relations.queries.newcomers import read_new_nodes
+from irm.relations.queries.newcomers import read_new_nodes, read_unlinked_nodes
 from irm.relations.queries.pairs import read_pairs
 from irm.remarks import remark
 from irm.report.fit_text import fit_text
+from irm.report.views_text import views_facts
 from irm.schemas.from_fit import schema_of, schema_relations
 from irm.schemas.schema import Schema
 from irm.screen import ShortRepr
@@ -51,6 +56,7 @@ if TYPE_CHECKING:
 FIT_FILE = "fit.npz"
 RESULT_FILES = (
     *(FIT_FILE, "classes.csv", "levels.csv", "links.csv", "self_links.csv"),
+    *("views.csv", "view_classes.csv", "attributes.csv"),
     *("schema.toml", "summary.json", "report.html"),
 )
 
@@ -64,6 +70,10 @@ def check_names_stay(folder: Path, known: Collection[str] = ()) -> None:
             f"The fit in {folder} has names for its classes ({some(lost)}), which would be lost. "
             "Write elsewhere, or replace it with --overwrite (in Python, overwrite=True)."
         )
+
+
+class NotFitted(InputError, AttributeError):
+    """A table that only another kind of fit has."""
 
 
 class _FromPosterior(Generic[Value]):
@@ -85,9 +95,10 @@ class Fit(ShortRepr):
     _versions: dict[str, str]
     #: The names that its classes had before they were last named.
     _former_names: frozenset[str] = field(default=frozenset(), kw_only=True)
+    #: With views or attributes, all the draws. `_posterior` is then that of the first view.
+    _sorted: ViewPosterior | None = field(default=None, kw_only=True)
     _command: ClassVar[str] = "fit"
 
-    data = _FromPosterior[RelationalData]()
     seed = _FromPosterior[int]()
     classes = _FromPosterior[pd.DataFrame]()
     levels = _FromPosterior[pd.DataFrame]()
@@ -102,13 +113,52 @@ class Fit(ShortRepr):
     agreement = _FromPosterior[float | None]()
 
     @property
+    def _all(self) -> TreePosterior | ViewPosterior:
+        """Its job and run are those that were sampled."""
+        return self._sorted or self._posterior
+
+    @property
+    def data(self) -> RelationalData:
+        return self._all.job.data
+
+    @property
+    def views(self) -> pd.DataFrame:
+        """`relation, view, probability`, with a row for each relation, column and attribute."""
+        return self._with_views.views
+
+    @property
+    def view_classes(self) -> pd.DataFrame:
+        """`view, domain, node, class, probability`. Those of view 1 are `classes`."""
+        table = self._with_views.view_classes
+        ids = [
+            self.data.ids[str(domain)].to_numpy(object)
+            for (_, domain), _ in table.groupby(["view", "domain"], sort=False)
+        ]
+        return table.assign(node=id_index(np.concatenate(ids)))
+
+    @property
+    def attributes(self) -> pd.DataFrame:
+        """`domain, attribute, probability, explained`: whether each informs the classes, and the
+        share of it that they explain."""
+        if self._sorted is None:
+            raise NotFitted("This fit used no attributes. Fit with use_attributes=True.")
+        return self._sorted.attributes
+
+    @property
+    def _with_views(self) -> ViewPosterior:
+        if self._sorted is None or not self._sorted.has_views:
+            raise NotFitted("This fit has one partition. Fit with views=True.")
+        return self._sorted
+
+    @property
     def summary(self) -> dict[str, Any]:
         """What `summary.json` holds."""
         made = {
             "versions": self._versions,
             "cpu_seconds": self._clock.with_chains(self._posterior.run),
         }
-        return {"format": FORMAT_VERSION, **self._posterior.describe(), **made}
+        sorting = self._sorted.describe() if self._sorted else {}
+        return {"format": FORMAT_VERSION, **self._posterior.describe(), **sorting, **made}
 
     def members(self, most: int = 8, level: int | None = 1) -> pd.DataFrame:
         """A row for each class: its size, mean probability, surest members and stability.
@@ -123,21 +173,28 @@ class Fit(ShortRepr):
         """The probability that two nodes share a class, for these nodes or a whole domain."""
         return self._posterior.coassignment(nodes, domain)
 
-    def predict(self, pairs: Any, relation: str | None = None, new: Any = ()) -> pd.DataFrame:
+    def predict(
+        self, pairs: Any, relation: str | None = None, new: Any = (), *, nodes: Any = None
+    ) -> pd.DataFrame:
         """The rows of `pairs`, with each link's probability averaged over draws.
 
         For counts and real values, `probability` is of a value above zero, and `mean` follows.
         A node that the fit has not seen gets its class from the prior. A name that looks like a
-        slip for a known one is refused, unless `new` lists it.
+        slip for a known one is refused, unless `new` lists it. `nodes` is a table of new nodes'
+        attributes, for a fit that used them.
         """
-        asked, relations = read_pairs(pairs, self.data, relation, new or ()), self.data.relations
+        data, newcomers = self.data, None
+        if nodes is not None:
+            data = read_unlinked_nodes(nodes, data)
+            newcomers = self._newcomers(data)
+        asked, relations = read_pairs(pairs, data, relation, new or ()), data.relations
         numbers = np.unique(asked.relations).tolist()
         queries = [
             Query(r, asked.cells[asked.relations == r, : len(relations[r].domains)])
             for r in numbers
         ]
         probability, mean = np.zeros((2, len(asked.frame)))
-        answers = predict(self.data, self._posterior.job.layout, self._posterior.run.draws, queries)
+        answers = predict_cells(self._all.job, self._all.run.draws, queries, newcomers)
         for number, answer in zip(numbers, answers, strict=True):
             rows = asked.relations == number
             probability[rows], mean[rows] = answer.probability, answer.mean
@@ -147,6 +204,14 @@ class Fit(ShortRepr):
         taken = {name: f"given_{name}" for name in added}
         return asked.frame.rename(columns=taken).assign(**added)
 
+    def _newcomers(self, data: RelationalData) -> dict[str, pd.DataFrame]:
+        used = [tree.name for tree in self._sorted.units.trees] if self._sorted else []
+        if not used:
+            raise InputError("This fit used no attributes. Fit again with --use-attributes.")
+        if not any(title in table for table in data.attributes.values() for title in used):
+            raise InputError(f"The new nodes have none of the fit's attributes: {some(used, 10)}.")
+        return newcomers_of(self.data, data)
+
     def next_tests(self, pairs: Any = None, relation: str | None = None) -> pd.DataFrame:
         """The untested pairs, or `pairs`, by what an outcome would tell about the classes.
 
@@ -155,16 +220,32 @@ class Fit(ShortRepr):
         return next_tests(self._posterior, pairs, relation)
 
     def place(
-        self, links: Any, relation: str | None = None, *, seed: int | None = None, **reading: Any
+        self,
+        links: Any = None,
+        relation: str | None = None,
+        *,
+        seed: int | None = None,
+        **reading: Any,
     ) -> pd.DataFrame:
         """The most probable class of each new node that `links` names, without refitting.
 
         `outside` is the probability that it is in none of the fit's classes. The seed is by
-        default the fit's.
+        default the fit's. `nodes=` gives their attributes; without `links`, those alone place them.
         """
-        data = read_new_nodes(links, self.data, relation, **reading)
+        if links is not None:
+            data = read_new_nodes(links, self.data, relation, **reading)
+        elif reading.get("nodes") is not None:
+            data = read_unlinked_nodes(reading["nodes"], self.data)
+            if not any(map(len, self._newcomers(data).values())):
+                raise InputError("The table names no node that the fit lacks.")
+        else:
+            raise InputError("Give the new nodes' links, or their attributes with --nodes.")
         remark(data.description)
-        shares = self._placed(data, self.seed if seed is None else seed)
+        if self._sorted is None:
+            layout = lay_out(data, self._posterior.job.model)
+        else:
+            data, layout = placing_data(self._sorted, data)
+        shares = self._placed(layout, self.seed if seed is None else seed)
         parts = [
             pd.DataFrame(
                 {
@@ -180,16 +261,12 @@ class Fit(ShortRepr):
         ]
         return pd.concat(parts, ignore_index=True)
 
-    def _placed(self, data: RelationalData, seed: int) -> list[Floats]:
+    def _placed(self, layout: Layout, seed: int) -> list[Floats]:
         draws = spaced(
             list(zip(*draws_by_domain(self._posterior.job, self._posterior.run), strict=True)),
             placing.affordable_draws(self._posterior.job.layout),
         )
-        task = partial(
-            placing.place,
-            lay_out(data, self._posterior.job.model),
-            list(self._posterior.labels.values()),
-        )
+        task = partial(placing.place, layout, list(self._posterior.labels.values()))
         return map_seeded(task, [draws], seed, Workers(1))[0]
 
     def coarsen(
@@ -227,7 +304,7 @@ class Fit(ShortRepr):
         """
         if not isinstance(names, Mapping | str):
             raise InputError("Give names by class, as in {1: 'plants'}, or an attribute's name.")
-        known = attribute_named(self.data, names) if isinstance(names, str) else {}
+        known = attribute_named(self._posterior.data, names) if isinstance(names, str) else {}
         domains = (
             [self._posterior.domain_named(domain)]
             if domain
@@ -298,11 +375,11 @@ class Fit(ShortRepr):
 
     def to_networkx(self) -> Any:
         """The network with its ids and attributes, and each node's `class` and `probability`."""
-        return to_networkx(self.data, self._posterior.classes_by_name)
+        return to_networkx(self._posterior.data, self._posterior.classes_by_name)
 
     def to_graphml(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         with saving_file(path, "export", overwrite) as draft:
-            write_graphml(draft, self.data, self._posterior.classes_by_name)
+            write_graphml(draft, self._posterior.data, self._posterior.classes_by_name)
 
     def plot(
         self,
@@ -343,6 +420,8 @@ class Fit(ShortRepr):
                 write_csv(draft / "links.csv", self.links)
                 if len(self.self_links):
                     write_csv(draft / "self_links.csv", self.self_links)
+                for name, table in self._sorted.tables.items() if self._sorted else ():
+                    write_csv(draft / f"{name}.csv", table)
                 if schema is not None:
                     write_text(draft / "schema.toml", schema.to_toml())
                 if report:
@@ -354,8 +433,8 @@ class Fit(ShortRepr):
         clear_checkpoint(folder, archive, self._same_job)
 
     def _same_job(self, path: Path) -> bool:
-        ours, theirs = self._posterior.job, read_stored(path).job
-        return ours.model == theirs.model and is_same_data(ours.data, theirs.data)
+        ours, theirs = self._all.job, read_stored(path).job
+        return ours.is_same(theirs)
 
     def _archive(self) -> Archive:
         facts = {
@@ -365,13 +444,14 @@ class Fit(ShortRepr):
         }
         arrays = {"partition": self._posterior.partition, "confidence": self._posterior.confidence}
         arrays |= pack_trees(self._posterior.trees)
-        return Stored(self._posterior.job, self._posterior.run.chains, facts, arrays).to_archive()
+        return Stored(self._all.job, self._all.run.chains, facts, arrays).to_archive()
 
     def _default_schema(self) -> Schema | None:
-        return self.to_schema() if schema_relations(self.data) else None
+        return self.to_schema() if schema_relations(self._posterior.data) else None
 
     def __str__(self) -> str:
-        return fit_text(self._posterior)
+        more = ["", *views_facts(self._sorted)] if self._sorted else []
+        return "\n".join([fit_text(self._posterior), *more])
 
     def _repr_html_(self) -> str:
         from irm.report.fit import fit_fragment
@@ -405,18 +485,17 @@ class Coarse(Fit):
             np.concatenate([cut.probability for cut in cuts]),
             known_trees={d: tree.above(counts[d]) for d, tree in source._posterior.trees.items()},
         )
-        return cls(
-            posterior, source._clock, source._versions, source, _former_names=source._former_names
-        )
+        kept: dict[str, Any] = {"_former_names": source._former_names, "_sorted": source._sorted}
+        return cls(posterior, source._clock, source._versions, source, **kept)
 
     @property
     def _counts(self) -> dict[str, int]:
         return {domain: tree.counts[0] for domain, tree in self._posterior.trees.items()}
 
-    def _placed(self, data: RelationalData, seed: int) -> list[Floats]:
+    def _placed(self, layout: Layout, seed: int) -> list[Floats]:
         joined = []
         for tree, shares in zip(
-            self._posterior.trees.values(), self._source._placed(data, seed), strict=True
+            self._posterior.trees.values(), self._source._placed(layout, seed), strict=True
         ):
             count = tree.counts[0]
             holder = np.append(tree.cut(count).holders, count)  # the last is for no class at all

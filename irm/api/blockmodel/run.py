@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from irm.api.blockmodel.result import FIT_FILE, RESULT_FILES, Fit
+from irm.api.blockmodel.sorting import UseAttributes, sorting_of, with_chosen_model
 from irm.api.compiling import Rehearsal, compiling_ahead
 from irm.api.read import read_settled
 from irm.blockmodel.model.terms import Model
@@ -17,10 +18,10 @@ from irm.blockmodel.posterior.draws import represent
 from irm.blockmodel.posterior.tree.naming import carry_names
 from irm.blockmodel.posterior.tree.pooling import unpack_trees
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
+from irm.blockmodel.posterior.views import ViewPosterior
 from irm.blockmodel.sampler.general.sampler import MONITORED
 from irm.blockmodel.sampler.job import Job, Stored, is_same_data, read_stored
 from irm.blockmodel.sampler.running import sample
-from irm.blockmodel.selection.model_choice import choose_model
 from irm.chains import Chain, Run, Workers, choose_seed
 from irm.chains.archive import CHECKPOINT_FILE, checkpointer
 from irm.chains.clock import CpuClock
@@ -38,6 +39,8 @@ def fit(
     seed: int | None = None,
     degree_corrected: bool | None = None,
     robust: bool | None = None,
+    use_attributes: UseAttributes = False,
+    views: bool = False,
     alpha: float | None = None,
     beta: tuple[float, float] | None = None,
     chains: int = 4,
@@ -57,6 +60,8 @@ def fit(
     `alpha` and `beta` fix what is otherwise inferred. Chains run until they agree or reach
     `max_sweeps`, unless `draws` gives their length. Ctrl-C returns the draws so far.
     `robust=False` takes counts as exactly Poisson, and real values as exactly normal.
+    `use_attributes` lets the nodes' attributes, or those that it lists, inform the classes.
+    `views` sorts relations, columns and attributes into views, each with classes of its own.
     With a `checkpoint` folder a long fit saves its progress there, and the same call, or
     `irm.resume`, takes it up again. `overwrite` starts afresh whatever that folder holds.
     """
@@ -69,7 +74,8 @@ def fit(
     with clock.phase("read"):
         data = read_settled(data, **reading)
     remark(data.description)
-    job = Job(data, model, Plan(choose_seed(seed), chains, draws, max_sweeps))
+    sorting = sorting_of(data, views, use_attributes)
+    job = Job(data, model, Plan(choose_seed(seed), chains, draws, max_sweeps), None, sorting)
     if folder is not None and overwrite:
         (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
     if folder is not None and (folder / CHECKPOINT_FILE).exists():
@@ -82,18 +88,17 @@ def fit(
             )
         if robust is None:
             model = replace(model, robust=stored.job.model.robust)
-        if (model, plan) != (stored.job.model, stored.job.plan) or not is_same_data(
-            data, stored.job.data
-        ):
+        job = Job(data, model, plan, stored.job.choice, sorting)
+        if plan != stored.job.plan or not job.is_same(stored.job):
             raise InputError(
                 f"{folder} holds an unfinished fit with other data or settings. Finish it with "
                 "`irm resume`, discard it with --overwrite, or choose another folder."
             )
         remark(f"Going on from {folder / CHECKPOINT_FILE}.")
-        job, earlier = Job(data, model, plan, stored.job.choice), stored.chains
+        earlier = stored.chains
     elif undecided:
         with clock.phase("fit"), compiling_ahead(workers, *_rehearsals(job, False, True)):
-            job = choose_model(job)
+            job = with_chosen_model(job)
     return _finish(job, earlier, workers, clock, _checkpointer(job, folder, checkpoint_seconds))
 
 
@@ -110,9 +115,10 @@ def load(folder: Folder) -> Fit:
     run = Run(list(stored.chains), MONITORED, stored.facts["interrupted"])
     partition, confidence = stored.arrays["partition"], stored.arrays["confidence"]
     clock = CpuClock(stored.facts["seconds"])
-    posterior = TreePosterior(stored.job, run, partition, confidence)
+    job, run, sorted_ = _first_view(stored.job, run)
+    posterior = TreePosterior(job, run, partition, confidence)
     posterior = replace(posterior, known_trees=unpack_trees(posterior, stored.arrays))
-    found = Fit(posterior, clock, stored.facts["versions"])
+    found = Fit(posterior, clock, stored.facts["versions"], _sorted=sorted_)
     return found.coarsen(stored.facts["coarsened"]) if "coarsened" in stored.facts else found
 
 
@@ -136,13 +142,19 @@ def resume(
             earlier = load(folder)._posterior
     else:
         shorter = source if isinstance(source, Fit) else load(source)
-        earlier = shorter._posterior
-        job, chains, unfinished = earlier.job, earlier.run.chains, earlier.run.interrupted
+        earlier, job, run = shorter._posterior, shorter._all.job, shorter._all.run
+        chains, unfinished = run.chains, run.interrupted
         clock = CpuClock(dict(shorter._clock.seconds))
     job = replace(job, plan=job.plan.resumed(chains, unfinished, draws, max_sweeps))
     save = _checkpointer(job, folder, checkpoint_seconds)
     longer = _finish(job, chains, Workers(jobs, executor, scheduler), clock, save)
-    if earlier is None or not earlier.is_named or not is_same_data(earlier.data, job.data):
+    if earlier is None or not earlier.is_named:
+        return longer
+    if job.sorting is None and not is_same_data(earlier.data, job.data):
+        return longer
+    if earlier.trees.keys() != longer._posterior.trees.keys() or any(
+        not nodes.equals(job.data.domains[domain]) for domain, nodes in earlier.data.domains.items()
+    ):
         return longer
     trees = {d: carry_names(earlier.trees[d], tree) for d, tree in longer._posterior.trees.items()}
     return replace(longer._with_trees(trees), _former_names=earlier.names)
@@ -162,7 +174,16 @@ def _finish(
     with clock.phase("fit", all_threads=False), ahead:
         run = sample(job, workers, chains, checkpoint)
     with clock.phase("fit"):
-        return Fit(TreePosterior(job, run, *represent(job, run)), clock, versions())
+        job, run, sorted_ = _first_view(job, run)
+        posterior = TreePosterior(job, run, *represent(job, run))
+        return Fit(posterior, clock, versions(), _sorted=sorted_)
+
+
+def _first_view(job: Job, run: Run) -> tuple[Job, Run, ViewPosterior | None]:
+    if job.sorting is None:
+        return job, run, None
+    every = ViewPosterior(job, run)
+    return *every.alone(), every
 
 
 def _rehearsals(job: Job, *corrected: bool) -> list[Rehearsal]:

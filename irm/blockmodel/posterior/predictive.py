@@ -1,14 +1,15 @@
 """The posterior predictive distribution of any cells, averaged over draws."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaincinv, logsumexp, ndtri
+from scipy.special import gammaincinv, logsumexp, ndtri, softmax
 
-from irm.arrays import Floats
+from irm.arrays import Floats, Ints
 from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.model.likelihoods.common import Forecast
 from irm.blockmodel.model.likelihoods.table import CONJUGATE
@@ -30,6 +31,9 @@ class Query:
     cells: NDArray[np.int32]
     #: Values whose log predictive probability (or density) is wanted.
     values: Floats | None = None
+    #: What else is known of unseen nodes. Given a draw's number, a position and some of the cells:
+    #: by cell, a log likelihood for each class and for `MOST_UNSEEN` empty ones.
+    leaning: Callable[[int, int, Ints], Floats] | None = None
 
 
 @dataclass(frozen=True)
@@ -78,12 +82,20 @@ def by_draw(
         partition.assign(draw["partition"], draw)
         answers = [_blank(query) for query in queries]
         for number, rows, terms, nodes, values in parts:
-            forecast = _given(partition, terms, nodes, values, count)
+            leaning = queries[number].leaning
+            known = leaning and partial(_leaning_of, leaning, count, rows)
+            forecast = _given(partition, terms, nodes, values, count, known)
             answers[number].probability[rows] = forecast.probability
             answers[number].mean[rows] = forecast.mean
             if forecast.log_density is not None:
                 answers[number].log_density[rows] = forecast.log_density
         yield answers
+
+
+def _leaning_of(
+    leaning: Callable[[int, int, Ints], Floats], draw: int, rows: Ints, position: int, part: slice
+) -> Floats:
+    return leaning(draw, position, rows[part])
 
 
 def _blank(query: Query) -> Prediction:
@@ -97,6 +109,7 @@ def _given(
     nodes: NDArray[np.intp],
     values: Floats | None,
     draw: int,
+    leaning: Callable[[int, slice], Floats] | None,
 ) -> Forecast:
     """`nodes` has a row for each position. The same positions are unseen in all its cells."""
     origin = partition.layout.origins[terms[0]]
@@ -121,9 +134,15 @@ def _given(
             partition, terms, options, weights, None if values is None else values[rows]
         )
         logs = np.zeros_like(each.mean) if each.log_density is None else each.log_density
-        pieces.append(
-            [each.probability @ chances, each.mean @ chances, logsumexp(logs, 1, chances)]
-        )
+        odds = np.broadcast_to(chances, logs.shape)
+        if leaning is not None:
+            said = [
+                leaning(origin.positions[p], rows[0])[:, k]
+                for p, k in zip(unseen, seats, strict=True)
+            ]
+            odds = softmax(np.log(chances) + np.sum(said, axis=0), axis=1)
+        means = [(part * odds).sum(axis=1) for part in (each.probability, each.mean)]
+        pieces.append([*means, logsumexp(logs, 1, odds)])
     probability, mean, log_density = np.hstack(pieces)
     return Forecast(probability, mean, None if values is None else log_density)
 

@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from irm.blockmodel.model.layout import Layout, lay_out
 from irm.blockmodel.model.terms import Model
+from irm.blockmodel.model.units import Sorting, units_of
+from irm.blockmodel.sampler.views.subsets import Whole
 from irm.chains import Chain
 from irm.chains.archive import Archive, open_archive
 from irm.chains.plan import Plan
 from irm.relations.data import RelationalData
 from irm.relations.packing import pack_data, unpack_data
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,27 @@ class Job:
     plan: Plan
     #: None if the user named the model.
     choice: ModelChoice | None = None
+    #: None for one partition of the relations alone.
+    sorting: Sorting | None = None
+
+    @cached_property
+    def whole(self) -> Whole:
+        """What a job with a `sorting` samples."""
+        return Whole(units_of(self.data, self.sorting or Sorting()), self.model)
 
     @cached_property
     def layout(self) -> Layout:
         return lay_out(self.data, self.model)
+
+    def is_same(self, other: "Job") -> bool:
+        """In its data and model, whatever its plan."""
+        if (self.model, self.sorting) != (other.model, other.sorting):
+            return False
+        titles = self.sorting.attributes if self.sorting else ()
+        used = [
+            [t.filter(titles).to_csv() for t in j.data.attributes.values()] for j in (self, other)
+        ]
+        return (not titles or used[0] == used[1]) and is_same_data(self.data, other.data)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +76,7 @@ class Stored:
         job = self.job
         header = {"format": FORMAT_VERSION, "model": asdict(job.model), "plan": asdict(job.plan)}
         header["choice"] = job.choice and asdict(job.choice)
+        header["sorting"] = job.sorting and asdict(job.sorting)
         results = {f"result/{name}": array for name, array in self.arrays.items()}
         return Archive({**header, "facts": self.facts}, results | pack_data(job.data), self.chains)
 
@@ -66,7 +86,9 @@ def read_stored(path: Path) -> Stored:
         header, arrays = archive.header, archive.arrays
         choice = ModelChoice(**header["choice"]) if header.get("choice") else None
         model = Model(**{"robust": False, **header["model"]})  # format 1 had no other
-        job = Job(unpack_data(arrays), model, Plan(**header["plan"]), choice)
+        asked = header.get("sorting")
+        sorting = Sorting(asked["views"], tuple(asked["attributes"])) if asked else None
+        job = Job(unpack_data(arrays), model, Plan(**header["plan"]), choice, sorting)
         results = {key[7:]: arrays[key] for key in arrays if key.startswith("result/")}
         return Stored(job, archive.chains, header["facts"], results)
 

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from irm.blockmodel.model.terms import split_into_terms
+from irm.blockmodel.model.units import Sorting
 from irm.blockmodel.sampler.dispatch import EitherSampler
 from irm.blockmodel.sampler.efforts import ABOVE, BELOW, Start
 from irm.blockmodel.sampler.general.sampler import BlockSampler
@@ -10,11 +13,15 @@ from irm.blockmodel.sampler.job import Job
 from irm.blockmodel.sampler.sparse.links import index_links, suits
 from irm.blockmodel.sampler.sparse.sampler import SparseSampler
 from irm.blockmodel.sampler.stopping import schedule_of
+from irm.blockmodel.sampler.views.sampler import FEW_SEEDS, MANY_SEEDS, AnchoredSampler, ViewSampler
+from irm.blockmodel.sampler.views.subsets import Subset
 from irm.chains import Chain, Run, Sampler, Workers, run_chains
 
 
 def samplers_of(job: Job, origins: Sequence[Start] = (BELOW, ABOVE)) -> tuple[Sampler, ...]:
     """Chains take them in turn."""
+    if job.sorting is not None:
+        return _sorting_samplers(job, job.sorting, origins)
     layout = job.layout
     if layout.origins[0].latent and layout.is_free:
         terms = split_into_terms(job.data, job.model)
@@ -27,12 +34,26 @@ def samplers_of(job: Job, origins: Sequence[Start] = (BELOW, ABOVE)) -> tuple[Sa
     return tuple(BlockSampler(layout, origin) for origin in origins)
 
 
+def _sorting_samplers(job: Job, sorting: Sorting, origins: Sequence[Start]) -> tuple[Sampler, ...]:
+    whole, seeds = job.whole, [MANY_SEEDS if origin.above else FEW_SEEDS for origin in origins]
+    if whole.units.relations > 1 or not whole.units.trees:
+        everything = whole.of_units(np.arange(len(whole.units)))
+        return tuple(ViewSampler(everything, count) for count in seeds)
+    links, forks = whole.of_units([0]), Subset(whole, np.flatnonzero(whole.units.is_fork), True)
+    bases = samplers_of(Job(links.data, links.model, job.plan), origins)
+    return tuple(
+        AnchoredSampler(base, links, forks, count, sorting.views)
+        for base, count in zip(bases, seeds, strict=True)
+    )
+
+
 def sample(
     job: Job,
     workers: Workers,
     chains: Sequence[Chain] | None = None,
     checkpoint: Callable[[Sequence[Chain]], None] | None = None,
 ) -> Run:
-    plan, schedule = job.plan, schedule_of(job.layout, job.plan)
+    plan = job.plan
+    schedule = schedule_of(job.layout if job.sorting is None else job.whole.layout, plan)
     start = plan.chains if chains is None else chains
     return run_chains(samplers_of(job), schedule, plan.seed, start, workers, checkpoint, plan.after)

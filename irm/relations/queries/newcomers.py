@@ -1,6 +1,7 @@
 """Extend fitted data by new nodes and their links."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from irm.relations.combine import listed_cells
 from irm.relations.data import ObservedNetwork, Relation, RelationalData
 from irm.relations.identity import id_index
 from irm.relations.listing import LINK, Listing, counted, some
-from irm.relations.nodes import with_nodes
+from irm.relations.nodes import read_nodes, with_nodes
 from irm.relations.options import Reading
 from irm.relations.queries.pairs import NamedRelation, options_of, relation_choices
 from irm.relations.readers.assemble import Group, assemble, network_of
@@ -86,7 +87,36 @@ def read_new_nodes(
         domain: id_index([*data.ids[domain], *read.ids[domain][len(names) :]])
         for domain, names in old.items()
     }
-    return RelationalData(read.domains, relations, description, ids=ids)
+    return RelationalData(read.domains, relations, description, read.attributes, ids)
+
+
+def read_unlinked_nodes(nodes: Any, data: RelationalData) -> RelationalData:
+    """`data` with the nodes that only this table or list names, and none of their cells observed.
+
+    A mapping gives each domain its own. Otherwise they join the domain with the most of their
+    attributes. The attributes are the new nodes' alone.
+    """
+    if isinstance(nodes, Mapping):
+        if unknown := [domain for domain in nodes if domain not in data.domains]:
+            raise InputError(f"There is no domain {unknown[0]!r}, only {some(data.domains)}.")
+        rosters = {domain: read_nodes(own, data.domains[domain]) for domain, own in nodes.items()}
+    else:
+        roster = read_nodes(nodes)
+        titles = set(() if roster.attributes is None else roster.attributes)
+        rosters = {
+            max(data.domains, key=lambda d: len(titles & {*data.attributes.get(d, ())})): roster
+        }
+    domains, ids, attributes = dict(data.domains), dict(data.ids), {}
+    for domain, roster in rosters.items():
+        new = pd.Index(roster.names, dtype=object).difference(domains[domain], sort=False)
+        domains[domain] = domains[domain].append(new).astype(object)
+        ids[domain] = id_index([*ids[domain], *(new if roster.ids is None else roster.ids[new])])
+        if roster.attributes is not None:
+            attributes[domain] = roster.attributes
+    relations = tuple(_extended(each, [], data.domains, domains) for each in data.relations)
+    added = sum(len(domains[domain]) - len(old) for domain, old in data.domains.items())
+    description = f"Read {counted(added, 'new node')}, whose links are unknown."
+    return RelationalData(domains, relations, description, attributes, ids, readings=data.readings)
 
 
 def _best_fitting(

@@ -32,9 +32,14 @@ _INLIER = (_GRADES < WILD).astype(np.float64)
 _INVERSE = _INLIER / FACTORS
 
 
+def prefix_of(term: int) -> str:
+    """Of the term's entries in a draw."""
+    return f"cells{term}/"
+
+
 class LatentCells:
     def __init__(self, observed: Observed) -> None:
-        self.observed, self.prefix = observed, f"cells{observed.term}/"
+        self.observed, self.prefix = observed, prefix_of(observed.term)
         self.share, self.tail = (a / (a + b) for a, b in (SHARE_PRIOR, TAIL_PRIOR))
         #: In a search, values are clipped and all have grade 0.
         self.searching = False

@@ -34,7 +34,7 @@ def find_start(
 def _grow(
     partition: Partition, hubs: float, rng: np.random.Generator, pause: Callable[[], None]
 ) -> None:
-    _loosen_priors(partition)
+    loosen_priors(partition)
     search = _Search(partition, rng, pause)
     cells = partition.layout.cells
     ways = [search.bisect, search.split_by_allocation][: 1 + (cells < efforts.MANY_CELLS)]
@@ -96,7 +96,7 @@ def overshoot(
             break
 
 
-def _loosen_priors(partition: Partition) -> None:
+def loosen_priors(partition: Partition) -> None:
     """Centred on the data, but wide: a prior that all blocks are alike would keep them so."""
     for t, term in enumerate(partition.state.terms):
         if term["infer"]:

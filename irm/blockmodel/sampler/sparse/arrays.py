@@ -64,6 +64,10 @@ class SparseState(Bundle):
     totals: Floats
     mass: Floats
     selves: Floats
+    #: Attributes, as `attributes.py` has them: by node; by code; by code and slot.
+    codes: NDArray[np.int32]
+    code_priors: Floats
+    code_counts: Floats
     #: By side, a class and the class at the other end. A bit marks each that is above zero.
     counts: Floats
     linked: Ints
@@ -99,6 +103,7 @@ class SparseScratch(Bundle):
     pair_counts: Floats
     pair_members: Floats
     pair_mass: Floats
+    pair_codes: Floats
     partners: Floats
     #: By side, the mean mass of the classes outside the pair; and last, how many they are.
     outside: Floats

@@ -3,6 +3,7 @@
 import numpy as np
 
 from irm.blockmodel.model.arrays import signed
+from irm.blockmodel.sampler.sparse import attributes
 from irm.blockmodel.sampler.sparse.arrays import (
     EXTRAS,
     FREE,
@@ -110,6 +111,7 @@ def read_profile(net: SparseState, work: SparseScratch, node: int) -> None:
 @inlined
 def _count_member(net: SparseState, node: int, k: int, sign: int) -> None:
     net.sizes[k] += sign
+    attributes.count_node(net, node, k, sign)
     if net.self_links[node] != UNOBSERVED:
         net.selves[net.self_links[node], k] += sign
 
@@ -169,6 +171,7 @@ def recount(net: SparseState, work: SparseScratch, afresh: bool) -> None:
     net.domains[0]["count"] = count
     net.mass[:] = 0.0
     net.selves[:] = 0.0
+    net.code_counts[:] = 0.0
     for node in range(nodes):
         if net.loops[node] > 0.0 and not afresh:
             add_count(net, node, node, -net.loops[node])

@@ -52,6 +52,8 @@ def new_network(layout: Layout, links: Links, classes: int) -> SparseState:
         extra_amounts=np.zeros(extras),
         marks=np.array([2 * (mark == COLUMNS) for mark in range(COLUMNS + 1)]),
         tally=np.zeros((2, 2), np.int64),
+        codes=np.zeros((nodes, 0), np.int32),
+        code_priors=np.zeros(0),
         **_by_slot(sides, slots_for(classes)),
     )
 
@@ -59,6 +61,7 @@ def new_network(layout: Layout, links: Links, classes: int) -> SparseState:
 def widened(net: SparseState, classes: int) -> SparseState:
     """With all that it holds."""
     old, wider = len(net.sizes), _by_slot(len(net.kappa), slots_for(max(classes, len(net.sizes))))
+    wider["code_counts"] = np.zeros((len(net.code_priors), len(wider["sizes"])))
     for name, array in wider.items():
         before = getattr(net, name)
         array[tuple(map(slice, before.shape))] = before
@@ -74,6 +77,7 @@ def _by_slot(sides: int, slots: int) -> dict[str, NDArray[Any]]:
         "totals": np.zeros((sides, slots)),
         "mass": np.zeros((sides, slots)),
         "selves": np.zeros((2, slots)),
+        "code_counts": np.zeros((0, slots)),
         "counts": np.zeros((sides, slots, slots)),
         "linked": np.zeros((sides, slots, slots // 64 + 1), np.int64),
         "diagonal": np.zeros(slots),
@@ -103,6 +107,7 @@ def new_work(net: SparseState) -> SparseScratch:
         pair_counts=np.zeros((3, sides, padded)),
         pair_members=np.zeros((3, 4)),
         pair_mass=np.zeros((3, sides, 4)),
+        pair_codes=np.zeros((2, len(net.code_priors))),
         partners=np.zeros((sides, padded)),
         outside=np.zeros(sides + 1),
         risen=np.zeros(SMALL),

@@ -13,6 +13,7 @@ import numpy as np
 
 from irm.arrays import Floats
 from irm.blockmodel.model.arrays import signed
+from irm.blockmodel.sampler.sparse import attributes
 from irm.blockmodel.sampler.sparse.arrays import (
     ABSENT,
     FREE,
@@ -237,6 +238,8 @@ def _score(
         score = score + LOG_TWO * powers + log(odds)
         if degree > stops[1]:
             score = score + _heavy_score(net, work, node, at, every)
+        if len(net.code_priors):
+            score = score + attributes.log_chances(net, work, node, at, every)
         store(work.scores, at, score)
         best = larger(best, score)
     return best

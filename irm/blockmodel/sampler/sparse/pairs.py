@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from irm.blockmodel.model.arrays import signed
+from irm.blockmodel.sampler.sparse import attributes
 from irm.blockmodel.sampler.sparse.arrays import (
     ABSENT,
     COLUMNS,
@@ -59,6 +60,7 @@ def clear_rows(net: SparseState, work: SparseScratch) -> None:
             work.pair_counts[row, side, : net.marks[COLUMNS]] = 0.0
             work.pair_mass[row, side, TOTAL] = 0.0
     work.pair_members[:] = 0.0
+    work.pair_codes[:] = 0.0
 
 
 @helper
@@ -95,6 +97,8 @@ def copy_class(net: SparseState, work: SparseScratch, row: int, k: int, sibling:
     work.pair_members[row, ABSENT] = net.selves[ABSENT, k]
     work.pair_members[row, PRESENT] = net.selves[PRESENT, k]
     work.pair_members[row, SIZE] = net.sizes[k]
+    for code in range(len(net.code_priors)):
+        work.pair_codes[row, code] = net.code_counts[code, k]
 
 
 @helper
@@ -212,7 +216,7 @@ def gain_of_parting(net: SparseState, work: SparseScratch) -> float:
         masses = work.pair_mass[FIRST, side, MASS], work.pair_mass[SECOND, facing(net, side), MASS]
         count = work.pair_counts[FIRST, side, SECOND]
         gain += _block_score(net, work, count, masses[0] * masses[1])
-    return gain - class_score(net, work, UNION)
+    return gain - class_score(net, work, UNION) + attributes.gain_of_parting(net, work)
 
 
 @inlined

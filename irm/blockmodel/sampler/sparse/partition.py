@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from irm.arrays import Ints
+from irm.arrays import Floats, Ints
 from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.sampler.general.partition import Score
 from irm.blockmodel.sampler.sparse import (
@@ -49,6 +50,13 @@ class SparsePartition:
             self._widen(int(classes.max()) + 1)
         self.net.classes[:] = classes
         self._count_observed(afresh=True)
+
+    def heed_attributes(self, codes: NDArray[np.int32], priors: Floats) -> None:
+        """From now on the moves weigh these too. The log joint stays that of the links."""
+        counts = np.zeros((len(priors), len(self.net.sizes)))
+        self.net = replace(self.net, codes=codes, code_priors=priors, code_counts=counts)
+        self.work = replace(self.work, pair_codes=np.zeros((2, len(priors))))
+        self._count_observed(afresh=False)
 
     @property
     def count(self) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 
 from irm.arrays import Ints
 from irm.blockmodel.model.arrays import count_proposal, signed
-from irm.blockmodel.sampler.sparse import pairs
+from irm.blockmodel.sampler.sparse import attributes, pairs
 from irm.blockmodel.sampler.sparse.arrays import (
     FREE,
     LINKS,
@@ -108,7 +108,7 @@ def _log_odds(net: SparseState, work: SparseScratch, node: int) -> float:
     a, b, slots = net.terms[LINKS]["a"], net.terms[LINKS]["b"], len(net.sizes)
     members = work.pair_members
     one, two = members[FIRST, SIZE] + 1.0, members[SECOND, SIZE] + 1.0
-    above, under, log_odds = one - 1.0, two - 1.0, 0.0
+    above, under, log_odds = one - 1.0, two - 1.0, attributes.log_dealing_odds(net, work, node)
     if net.self_links[node] != UNOBSERVED:
         value, term = net.self_links[node], net.terms[SELF_LINKS]
         prior, both = term["a"] if value else term["b"], term["a"] + term["b"]
@@ -148,6 +148,7 @@ def _join(net: SparseState, work: SparseScratch, node: int, row: int) -> None:
     slots = len(net.sizes)
     net.classes[node] = slots + row
     work.pair_members[row, SIZE] += 1.0
+    attributes.deal_node(net, work, node, row)
     work.pair_members[row, net.self_links[node]] += 1.0
     for side in range(sides_of(net)):
         added = net.loops[node] / own_share(net)

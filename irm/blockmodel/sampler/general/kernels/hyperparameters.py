@@ -26,7 +26,7 @@ def prior_of(term: Record, which: int) -> tuple[float, float]:
 
 
 @helper
-def _gather_term(state: State, work: Scratch, term: Record) -> int:
+def gather_term(state: State, work: Scratch, term: Record) -> int:
     """The blocks that hold observed cells."""
     blocks, count = work.blocks[0], 0
     for at in range(list_blocks(state, term, NONE, NONE, blocks)):
@@ -103,7 +103,7 @@ def update_hyperparameters(state: State, work: Scratch, rng: np.random.Generator
     log_joint = 0.0
     for t in range(len(state.terms)):
         term = state.terms[t]
-        log_joint += update_term(term, work.gathered, _gather_term(state, work, term), rng)
+        log_joint += update_term(term, work.gathered, gather_term(state, work, term), rng)
     for d in range(len(state.domains)):
         domain = state.domains[d]
         log_joint += update_alpha(domain, rng)
@@ -122,5 +122,5 @@ def log_likelihood(state: State, work: Scratch, inverse_temperature: float) -> f
     for t in range(len(state.terms)):
         term = state.terms[t]
         term["inverse_temperature"] = inverse_temperature
-        total += term_likelihood(term, work.gathered, _gather_term(state, work, term))
+        total += term_likelihood(term, work.gathered, gather_term(state, work, term))
     return total

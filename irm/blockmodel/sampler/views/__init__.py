@@ -1,0 +1,1 @@
+"""Relations and attributes sorted into views, each with a partition of its own."""
