@@ -19,9 +19,7 @@ def _views(fit: ViewPosterior) -> list[str]:
     for view, members in table.groupby("view"):
         classes = " x ".join(map(str, counts[view]))
         surest = members.sort_values("probability", ascending=False, kind="stable")["relation"]
-        lines.append(
-            f"View {view} has {classes} class{'es' * (classes != '1')}: {some(surest, 6)}"
-        )
+        lines.append(f"View {view} has {classes} class{'es' * (classes != '1')}: {some(surest, 6)}")
     return lines
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from irm.blockmodel.model.attributes import usable_attributes
 from irm.blockmodel.model.layout import Layout
-from irm.blockmodel.model.units import Sorting, expanded, units_of, with_relations
+from irm.blockmodel.model.units import ViewOptions, expanded, units_of, with_relations
 from irm.blockmodel.posterior.views import ViewPosterior
 from irm.blockmodel.sampler.job import Job
 from irm.blockmodel.selection.model_choice import choose_model
@@ -18,17 +18,19 @@ from irm.relations.data import RelationalData
 UseAttributes = bool | str | Sequence[str] | None
 
 
-def sorting_of(data: RelationalData, views: bool, use_attributes: UseAttributes) -> Sorting | None:
+def sorting_of(
+    data: RelationalData, views: bool, use_attributes: UseAttributes
+) -> ViewOptions | None:
     titles = usable_attributes(data, False if use_attributes is None else use_attributes)
     asked = use_attributes is True
-    if asked and not titles and len(units_of(data, Sorting())) == 1:
+    if asked and not titles and len(units_of(data, ViewOptions())) == 1:
         raise InputError(
             "The nodes have no attributes to use. Give a table with a row for each node and a "
             "column for each attribute: --nodes FILE (in Python, nodes=)."
         )
     if not (views or titles or asked):
         return None
-    units_of(data, sorting := Sorting(bool(views), titles))  # refuses too many at once
+    units_of(data, sorting := ViewOptions(bool(views), titles))  # refuses too many at once
     return sorting
 
 

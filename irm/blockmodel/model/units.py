@@ -22,7 +22,7 @@ MOST_UNITS = 1000
 
 
 @dataclass(frozen=True)
-class Sorting:
+class ViewOptions:
     """What the user asked for."""
 
     #: Whether relations may part. If not, they are one unit, and only attributes leave its view.
@@ -73,7 +73,7 @@ def model_for(data: RelationalData, model: Model) -> Model:
     return replace(model, degree_corrected=model.degree_corrected and can_correct_degrees(data))
 
 
-def units_of(data: RelationalData, sorting: Sorting) -> Units:
+def units_of(data: RelationalData, sorting: ViewOptions) -> Units:
     trees = attribute_trees(data, sorting.attributes)
     tables = _tables(data, trees) if sorting.views else []
     count = len(data.relations) + len(trees)

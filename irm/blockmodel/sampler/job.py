@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from irm.blockmodel.model.layout import Layout, lay_out
 from irm.blockmodel.model.terms import Model
-from irm.blockmodel.model.units import Sorting, units_of
+from irm.blockmodel.model.units import ViewOptions, units_of
 from irm.blockmodel.sampler.views.subsets import Whole
 from irm.chains import Chain
 from irm.chains.archive import Archive, open_archive
@@ -42,12 +42,12 @@ class Job:
     #: None if the user named the model.
     choice: ModelChoice | None = None
     #: None for one partition of the relations alone.
-    sorting: Sorting | None = None
+    sorting: ViewOptions | None = None
 
     @cached_property
     def whole(self) -> Whole:
         """What a job with a `sorting` samples."""
-        return Whole(units_of(self.data, self.sorting or Sorting()), self.model)
+        return Whole(units_of(self.data, self.sorting or ViewOptions()), self.model)
 
     @cached_property
     def layout(self) -> Layout:
@@ -87,7 +87,7 @@ def read_stored(path: Path) -> Stored:
         choice = ModelChoice(**header["choice"]) if header.get("choice") else None
         model = Model(**{"robust": False, **header["model"]})  # format 1 had no other
         asked = header.get("sorting")
-        sorting = Sorting(asked["views"], tuple(asked["attributes"])) if asked else None
+        sorting = ViewOptions(asked["views"], tuple(asked["attributes"])) if asked else None
         job = Job(unpack_data(arrays), model, Plan(**header["plan"]), choice, sorting)
         results = {key[7:]: arrays[key] for key in arrays if key.startswith("result/")}
         return Stored(job, archive.chains, header["facts"], results)

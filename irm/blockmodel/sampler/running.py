@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from irm.blockmodel.model.terms import split_into_terms
-from irm.blockmodel.model.units import Sorting
+from irm.blockmodel.model.units import ViewOptions
 from irm.blockmodel.sampler.dispatch import EitherSampler
 from irm.blockmodel.sampler.efforts import ABOVE, BELOW, Start
 from irm.blockmodel.sampler.general.sampler import BlockSampler
@@ -34,7 +34,9 @@ def samplers_of(job: Job, origins: Sequence[Start] = (BELOW, ABOVE)) -> tuple[Sa
     return tuple(BlockSampler(layout, origin) for origin in origins)
 
 
-def _sorting_samplers(job: Job, sorting: Sorting, origins: Sequence[Start]) -> tuple[Sampler, ...]:
+def _sorting_samplers(
+    job: Job, sorting: ViewOptions, origins: Sequence[Start]
+) -> tuple[Sampler, ...]:
     whole, seeds = job.whole, [MANY_SEEDS if origin.above else FEW_SEEDS for origin in origins]
     if whole.units.relations > 1 or not whole.units.trees:
         everything = whole.of_units(np.arange(len(whole.units)))

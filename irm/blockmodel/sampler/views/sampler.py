@@ -65,7 +65,7 @@ def _one_view(subset: Subset, view: View | None = None) -> Sorter:
     return Sorter(partition, subset.unit_of_term, view_of, [view or partition.view], bool(view))
 
 
-def _loads(layout: Layout) -> list[Load]:
+def loads_of(layout: Layout) -> list[Load]:
     """Views come and go, so their effort follows the data alone."""
     return [Load(nodes, layout.cells, 1, 400, 1) for nodes in layout.sizes]
 
@@ -79,7 +79,7 @@ def _sort(
     for _ in range(int(PROPOSALS * min(1.0, (USUAL_NODES / layout.nodes) ** 0.5) + rng.random())):
         pause()
         sorter.open_close(tally, rng)
-    return sorter.sweep_views(_loads(layout), tally, rng, pause)
+    return sorter.sweep_views(loads_of(layout), tally, rng, pause)
 
 
 def _size(sorter: Sorter) -> int:
@@ -108,7 +108,7 @@ class ViewSampler:
 
     def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> SortingWalker:
         sorter, layout = _one_view(self.everything), self.everything.layout
-        ViewSearch(sorter, self.everything.whole, _loads(layout), rng, pause).run(self.seeds)
+        ViewSearch(sorter, self.everything.whole, loads_of(layout), rng, pause).run(self.seeds)
         return SortingWalker(sorter, Tally())
 
     def sweep(
@@ -154,7 +154,9 @@ class AnchoredSampler:
         anchor = self.base.start(rng, pause)
         own = self.base.snapshot(anchor)
         sorter = _one_view(self.forks, View(own["partition"].astype(np.uint16), own["alpha"]))
-        ViewSearch(sorter, self.forks.whole, _loads(self.forks.layout), rng, pause).run(self.seeds)
+        ViewSearch(sorter, self.forks.whole, loads_of(self.forks.layout), rng, pause).run(
+            self.seeds
+        )
         return self._informed(SortingWalker(sorter, Tally(), anchor=anchor))
 
     def sweep(
