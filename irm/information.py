@@ -1,4 +1,4 @@
-"""The expected information of a test with two outcomes."""
+"""The expected information of a test."""
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,15 @@ def entropy(probability: Floats) -> Floats:
     return np.asarray(entr(probability) + entr(1 - probability))
 
 
-def rank_tests(tests: pd.DataFrame, probability: Floats, mean_entropy: Floats) -> pd.DataFrame:
+def rank_tests(
+    tests: pd.DataFrame, probability: Floats, mean_entropy: Floats, whole: Floats | None = None
+) -> pd.DataFrame:
     """The entropy of each outcome, less what would remain if the hypothesis were known.
 
     `probability` and `mean_entropy` are means over the hypotheses. Ties keep their order.
+    `whole` is the outcome's entropy, if it can have more than two values.
     """
-    bits = np.maximum(entropy(probability) - mean_entropy, 0.0) / np.log(2)
+    whole = entropy(probability) if whole is None else whole
+    bits = np.maximum(whole - mean_entropy, 0.0) / np.log(2)
     order = np.argsort(-bits.round(12), kind="stable")
     return tests.assign(probability=probability, bits=bits).iloc[order].reset_index(drop=True)

@@ -86,7 +86,7 @@ _LEARNING: list[dict[str, Any]] = [
 #: All that `irm compile` runs, the longest first. A family's jobs share most of their helpers.
 FAMILIES: list[list[Rehearsal]] = [
     [
-        *(("fit", {"likelihood": name}) for name in get_args(Likelihood)[:3]),
+        *(("fit", {"likelihood": name}) for name in get_args(Likelihood)),
         ("fit", {"likelihood": "poisson", "degree_corrected": True}),
         ("larger_fits", {}),
         ("evidence", {}),

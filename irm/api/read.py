@@ -39,6 +39,7 @@ def read(
     missing: Any = None,
     zero: Any = None,
     decimal: Decimal | None = None,
+    categories: Sequence[Any] | None = None,
     encoding: str | None = None,
 ) -> RelationalData:
     """Read and check relational data. The result's `description` says how it was read.
@@ -64,6 +65,7 @@ def read(
         missing=missing,
         zero=zero,
         decimal=decimal,
+        categories=categories,  # type: ignore[arg-type]
     )
     with encoded_as(encoding):
         result = _read(data, reading, nodes)
@@ -89,8 +91,7 @@ def _read(data: Any, reading: Reading, nodes: Any) -> RelationalData:
     if isinstance(data, datasets.Dataset):
         if as_it_is:
             return data.data
-        needs_values = reading.likelihood in ("poisson", "normal") or reading.threshold is not None
-        chosen = data.weighted if needs_values and data.weighted else data.data
+        chosen = data.data if reading.links_only else data.weighted or data.data
         return read_again(chosen, reading, nodes, data.name)
     if isinstance(data, RelationalData):
         return data if as_it_is else read_again(data, reading, nodes, "the data")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from irm.cli.options import group, together
+from irm.relations.cell_types import CELL_TYPES
 
 if TYPE_CHECKING:
     from irm.relations.data import RelationalData
@@ -29,8 +30,11 @@ _OPTIONS = {
     ),
     "likelihood": click.option(
         "--likelihood",
-        type=click.Choice(["bernoulli", "poisson", "normal"], case_sensitive=False),
-        help="Links (the default), counts or real values.",
+        type=click.Choice(list(CELL_TYPES), case_sensitive=False),
+        help="Links, counts, real values, categories or ratings [links; words are categories].",
+    ),
+    "categories": click.option(
+        "--categories", metavar="A,B", help="All the categories; for ratings, from the lowest."
     ),
     "threshold": click.option(
         "--threshold", type=float, metavar="T", help="Values above T are links."
@@ -75,6 +79,7 @@ _FIXED_BY_A_FIT = (
     "directed",
     "nodes",
     "likelihood",
+    "categories",
     "cluster_relations",
     "pool_relations",
     "two_mode",

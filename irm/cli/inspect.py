@@ -37,6 +37,9 @@ def command(data: tuple[str, ...], as_json: bool, **chosen: Any) -> None:
         click.echo(f"domain {domain}: {counted(len(nodes), 'node')}: {first}")
     for relation in summary["relations"][:_SHOWN_RELATIONS]:
         facts = [relation["likelihood"], counted(relation["links"], "link")]
+        if names := relation.get("categories"):
+            cells = counted(relation["links"], "cell")
+            facts[1] = f"{cells} in {len(names)} categories ({some(names, 8)})"
         for key, noun in (("self_links", "self-link"), ("missing", "unobserved cell")):
             facts += [counted(relation[key], noun)] if relation[key] else []
         domains = " x ".join(relation["domains"])

@@ -11,7 +11,7 @@ from irm.cli.input_options import reading
 from irm.errors import InputError
 
 
-@click.command("score", cls=options.GroupedCommand)
+@click.command("score", cls=fit_options.SortingCommand)
 @fit_options.data
 @click.option(
     "--degree-corrected/--no-degree-corrected",
@@ -21,6 +21,7 @@ from irm.errors import InputError
 )
 @click.option("--fraction", default=0.1, show_default=True, help="Share of cells hidden in a fold.")
 @click.option("--folds", type=click.IntRange(1, 1000), default=1, show_default=True)
+@fit_options.sorting
 @fit_options.robust
 @fit_options.priors
 @reading
@@ -30,9 +31,10 @@ from irm.errors import InputError
 @options.workers
 @options.as_json
 def command(data: tuple[str, ...], as_json: bool, **chosen: Any) -> None:
-    """Score each model on hidden cells of DATA, by log loss and AUC.
+    """Score each model on hidden cells of DATA, by log loss, AUC and AUPRC.
 
-    Given the folder of a learned network and a table, it scores that table's rows instead.
+    DATA may be the folder of a fit. Given the folder of a learned network and a table, it scores
+    that table's rows instead.
     """
     from irm.api.saved import is_learned
     from irm.output import json_text
@@ -40,17 +42,38 @@ def command(data: tuple[str, ...], as_json: bool, **chosen: Any) -> None:
     if Path(data[0]).is_dir() and is_learned(data[0]):
         _score_rows(data, as_json, chosen)
         return
+    if len(data) > 1 and Path(data[0], "fit.npz").is_file():
+        raise InputError(
+            f"A fit is scored on its own data: irm score {data[0]}. For other cells, use "
+            f"irm predict {data[0]} TABLE."
+        )
     from irm.api.blockmodel.heldout import score
 
     table = score(list(data), **fit_options.reading_keywords(chosen))
     if as_json:
         click.echo(json_text(table.to_dict("records")), nl=False)
         return
-    click.echo(table.round({"classes": 1}).to_string(index=False, float_format="{:.4g}".format))
+    marks = {"default": "*", "fitted": "+"}
+    shown = table.drop(columns=list(marks), errors="ignore").round({"classes": 1})
+    shown["model"] += " "
+    for column in filter(table.__contains__, marks):
+        shown["model"] += table[column].map({True: marks[column], False: " "})
+    click.echo(shown.to_string(index=False, float_format="{:.4g}".format))
+    legend = ["* The model that irm fit would choose."] * bool(table["default"].any())
+    legend = legend or ["irm fit would choose another model."]
+    click.echo(
+        "\n".join(
+            [
+                "",
+                *legend,
+                *["+ The fit's own."] * ("fitted" in table and bool(table["fitted"].any())),
+            ]
+        )
+    )
     losses = table.groupby("model")["log_loss"].mean()
     if len(losses) > 1:
         margin = 1 - losses.min() / losses.max()
-        click.echo(f"\nThe {losses.idxmin()} model predicts better: {margin:.1%} lower log loss.")
+        click.echo(f"The {losses.idxmin()} model predicts better: {margin:.1%} lower log loss.")
 
 
 def _score_rows(data: tuple[str, ...], as_json: bool, chosen: dict[str, Any]) -> None:

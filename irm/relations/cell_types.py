@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Likelihood = Literal["bernoulli", "poisson", "normal", "categorical"]
+Likelihood = Literal["bernoulli", "poisson", "normal", "categorical", "ordinal"]
 MAX_CATEGORIES = 64
 
 
@@ -34,4 +34,5 @@ CELL_TYPES: dict[str, CellType] = {
     "poisson": CellType("counts", links=True, counts=True),
     "normal": CellType("real values"),
     "categorical": CellType("categories", categories=True, ordered=False),
+    "ordinal": CellType("ratings", categories=True),
 }

@@ -36,7 +36,9 @@ def _families(data: RelationalData) -> list[list[Relation]]:
     """Relations over the same domains with the same likelihood, all directed if any is."""
     families: dict[object, list[Relation]] = {}
     for relation in data.relations:
-        families.setdefault((relation.domains, relation.likelihood), []).append(relation)
+        families.setdefault(
+            (relation.domains, relation.likelihood, relation.categories), []
+        ).append(relation)
     for family in families.values():
         if any(relation.directed for relation in family):
             family[:] = [
@@ -121,13 +123,15 @@ def pool_relations(data: RelationalData) -> RelationalData:
         if len(family) == 1:
             relations.append(first)
             continue
-        if first.likelihood == "normal":
-            raise InputError("Relations of real values cannot be pooled. Use --cluster-relations.")
+        if not first.holds.links:
+            raise InputError(
+                f"Relations of {first.holds.plural} cannot be pooled. Use --cluster-relations."
+            )
         if len({tuple(map(_layout, relation.networks)) for relation in family}) > 1:
             raise InputError("Only relations that were observed on the same pairs can be pooled.")
         shape = tuple(len(data.domains[domain]) for domain in first.domains)
         networks = tuple(
-            _pooled(layers, shape, first.likelihood == "poisson")
+            _pooled(layers, shape, first.holds.counts)
             for layers in zip(*(relation.networks for relation in family), strict=True)
         )
         relations.append(replace(first, name=_free_name(family, taken), networks=networks))

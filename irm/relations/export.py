@@ -100,8 +100,10 @@ def _links(
             network = both_ways(network)
         values = np.ones(len(network.cells)) if network.values is None else network.values
         for cell, value in zip(network.cells.tolist(), values.tolist(), strict=True):
-            if value or relation.likelihood == "normal":
-                attributes = {} if relation.likelihood == "bernoulli" else {"weight": value}
+            if value or not relation.holds.links:
+                attributes: dict[str, Any] = {} if relation.holds.binary else {"weight": value}
+                if relation.categories:
+                    attributes = {"category": relation.categories[int(value)]}
                 if len(relation.networks) > 1:
                     attributes["network"] = place + 1
                 ends = [keys[domain][cell[position]] for position, domain in enumerate(domains)]

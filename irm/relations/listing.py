@@ -32,6 +32,12 @@ class Listing:
     cells: NDArray[np.int32]
     #: NaN is unobserved. None when the source gives no values.
     values: Floats | None = None
+    #: If the source has words for values, each value is a place among these from 1, or 0 for none.
+    words: tuple[str, ...] = ()
+    #: The order that the source declares for its words, if any.
+    scale: tuple[str, ...] = ()
+    #: What the source calls its values.
+    value_title: str = ""
     #: Each cell's relation, as an index into `kind_names`.
     kinds: NDArray[np.int32] | None = None
     kind_names: tuple[str, ...] = ()

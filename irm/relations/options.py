@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any, Literal, get_args
 
 from irm.errors import InputError
-from irm.relations.cell_types import Likelihood
+from irm.relations.cell_types import CELL_TYPES, CellType, Likelihood
 from irm.relations.data import Unlisted
 from irm.tables.grid import texts_of
 
@@ -35,6 +35,8 @@ class Reading:
     missing: tuple[str, ...] = ()
     zero: tuple[str, ...] = ()
     decimal: Decimal | None = None
+    #: All the categories that a cell may hold. Ratings rise in this order.
+    categories: tuple[str, ...] = ()
     #: The domain of each position, where a manifest or a fit fixes them.
     domains: tuple[str, ...] | None = None
     #: Names that are nodes for sure, so that a row which holds one is no header.
@@ -44,9 +46,10 @@ class Reading:
 
     def __post_init__(self) -> None:
         # Users give one value or several, as numbers or as text.
-        if isinstance(self.columns, str):
-            object.__setattr__(self, "columns", self.columns.split(","))
-        for name in ("columns", "missing", "zero"):
+        for name in ("columns", "categories"):
+            if isinstance(getattr(self, name), str):
+                object.__setattr__(self, name, getattr(self, name).split(","))
+        for name in ("columns", "missing", "zero", "categories"):
             object.__setattr__(self, name, texts_of(getattr(self, name)) or getattr(Reading, name))
         for name in ("value_column", "relation_column"):
             if getattr(self, name) is not None:
@@ -66,8 +69,23 @@ class Reading:
         if self.threshold is not None:
             if not isinstance(self.threshold, Real) or not math.isfinite(self.threshold):
                 raise InputError(f"threshold must be a finite number, not {self.threshold!r}.")
-            if self.likelihood not in (None, "bernoulli"):
+            if not self.holds.binary:
                 raise InputError(f"A threshold makes links, which {self.likelihood} does not fit.")
+        if self.categories and not self.holds.categories:
+            raise InputError("--categories needs --likelihood categorical or ordinal.")
+
+    @property
+    def holds(self) -> CellType:
+        return CELL_TYPES[self.likelihood or "bernoulli"]
+
+    @property
+    def zero_is_a_value(self) -> bool:
+        """Whether a 0 is data like any other value, so that it must be listed."""
+        return not self.holds.links or self.threshold is not None
+
+    @property
+    def unlisted_by_default(self) -> Unlisted:
+        return "zero" if self.holds.links else "missing"
 
     @property
     def stated(self) -> dict[str, Any]:
@@ -78,7 +96,7 @@ class Reading:
     @property
     def links_only(self) -> bool:
         """Whether all that matters of a value is whether it is above 0."""
-        return self.likelihood in (None, "bernoulli") and self.threshold is None
+        return self.holds.binary and self.threshold is None
 
     @property
     def arity(self) -> int | None:

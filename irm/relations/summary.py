@@ -20,10 +20,10 @@ def is_one_mode(relation: Relation) -> bool:
 
 
 def count_links(relation: Relation) -> int:
-    """Cells that are not zero, in all its networks; under the normal likelihood, listed cells."""
+    """Cells that are not zero, in all its networks; of other values, listed cells."""
     return sum(
         len(network.cells)
-        if network.values is None or relation.likelihood == "normal"
+        if network.values is None or not relation.holds.links
         else int(np.count_nonzero(network.values))
         for network in relation.networks
     )
@@ -82,7 +82,7 @@ def size_text(data: RelationalData) -> str:
         counted(len(nodes), NODE if domain == NODE else f"{domain!r} node")
         for domain, nodes in data.domains.items()
     ]
-    real = all(relation.likelihood == "normal" for relation in data.relations)
+    real = not any(relation.holds.links for relation in data.relations)
     links = counted(sum(map(count_links, data.relations)), "value" if real else "link")
     several = f" in {len(data.relations):,} relations" if len(data.relations) > 1 else ""
     return f"{', '.join(sizes)} and {links}{several}"
@@ -95,6 +95,7 @@ def summarize(data: RelationalData) -> dict[str, Any]:
             "name": relation.name,
             "domains": list(relation.domains),
             "likelihood": relation.likelihood,
+            **({"categories": list(relation.categories)} if relation.categories else {}),
             "directed": relation.directed and is_one_mode(relation),
             "networks": len(relation.networks),
             "links": count_links(relation),
@@ -122,5 +123,6 @@ def _count_self_links(relation: Relation) -> int:
     total = 0
     for network in relation.networks:
         own = network.cells[:, 0] == network.cells[:, 1]
-        total += int(np.count_nonzero(own if network.values is None else network.values[own]))
+        values = None if relation.holds.categories else network.values
+        total += int(np.count_nonzero(own if values is None else values[own]))
     return total

@@ -83,6 +83,7 @@ def degrees(data: RelationalData, domain: str) -> Floats:
     for relation in data.relations:
         for position in np.flatnonzero(np.array(relation.domains) == domain):
             for network in relation.networks:
-                amounts = None if network.values is None else np.abs(network.values)
+                sized = None if relation.holds.categories else network.values
+                amounts = None if sized is None else np.abs(sized)
                 total += np.bincount(network.cells[:, position], amounts, len(total))
     return total

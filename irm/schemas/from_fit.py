@@ -27,7 +27,7 @@ def schema_relations(data: RelationalData) -> dict[str, Relation]:
     return {
         relation.name: relation
         for relation in unclustered(data)
-        if len(relation.domains) == 2 and relation.likelihood != "normal"
+        if len(relation.domains) == 2 and relation.holds.links
     }
 
 

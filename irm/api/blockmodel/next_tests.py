@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import entr
 
+from irm.arrays import Floats
 from irm.blockmodel.posterior.consensus import spaced
 from irm.blockmodel.posterior.draws import BlockPosterior
-from irm.blockmodel.posterior.predictive import Query, predict
+from irm.blockmodel.posterior.predictive import Prediction, Query, predict
 from irm.errors import InputError
-from irm.information import entropy, rank_tests
+from irm.information import rank_tests
 from irm.relations.queries.pairs import read_pairs
 from irm.relations.queries.untested import untested_pairs
 
@@ -31,11 +33,24 @@ def next_tests(fit: BlockPosterior, pairs: Any, relation: str | None) -> pd.Data
         Query(r, asked.cells[own, : len(data.relations[r].domains)]) for r, own in rows.items()
     ]
     draws = spaced(fit.run.draws, max(_LEAST_DRAWS, _WORK // max(len(asked.frame), 1)))
-    probability, summed_entropy = np.zeros((2, len(asked.frame)))
+    probability, mean_entropy, whole = np.zeros((3, len(asked.frame)))
+    means: list[Any] = [0.0] * len(rows)
     for draw in draws:
         answers = predict(data, fit.job.layout, [draw], queries)
-        for own, answer in zip(rows.values(), answers, strict=True):
-            probability[own] += answer.probability
-            summed_entropy[own] += entropy(answer.probability)
+        for place, (own, answer) in enumerate(zip(rows.values(), answers, strict=True)):
+            chances = _outcomes(answer)
+            means[place] += chances / len(draws)
+            mean_entropy[own] += entr(chances).sum(axis=1) / len(draws)
+    for (r, own), chances in zip(rows.items(), means, strict=True):
+        probability[own] = chances.max(axis=1) if data.relations[r].categories else chances[:, 1]
+        whole[own] = entr(chances).sum(axis=1)
     tests = asked.frame.rename(columns={name: f"given_{name}" for name in ("probability", "bits")})
-    return rank_tests(tests, probability / len(draws), summed_entropy / len(draws))
+    return rank_tests(tests, probability, mean_entropy, whole)
+
+
+def _outcomes(answer: Prediction) -> Floats:
+    """By cell, the probability of each category, or else of no link and of a link."""
+    if answer.chances.size:
+        return np.nan_to_num(answer.chances)
+    linked = np.clip(answer.probability, 0.0, 1.0)
+    return np.column_stack([1 - linked, linked])

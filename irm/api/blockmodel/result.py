@@ -22,7 +22,7 @@ from irm.blockmodel.posterior.agreement import agreement
 from irm.blockmodel.posterior.consensus import spaced
 from irm.blockmodel.posterior.convergence import FitDiagnostics
 from irm.blockmodel.posterior.draws import draws_by_domain
-from irm.blockmodel.posterior.predictive import Query
+from irm.blockmodel.posterior.predictive import Prediction, Query
 from irm.blockmodel.posterior.tree.class_tree import ClassTree
 from irm.blockmodel.posterior.tree.naming import commonest_values, with_names
 from irm.blockmodel.posterior.tree.pooling import pack_trees, stored_names
@@ -36,7 +36,8 @@ from irm.chains.clock import CpuClock
 from irm.errors import InputError
 from irm.output import json_text, saving, saving_file, write_csv, write_csv_parts, write_text
 from irm.relations.attributes import attribute_named
-from irm.relations.data import RelationalData
+from irm.relations.categories import chance_columns, scores_of
+from irm.relations.data import Relation, RelationalData
 from irm.relations.export import to_networkx, write_graphml
 from irm.relations.identity import id_index
 from irm.relations.listing import some
@@ -70,6 +71,19 @@ def check_names_stay(folder: Path, known: Collection[str] = ()) -> None:
             f"The fit in {folder} has names for its classes ({some(lost)}), which would be lost. "
             "Write elsewhere, or replace it with --overwrite (in Python, overwrite=True)."
         )
+
+
+def _columns(relation: Relation, answer: Prediction, valued: bool) -> dict[str, Any]:
+    """With `valued`, some relation among those asked about has counts or real values."""
+    if not relation.categories:
+        return {"probability": answer.probability} | ({"mean": answer.mean} if valued else {})
+    mean = {"mean": answer.chances @ scores_of(relation)} if relation.holds.ordered else {}
+    columns = chance_columns(relation, answer.chances)
+    return (
+        {"category": columns["category"], "probability": answer.chances.max(axis=1)}
+        | mean
+        | columns
+    )
 
 
 class NotFitted(InputError, AttributeError):
@@ -179,6 +193,8 @@ class Fit(ShortRepr):
         """The rows of `pairs`, with each link's probability averaged over draws.
 
         For counts and real values, `probability` is of a value above zero, and `mean` follows.
+        For categories and ratings it is of the likeliest `category`, and `probability_NAME` follows
+        for each.
         A node that the fit has not seen gets its class from the prior. A name that looks like a
         slip for a known one is refused, unless `new` lists it. `nodes` is a table of new nodes'
         attributes, for a fit that used them.
@@ -193,14 +209,16 @@ class Fit(ShortRepr):
             Query(r, asked.cells[asked.relations == r, : len(relations[r].domains)])
             for r in numbers
         ]
-        probability, mean = np.zeros((2, len(asked.frame)))
         answers = predict_cells(self._all.job, self._all.run.draws, queries, newcomers)
-        for number, answer in zip(numbers, answers, strict=True):
-            rows = asked.relations == number
-            probability[rows], mean[rows] = answer.probability, answer.mean
-        added = {"probability": probability}
-        if not all(relations[number].holds.binary for number in numbers):
-            added["mean"] = mean
+        valued = not all(relations[r].holds.binary or relations[r].categories for r in numbers)
+        parts = [
+            pd.DataFrame(
+                _columns(relations[r], answer, valued), np.flatnonzero(asked.relations == r)
+            )
+            for r, answer in zip(numbers, answers, strict=True)
+        ]
+        table = pd.concat(parts).sort_index() if parts else pd.DataFrame({"probability": []})
+        added = {name: column.to_numpy() for name, column in table.items()}
         taken = {name: f"given_{name}" for name in added}
         return asked.frame.rename(columns=taken).assign(**added)
 

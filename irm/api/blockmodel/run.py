@@ -86,6 +86,7 @@ def fit(
             model = replace(
                 model, degree_corrected=chosen.degree_corrected, one_class=chosen.one_class
             )
+        model = replace(model, rounded=stored.job.model.rounded)
         if robust is None:
             model = replace(model, robust=stored.job.model.robust)
         job = Job(data, model, plan, stored.job.choice, sorting)

@@ -57,9 +57,10 @@ DOMAIN = _record(
 
 # `a` and `b` are the block prior's hyperparameters, with a normal prior on two coordinates.
 # `inverse_temperature` is the power of the likelihood. `latent` marks links that stand for
-# latent counts. `shape` is the negative binomial's r. The other fields are those of `Coded`.
+# latent counts. `shape` is the negative binomial's r. `shares` are inferred with a and b if they
+# are free. The other fields are those of `Coded`.
 TERM = _record(
-    "kind statistics sums real squared arity symmetric latent infer "
+    "kind statistics sums real squared arity symmetric latent infer free_shares "
     "first_layer stop_layer first_block journal_stop",
     "a b inverse_temperature shift scale shape",
     "domain side stride",

@@ -11,6 +11,7 @@ from irm.blockmodel.model import arrays as arrays
 from irm.blockmodel.model.arrays import EXPOSURE, NONE, SEVERAL, SQUARES, SUM
 from irm.blockmodel.model.incidence import index_cells
 from irm.blockmodel.model.likelihoods.table import LIKELIHOODS
+from irm.blockmodel.model.ratings.observed import ObservedRatings
 from irm.blockmodel.model.terms import Model, Term, split_into_terms
 from irm.blockmodel.model.weights.observed import Observed, observe
 from irm.relations.data import RelationalData
@@ -43,6 +44,8 @@ class Layout:
     constant: float
     #: The terms of weights, whose cells each chain revalues.
     weighted: tuple[Observed, ...]
+    #: The terms of ratings, likewise.
+    rated: tuple[ObservedRatings, ...]
 
     @property
     def nodes(self) -> int:
@@ -99,6 +102,11 @@ def lay_out(data: RelationalData, model: Model) -> Layout:
             for t, term in enumerate(terms)
             if term.robust
         ),
+        rated=tuple(
+            ObservedRatings.of(term, t, int(first_values[t]), domains)
+            for t, term in enumerate(terms)
+            if term.thresholds
+        ),
     )
 
 
@@ -147,6 +155,7 @@ def _describe_terms(
         for name in ("statistics", "sums", "real", "squared", "shift", "scale"):
             record[name] = getattr(term, name)
         record["shares"][: len(term.shares)] = term.shares
+        record["free_shares"] = term.sums > 1
         record["inverse_temperature"] = record["shape"] = 1.0
         record["prior_mean"], record["prior_deviation"] = np.transpose(
             likelihood.priors(term.centre)

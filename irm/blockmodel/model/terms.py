@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from irm.arrays import Bools
 from irm.blockmodel.model.arrays import MAX_ARITY
 from irm.blockmodel.model.likelihoods.common import Coded, Given
+from irm.blockmodel.model.likelihoods.ordinal import grid_of
 from irm.blockmodel.model.likelihoods.table import FAMILIES, LIKELIHOODS, LINKS, Family
 from irm.errors import InputError
 from irm.relations.cell_types import MAX_CATEGORIES
@@ -33,6 +34,8 @@ class Model:
     robust: bool = True
     #: The nodes of a domain differ in degree alone. Only the choice of model sets it.
     one_class: bool = False
+    #: Robust real values on a few evenly spaced points are ratings. Not so in older fits.
+    rounded: bool = True
 
     def is_robust(self, likelihood: str) -> bool:
         """For counts, `beta` names the prior of Poisson's rates, and so asks for that model."""
@@ -77,6 +80,8 @@ class Term(Coded):
     robust: bool = False
     #: Whether nodes' strengths multiply the mean of such a count.
     strengths: bool = False
+    #: Whether each node at the first position uses a scale of ratings in its own way.
+    styles: bool = False
 
     @property
     def key(self) -> tuple[int, tuple[int, ...]]:
@@ -90,7 +95,7 @@ class Term(Coded):
     def without_cells(self) -> "Term":
         empty = self.cells[:0].copy()
         lists: dict[str, Any] = dict.fromkeys(("cells", "missing", "listed"), empty)
-        return replace(self, values=None, adds_to=None, layers=(), **lists)
+        return replace(self, values=None, adds_to=None, ratings=None, layers=(), **lists)
 
 
 def patterns_of(domains: tuple[Any, ...], cells: NDArray[Any]) -> Iterator[tuple[Any, Any]]:
@@ -142,8 +147,8 @@ def _check(relation: Relation) -> None:
         raise InputError(
             f"Relation {name!r} has {len(domains)} positions; the limit is {MAX_ARITY}."
         )
-    if relation.holds.categories and not 1 <= len(relation.categories) <= MAX_CATEGORIES:
-        raise InputError(f"Relation {name!r} must name from 1 to {MAX_CATEGORIES} categories.")
+    if relation.holds.categories and not 2 <= len(relation.categories) <= MAX_CATEGORIES:
+        raise InputError(f"Relation {name!r} must name from 2 to {MAX_CATEGORIES} categories.")
     if not relation.directed and domains.count(domains[0]) > 2:
         raise InputError(f"Relation {name!r} uses a domain three times, so it must be directed.")
 
@@ -154,9 +159,18 @@ def _terms_of(raw: Term, data: RelationalData, model: Model) -> list[Term]:
     correct = model.degree_corrected and not raw.is_self_link and has_degrees(relation)
     values = np.broadcast_to(1.0, len(raw.cells)) if raw.values is None else raw.values
     given = Given(values, layered, len(relation.categories))
+    if relation.holds.categories and relation.holds.ordered:
+        if layered:
+            raise InputError(
+                f"Relation {relation.name!r} holds ratings, so it must list its zeros."
+            )
+        styles = len(raw.domains) > 1 and not raw.symmetric
+        return [replace(_coded(raw, family.exact, given), styles=styles)]
     if family.robust is None or not model.is_robust(relation.likelihood):
         term = _conjugate(raw, family, given, correct)
         return [_mostly_full(term, data) if term.adds_to is not None else term]
+    if family.rounded is not None and model.rounded and not layered and len(grid_of(values)):
+        return [_coded(raw, family.rounded, given)]
     cells = raw.cells[values != 0]
     has_zeros = _observed_cells(raw) > len(cells)
     listed = replace(raw.without_cells(), cells=cells, listed=cells)

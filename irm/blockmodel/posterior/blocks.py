@@ -6,6 +6,7 @@ That posterior is a mixture over the hyperparameters, which few blocks leave ver
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any, cast
 
 import numpy as np
@@ -22,7 +23,8 @@ from irm.blockmodel.posterior.hyperposterior import Hyperposterior, block_prior_
 from irm.blockmodel.posterior.mixtures import Beta, quantile
 from irm.blockmodel.posterior.weight_means import block_means
 from irm.blockmodel.sampler.general.partition import Partition
-from irm.relations.data import RelationalData
+from irm.relations.categories import chance_columns, scores_of
+from irm.relations.data import Relation, RelationalData
 
 INTERVAL = (0.025, 0.975)
 LINK_COLUMNS = ["probability", "low", "high", "links", "pairs"]
@@ -68,6 +70,24 @@ class _Blocks:
             means = np.where(stats[EXPOSURE] > 0, means, posterior(typical, stats).mean())
         return [column[self.rows] for column in (means, *ends)]
 
+    def chances(self) -> Floats:
+        """By block, each category's probability."""
+        forecast, terms = CONJUGATE[self.origin.kind].forecast, self.prior.terms[:, 0]
+        each: Any = (forecast(self.origin, own, self.stats.T, 1.0, None).chances for own in terms)
+        return sum(map(np.multiply, self.prior.weights, each), np.zeros(1))[self.rows]
+
+
+def _category_columns(relation: Relation, blocks: _Blocks) -> dict[str, Any]:
+    chances = blocks.chances()
+    if not relation.holds.ordered:
+        return chance_columns(relation, chances)
+    scores = scores_of(relation)
+    mean, cells = chances @ scores, blocks.counts(EXPOSURE) + sum(blocks.prior.typical)
+    error = np.sqrt(np.maximum(chances @ scores**2 - mean**2, 0.0) / (cells + 1))
+    ends = (mean + NormalDist().inv_cdf(level) * error for level in INTERVAL)
+    means = mean, *(np.clip(end, scores.min(), scores.max()) for end in ends)
+    return dict(zip(MEAN_COLUMNS, means, strict=True)) | chance_columns(relation, chances)
+
 
 def _blocks_of(layout: Layout, classes: Any) -> list[_Blocks]:
     partition = Partition(layout, classes)
@@ -85,7 +105,9 @@ class BlockTables:
         self.data, self.domains, self.classes = data, layout.domains, classes
         self.plain = replace(model, degree_corrected=False)
         if not all(relation.holds.binary for relation in data.relations):
-            as_links = tuple(replace(r, likelihood="bernoulli") for r in data.relations)
+            as_links = tuple(
+                replace(r, likelihood="bernoulli", categories=()) for r in data.relations
+            )
             counted = any(relation.holds.counts for relation in data.relations)
             of_links = Model(alpha=model.alpha, beta=None if counted else model.beta)
             layout = lay_out(replace(data, relations=as_links), of_links)
@@ -95,11 +117,19 @@ class BlockTables:
 
     @cached_property
     def _exact_blocks(self) -> list[_Blocks]:
-        return _blocks_of(lay_out(self.data, replace(self.plain, robust=False)), self.classes)
+        """Ratings are counted as categories, so that the table shows what the cells hold."""
+        counted = tuple(
+            replace(own, likelihood="categorical") if own.holds.categories else own
+            for own in self.data.relations
+        )
+        layout = lay_out(replace(self.data, relations=counted), replace(self.plain, robust=False))
+        return _blocks_of(layout, self.classes)
 
     @cached_property
     def _robust_means(self) -> dict[Any, Floats]:
-        return block_means(lay_out(self.data, self.plain), self.classes, INTERVAL)
+        return block_means(
+            lay_out(self.data, replace(self.plain, rounded=False)), self.classes, INTERVAL
+        )
 
     def beta(self, relation: int) -> tuple[float, float]:
         """The Beta prior of a relation's blocks, as this partition suggests it."""
@@ -138,9 +168,11 @@ class BlockTables:
         else:
             columns = [*linked.estimates(_link_probability), *map(linked.counts, (SUM, EXPOSURE))]
             rows |= dict(zip(LINK_COLUMNS, columns, strict=True))
-        if self.plain.is_robust(relation.likelihood):
+        if relation.holds.categories:
+            rows |= _category_columns(relation, self._exact_blocks[t])
+        elif self.plain.is_robust(relation.likelihood):
             rows |= zip(MEAN_COLUMNS, self._robust_means[origin.key][:, linked.listed], strict=True)
-        elif relation.holds.counts or relation.holds.real:
+        elif not relation.holds.binary:
             valued = self._exact_blocks[t]
             means = valued.estimates(cast(Averaged, CONJUGATE[valued.origin.kind]).block_mean)
             rows |= zip(MEAN_COLUMNS, means, strict=True)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.model.likelihoods.common import Forecast
 from irm.blockmodel.model.likelihoods.table import CONJUGATE
 from irm.blockmodel.model.terms import patterns_of
+from irm.blockmodel.posterior.rating_forecast import forecast_ratings, styles_of
 from irm.blockmodel.posterior.weight_forecast import forecast_weights
 from irm.blockmodel.sampler.general.partition import Partition
 from irm.chains import Draw
@@ -42,16 +43,19 @@ class Prediction:
     probability: Floats
     mean: Floats
     log_density: Floats
+    #: By cell and category. NaN for a self-link that the model leaves out.
+    chances: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
 
 def predict(
     data: RelationalData, layout: Layout, draws: Sequence[Draw], queries: Sequence[Query]
 ) -> list[Prediction]:
-    results = [_blank(query) for query in queries]
+    results = [_blank(data, query) for query in queries]
     for answers in by_draw(data, layout, draws, queries):
         for query, result, answer in zip(queries, results, answers, strict=True):
             result.probability[:] += answer.probability / len(draws)
             result.mean[:] += answer.mean / len(draws)
+            result.chances[:] += answer.chances / len(draws)
             if query.values is not None:
                 share = answer.log_density - np.log(len(draws))
                 np.logaddexp(result.log_density, share, out=result.log_density)
@@ -80,13 +84,15 @@ def by_draw(
     partition = Partition(layout, draws[0]["partition"], draws[0])
     for count, draw in enumerate(draws):
         partition.assign(draw["partition"], draw)
-        answers = [_blank(query) for query in queries]
+        answers = [_blank(data, query, np.nan) for query in queries]
         for number, rows, terms, nodes, values in parts:
             leaning = queries[number].leaning
             known = leaning and partial(_leaning_of, leaning, count, rows)
             forecast = _given(partition, terms, nodes, values, count, known)
             answers[number].probability[rows] = forecast.probability
             answers[number].mean[rows] = forecast.mean
+            if answers[number].chances.size:
+                answers[number].chances[rows] = forecast.chances
             if forecast.log_density is not None:
                 answers[number].log_density[rows] = forecast.log_density
         yield answers
@@ -98,9 +104,10 @@ def _leaning_of(
     return leaning(draw, position, rows[part])
 
 
-def _blank(query: Query) -> Prediction:
+def _blank(data: RelationalData, query: Query, chance: float = 0.0) -> Prediction:
     size = len(query.cells)
-    return Prediction(np.zeros(size), np.zeros(size), np.full(size, -np.inf))
+    chances = np.full((size, len(data.relations[query.relation].categories)), chance)
+    return Prediction(np.zeros(size), np.zeros(size), np.full(size, -np.inf), chances)
 
 
 def _given(
@@ -119,10 +126,13 @@ def _given(
         classes.append(partition.state.classes[partition.nodes_of(d)][np.maximum(own, 0)])
         for product, t in zip(weight, terms, strict=True):
             product *= _weights(partition, t, position, own, draw)
+    if origin.thresholds:
+        weight = styles_of(partition, terms[0], nodes[0], draw)
     if not unseen:
         return _forecast(partition, terms, classes, list(weight), values)
     seats, chances = _seatings(partition, [origin.domains[position] for position in unseen])
-    pieces, step = [], max(1, _CHUNK // len(chances))
+    pieces, step = [], max(1, _CHUNK // (len(chances) * (origin.sums + len(origin.thresholds))))
+    by_category = []
     for first in range(0, nodes.shape[1], step):
         rows = slice(first, first + step), None
         options = [
@@ -143,8 +153,11 @@ def _given(
             odds = softmax(np.log(chances) + np.sum(said, axis=0), axis=1)
         means = [(part * odds).sum(axis=1) for part in (each.probability, each.mean)]
         pieces.append([*means, logsumexp(logs, 1, odds)])
+        if each.chances is not None:
+            by_category.append((each.chances * odds[..., None]).sum(axis=1))
     probability, mean, log_density = np.hstack(pieces)
-    return Forecast(probability, mean, None if values is None else log_density)
+    categories = np.vstack(by_category) if by_category else None
+    return Forecast(probability, mean, None if values is None else log_density, categories)
 
 
 def _weights(
@@ -189,7 +202,10 @@ def _forecast(
     weights: list[Floats],
     values: Floats | None,
 ) -> Forecast:
-    """`terms` is one term, or one of links and one of their weights."""
+    """`terms` is one term, or one of links and one of their weights.
+
+    `weights` has the nodes' product for each term or, for ratings, the raters' styles.
+    """
     t, weight, linked = terms[-1], weights[-1], None
     if len(terms) > 1:
         linked = _forecast(partition, terms[:1], classes, weights[:1], None).probability
@@ -198,6 +214,8 @@ def _forecast(
         classes = [np.minimum(*classes[:2]), np.maximum(*classes[:2]), *classes[2:]]
     stats = np.moveaxis(partition.block_stats(t, MOST_UNSEEN)[tuple(classes)], -1, 0)
     np.maximum(stats[0], 0.0, out=stats[0])
+    if origin.thresholds:
+        return forecast_ratings(partition, t, stats, weights, values)
     if origin.robust:
         return forecast_weights(partition, t, tuple(classes), stats, weight, values, linked)
     likelihood = CONJUGATE[origin.kind]

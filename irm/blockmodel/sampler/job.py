@@ -85,7 +85,7 @@ def read_stored(path: Path) -> Stored:
     with open_archive(path, FORMAT_VERSION, "a saved fit") as archive:
         header, arrays = archive.header, archive.arrays
         choice = ModelChoice(**header["choice"]) if header.get("choice") else None
-        model = Model(**{"robust": False, **header["model"]})  # format 1 had no other
+        model = Model(**{"robust": False, "rounded": False, **header["model"]})  # older formats
         asked = header.get("sorting")
         sorting = ViewOptions(asked["views"], tuple(asked["attributes"])) if asked else None
         job = Job(unpack_data(arrays), model, Plan(**header["plan"]), choice, sorting)

@@ -17,6 +17,7 @@ MAX_DRAW_BYTES = 16 * 10**9
 def schedule_of(layout: Layout, plan: Plan) -> Schedule:
     each = layout.nodes + 4 * layout.weights + int(layout.latent.sum()) + 1000
     each += sum(2 * len(own) for own in layout.weighted if len(own.strengths))
+    each += sum(8 * own.styles for own in layout.rated)
     if plan.chains * (plan.draws or 200) * each > MAX_DRAW_BYTES:
         raise InputError(
             f"The draws would take more than {MAX_DRAW_BYTES // 10**9} GB. Ask for fewer "

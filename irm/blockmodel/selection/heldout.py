@@ -1,5 +1,6 @@
 """Hiding cells from a fit, and scoring its predictions of them."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -149,3 +150,33 @@ def area_under_curve(scores: Floats, linked: Bools) -> float:
         return math.nan
     below = np.searchsorted(others, links, "left") + np.searchsorted(others, links, "right")
     return float(below.mean() / (2 * len(others)))
+
+
+def average_precision(scores: Floats, linked: Bools) -> float:
+    """The area under the precision-recall curve: the mean precision at each link's score."""
+    links, every = np.sort(scores[linked]), np.sort(scores)
+    if not 0 < len(links) < len(every):
+        return math.nan
+    found, guessed = (len(own) - np.searchsorted(own, links, "left") for own in (links, every))
+    return float(np.mean(found / guessed))
+
+
+def measure(queries: list[Query], answers: list[Prediction]) -> dict[str, float]:
+    """The log loss of a cell, and two areas. Those are means over yes-or-no questions: whether a
+    value is above zero, and whether a cell holds each category.
+    """
+    questions: dict[tuple[int, int] | None, list[tuple[Floats, Bools]]] = {}
+    for query, answer in zip(queries, answers, strict=True):
+        assert query.values is not None
+        if not answer.chances.size and len(query.values):
+            questions.setdefault(None, []).append((answer.probability, query.values > 0))
+        for place, chances in enumerate(answer.chances.T):
+            own = questions.setdefault((query.relation, place), [])
+            own.append((chances, query.values == place))
+    pooled = [list(map(np.concatenate, zip(*own, strict=True))) for own in questions.values()]
+    logs = np.concatenate([answer.log_density for answer in answers])
+    facts = {"cells": len(logs), "log_loss": -float(logs.mean())}
+    for name, area in (("auc", area_under_curve), ("auprc", average_precision)):
+        areas = [own for own in itertools.starmap(area, pooled) if not math.isnan(own)]
+        facts[name] = float(np.mean(areas)) if areas else math.nan
+    return facts

@@ -57,6 +57,7 @@ def read_new_nodes(
         for name, choice in choices.items()
         if choice.domains == reading.domains
         and data.relations[choice.place].likelihood == reading.likelihood
+        and data.relations[choice.place].categories == reading.categories
     ]
     listing = _with_kinds(listing, family, relation, len(choices) == 1)
     old = {domain: names.to_numpy(object) for domain, names in data.domains.items()}
@@ -133,6 +134,7 @@ def _best_fitting(
                 _as_fitted(options, options_of(data, name)),
                 directed=model.directed,
                 likelihood=model.likelihood,
+                categories=model.categories,
                 domains=domains,
                 known=known,
             )

@@ -31,7 +31,7 @@ def ndarray_listing(source: str, array: NDArray[Any], labels: Labels, reading: R
     if array.ndim == 2 and array.size and reading.layout != "matrix":
         if array.dtype.kind in "OUS" or reading.layout is not None:
             return frame_listing(pd.DataFrame(array), reading, source)
-        may_be_list = labels.rows is None and reading.likelihood != "normal"
+        may_be_list = labels.rows is None and reading.holds.links
         if may_be_list and _holds_node_numbers(array):
             if array.shape[1] == 2:
                 return frame_listing(pd.DataFrame(array), replace(reading, layout="list"), source)

@@ -14,6 +14,7 @@ from irm.relations.identity import attributes_in_order, ids_in_order
 from irm.relations.listing import MAX_RELATIONS, Listing, Names, check_node_count, counted, some
 from irm.relations.options import Reading
 from irm.relations.readers import cells as cell_rules
+from irm.relations.readers.categories import with_categories
 from irm.relations.readers.cells import Cells, Keys
 from irm.relations.readers.direction import Direction, direction_of
 from irm.relations.summary import size_text
@@ -63,7 +64,10 @@ def assemble(groups: list[Group], known: dict[str, Names] | None = None) -> Rela
     relations: list[Relation] = []
     accounts, readings, doubt = [], {}, ""
     for group in groups:
-        built, account, direction = _relations(group, domains)
+        coded, reading = with_categories(group.listings, group.reading)
+        built, account, direction = _relations(
+            replace(group, listings=coded, reading=reading), domains
+        )
         doubt = doubt or direction.doubt
         taken = {relation.name for relation in relations}
         for relation in built:
@@ -116,11 +120,15 @@ def _relations(group: Group, domains: dict[str, pd.Index]) -> tuple[list[Relatio
         unlisted = cell_rules.unlisted_cells(listing, cells, directed, reading)
         whole = len(rows) == 1 and not listing.is_matrix and group.whole_domains
         present = {} if whole else _present(listing, domains)
-        networks.append(_networks(cells, unlisted, present))
         notes += [*listing.notes, *_value_notes(part, unlisted, reading)]
-    likelihood = reading.likelihood or "bernoulli"
+        if unlisted == "zero" and reading.categories and reading.holds.ordered:
+            masks = [present.get(domain) for domain in listing.domains]
+            cells = cell_rules.with_zeros(listing, cells, masks, directed)
+            unlisted = "missing"
+        networks.append(_networks(cells, unlisted, present))
+    described = reading.likelihood or "bernoulli", directed, reading.categories
     relations = [
-        Relation(kind, first.domains, tuple(each[place] for each in networks), likelihood, directed)
+        Relation(kind, first.domains, tuple(each[place] for each in networks), *described)
         for place, kind in enumerate(kinds)
     ]
     source = first.source
@@ -207,8 +215,8 @@ def _value_notes(part: _Rows, unlisted: Unlisted, reading: Reading) -> list[str]
     notes, values = [], part.listing.values
     if reading.threshold is not None:
         notes.append(f"values above {reading.threshold:g} are links")
-    elif reading.likelihood in ("poisson", "normal"):
-        notes.append("counts" if reading.likelihood == "poisson" else "real values")
+    elif not reading.holds.binary:
+        notes.append(f"{reading.holds.plural} {some(reading.categories, 8)}".strip())
     elif values is not None and ((values > 0) & (values != 1)).any():
         notes.append("any positive weight is a link")
     if (
@@ -218,8 +226,9 @@ def _value_notes(part: _Rows, unlisted: Unlisted, reading: Reading) -> list[str]
     ):
         notes.append(f"{counted(blanks, 'row')} without a value, so unobserved")
     if repeats := len(part.keys) - len(part.cells.keys):
-        fate = "added up" if reading.likelihood == "poisson" else "merged"
+        fate = "added up" if reading.holds.counts else "merged"
         notes.append(f"{counted(repeats, 'repeat')} {fate}")
     if not part.listing.is_matrix or part.listing.form == "sparse matrix":
-        notes.append(f"unlisted pairs are {'unobserved' if unlisted == 'missing' else 'non-links'}")
+        zeros = repr(reading.categories[0]) if reading.categories else "non-links"
+        notes.append(f"unlisted pairs are {'unobserved' if unlisted == 'missing' else zeros}")
     return notes

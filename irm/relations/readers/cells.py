@@ -12,11 +12,15 @@ from irm.errors import InputError
 from irm.relations.data import Unlisted
 from irm.relations.listing import Listing
 from irm.relations.options import Reading
+from irm.relations.readers.categories import ask_about_ratings
 from irm.relations.readers.matrices import no_zeros_error
+from irm.relations.readers.table import titles
 from irm.tables.questions import Answer, Question
+from irm.tables.table import header_key
 
 Keys = Ints
 _BLOCK = 2**14
+MOST_RATINGS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -100,10 +104,10 @@ def ravel(columns: list[NDArray[Any]], shape: tuple[int, ...]) -> Keys:
 
 def model_values(listing: Listing, reading: Reading) -> Floats | None:
     """The values that the likelihood sees."""
-    values, likelihood = listing.values, reading.likelihood or "bernoulli"
+    values, holds = listing.values, reading.holds
     if values is None:
-        if likelihood == "normal" or reading.threshold is not None:
-            needs = "the normal likelihood" if likelihood == "normal" else "a threshold"
+        if reading.zero_is_a_value:
+            needs = "a threshold" if holds.links else f"the {reading.likelihood} likelihood"
             raise InputError(f"{listing.source} has no values, which {needs} needs.")
         return None
 
@@ -114,14 +118,17 @@ def model_values(listing: Listing, reading: Reading) -> Floats | None:
             raise InputError(f"{listing.where(row)}: {cell}{cause}")
 
     refuse(np.isinf(values), ", which is not finite.")
-    if likelihood == "normal":
+    if not holds.links:
         return values
-    offer = "Use --likelihood normal for real values, or --threshold T to make links."
+    offer = (
+        "Use --likelihood normal for real values, --likelihood categorical for signs or codes, "
+        "or --threshold T to make links."
+    )
     if listing.shape and (values < 0).any():
         offer += f" If it marks a gap, add --missing {values[(values < 0).argmax()]:g}."
     if reading.threshold is None:
         refuse(values < 0, f", which is negative. {offer}")
-    if likelihood == "poisson":
+    if holds.counts:
         refuse(values > np.floor(values), f", which is not a count. {offer}")
         return values
     links = values > (reading.threshold or 0)
@@ -132,7 +139,7 @@ def distinct_cells(
     listing: Listing, keys: Keys, values: Floats | None, shape: tuple[int, ...], reading: Reading
 ) -> Cells:
     """Merge repeated rows: counts add up, and other values must agree. A value outweighs NA."""
-    poisson = reading.likelihood == "poisson"
+    adding = reading.holds.counts
     if (keys[1:] > keys[:-1]).all():
         return Cells(keys, values, shape)
     order = None if values is None else np.argsort(keys)
@@ -140,12 +147,12 @@ def distinct_cells(
     is_first = np.concatenate([[True], ordered[1:] != ordered[:-1]])
     if values is None:
         counts = (
-            np.diff(np.flatnonzero(is_first), append=len(keys)).astype(float) if poisson else None
+            np.diff(np.flatnonzero(is_first), append=len(keys)).astype(float) if adding else None
         )
         return Cells(ordered[is_first], counts, shape)
     starts, sorted_values = np.flatnonzero(is_first), values[order]
     merged = np.fmax.reduceat(sorted_values, starts)
-    if poisson and not listing.is_matrix:
+    if adding and not listing.is_matrix:
         merged = np.add.reduceat(np.nan_to_num(sorted_values), starts) + 0 * merged
     elif reading.threshold is None:
         differs = np.fmin.reduceat(sorted_values, starts) < merged
@@ -160,11 +167,15 @@ def _conflict(
 ) -> InputError:
     first, second = sorted(rows[[np.nanargmin(values[rows]), np.nanargmax(values[rows])]])
     given = values if listing.values is None else listing.values
+
+    def shown(row: int) -> str:
+        return repr(listing.words[int(given[row])]) if listing.words else f"{given[row]:g}"
+
     earlier = listing.where(first).removeprefix(listing.source).lstrip(", ")
     reversed_pair = listing.cell_text(first) != listing.cell_text(second)
     doubt = (
-        f"{listing.where(second)}: {listing.cell_text(second)} is {given[second]:g}, but "
-        f"{listing.cell_text(first)} is {given[first]:g}{' at ' + earlier if earlier else ''}. "
+        f"{listing.where(second)}: {listing.cell_text(second)} is {shown(second)}, but "
+        f"{listing.cell_text(first)} is {shown(first)}{' at ' + earlier if earlier else ''}. "
         + ("An undirected pair has one value." if reversed_pair else "A pair has one value.")
     )
     answers: list[Answer] = [("each way has its own", {"directed": True})] * reversed_pair
@@ -205,6 +216,26 @@ def _check_mirror_zeros(listing: Listing, keys: Keys, values: Floats | None, cel
         )
 
 
+def with_zeros(listing: Listing, cells: Cells, held: list[Bools | None], directed: bool) -> Cells:
+    """The unlisted cells too, among the nodes that are `held`, self-pairs aside."""
+    if math.prod(cells.shape) > MOST_RATINGS:
+        raise InputError(
+            f"{listing.source} would have over {MOST_RATINGS:,} ratings with --unlisted zero. "
+            "Use --likelihood categorical, which stores no zeros."
+        )
+    kept = np.ones(cells.shape, bool)
+    for position, mask in enumerate(held, 1):
+        np.moveaxis(kept, position, 0)[slice(0) if mask is None else ~mask] = False
+    if listing.one_mode:
+        void = (
+            np.eye(cells.shape[1], dtype=bool) if directed else np.tri(cells.shape[1], dtype=bool)
+        )
+        kept[:, void] = False
+    values = np.zeros(kept.size)
+    kept.flat[cells.keys], values[cells.keys] = True, 1.0 if cells.values is None else cells.values
+    return Cells(np.flatnonzero(kept), values[kept.ravel()], cells.shape)
+
+
 def coverage(listing: Listing, cells: Cells, directed: bool) -> float:
     """The share of its possible pairs that a list mentions, self-pairs aside."""
     sizes = [len(listing.nodes[domain]) for domain in listing.domains]
@@ -222,6 +253,10 @@ def check_weights(listing: Listing, cells: Cells, directed: bool, reading: Readi
         return
     low, high = np.fmin.reduce(listing.values), np.fmax.reduce(listing.values)
     shares = high <= 1 and bool((listing.values % 1 > 0).any())
+    if not listing.is_matrix and _may_be_ratings(listing, cells, directed):
+        ask_about_ratings(
+            listing.source, listing.values, coverage(listing, cells, directed) == 1, reading
+        )
     if shares and listing.probabilities:
         raise _threshold_question(f"{listing.source} holds probabilities, not links.")
     if len(cells.keys) <= (10 if shares else 40) or low == high:
@@ -234,6 +269,14 @@ def check_weights(listing: Listing, cells: Cells, directed: bool, reading: Readi
             f"{listing.source} has values between 0 and 1 for {linked:.0%} of its pairs, "
             "as probabilities or similarities would be."
         )
+
+
+def _may_be_ratings(listing: Listing, cells: Cells, directed: bool) -> bool:
+    """A sparse list's small weights are mostly strengths of links, unless its title says more."""
+    title = header_key(listing.value_title)
+    if title in titles.ANSWER or (title and not listing.one_mode and title not in titles.AMOUNT):
+        return len(cells.keys) >= 5
+    return len(cells.keys) > 40 and coverage(listing, cells, directed) > 0.5
 
 
 def _threshold_question(doubt: str) -> Question:
@@ -250,7 +293,7 @@ def unlisted_cells(listing: Listing, cells: Cells, directed: bool, reading: Read
     stated = listing.unlisted or reading.unlisted
     if stated or listing.values is None or not len(listing.values):
         return stated or "zero"
-    if reading.likelihood == "normal":
+    if not reading.holds.links:
         return "missing"
     if cells.values is None or not (cells.values == 0).any():
         return "zero"

@@ -69,9 +69,7 @@ def check_settled(data: RelationalData) -> None:
 def _evidence(listing: Listing, cells: Cells, reading: Reading) -> Evidence:
     if listing.directed is not None:
         return "directed" if listing.directed else "undirected"
-    zeros_matter = (
-        "missing" in (listing.unlisted, reading.unlisted) or reading.likelihood == "normal"
-    )
+    zeros_matter = "missing" in (listing.unlisted, reading.unlisted) or not reading.holds.links
     has_zeros = cells.values is not None and bool((cells.values == 0).any())
     if (has_zeros or zeros_matter) and not listing.is_matrix:
         enough = 0.8 if len(cells.keys) > 20 else 1

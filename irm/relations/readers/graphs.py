@@ -11,9 +11,10 @@ from irm.errors import InputError
 from irm.relations.identity import attributes_by_name, ids_by_name
 from irm.relations.listing import LINK, NODE, Listing, first_repeat, name_array, number_names, some
 from irm.relations.options import Reading
+from irm.relations.readers.categories import coded_words
 from irm.relations.readers.table import titles
 from irm.tables.grid import clean, text_of
-from irm.tables.numbers import NotANumber, parse_numbers
+from irm.tables.numbers import NotANumber, is_number, parse_numbers
 from irm.tables.questions import Question
 
 
@@ -122,10 +123,7 @@ def _listing(graph: ParsedGraph, names: list[str], reading: Reading, from_file: 
         listing = replace(listing, kinds=codes[:, 0], kind_names=tuple(kinds["kind"]))
     rows = np.arange(len(cells))
     if (key := _value_attribute(graph, keys, reading)) is not None:
-        given = [
-            data.get(key, np.nan if reading.likelihood == "normal" else 1)
-            for *_, data in graph.links
-        ]
+        given = [data.get(key, 1 if reading.holds.links else np.nan) for *_, data in graph.links]
         if any(isinstance(value, Changing) for value in given):
             over_time = [value if isinstance(value, Changing) else [value] for value in given]
             over_time = [[max(own)] for own in over_time] if reading.links_only else over_time
@@ -133,7 +131,12 @@ def _listing(graph: ParsedGraph, names: list[str], reading: Reading, from_file: 
                 np.repeat(rows, list(map(len, over_time))),
                 [v for own in over_time for v in own],
             )
-        listing = _with_values(listing.take(rows), key, given, from_file and reading.links_only)
+        listing, texts = listing.take(rows), map(text_of, given)
+        if reading.holds.categories and not all(is_number(t) for t in map(text_of, given) if t):
+            values, words = coded_words(list(texts), [not text_of(value) for value in given])
+            listing = replace(listing, values=values, words=words).noting(f"values from {key!r}")
+        else:
+            listing = _with_values(listing, key, given, from_file and reading.links_only)
     listing = _with_modes(listing, records, reading)
     if listing.one_mode and graph.undirected:
         return listing.with_directions(np.array(graph.undirected)[rows])
@@ -152,6 +155,7 @@ def _value_attribute(graph: ParsedGraph, keys: dict[str, Any], reading: Reading)
     if (reading.value_column or "").lower() == "none":
         return None
     usual = ("weight", "value", *(() if reading.links_only else titles.VALUE))
+    usual += titles.ANSWER * reading.holds.categories
     key = _attribute(graph.source, keys, reading.value_column, usual)
     if key is not None or reading.links_only:
         return key
@@ -166,7 +170,7 @@ def _value_attribute(graph: ParsedGraph, keys: dict[str, Any], reading: Reading)
     raise Question(
         f"{graph.source}: the links have no weight, but other numbers.",
         *((f"{name!r} is the value", {"value_column": name}) for name in numeric[:8]),
-        *[("each link counts 1", {"value_column": "none"})] * (reading.likelihood == "poisson"),
+        *[("each link counts 1", {"value_column": "none"})] * reading.holds.counts,
     )
 
 

@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 
 from irm.arrays import Bools
 from irm.errors import InputError
+from irm.relations.categories import NONE
 from irm.relations.listing import NODE, Listing, Names, first_repeat, numbered_names, some
 from irm.relations.options import Reading
-from irm.tables.grid import check_cells
+from irm.relations.readers.categories import ask_about_ratings, coded_words
+from irm.tables.grid import check_cells, clean, text_of
+from irm.tables.numbers import UNOBSERVED, is_value
 from irm.tables.questions import Question
 
 _TWO_MODE = ("row", "column")
@@ -62,9 +65,13 @@ def matrix_listing(
             values, blank = np.where(void, values.T, values), np.where(void, blank.T, blank)
             directed = False
             notes.append("one triangle is blank")
+    given = off_diagonal & ~blank
+    # A network's blanks are mostly non-links. Two modes with blanks are as often raters and items.
+    if reading.links_only and (not one_mode or 2 * given.sum() > off_diagonal.sum()):
+        ask_about_ratings(source, values[given], bool(given.sum() == off_diagonal.sum()), reading)
     if not has_zero and reading.links_only:
-        _refuse_weights_alone(source, values[off_diagonal & ~blank], int(off_diagonal.sum()))
-    real = reading.likelihood == "normal" or reading.threshold is not None
+        _refuse_weights_alone(source, values[given], int(off_diagonal.sum()))
+    real = reading.zero_is_a_value
     unobserved = reading.unlisted == "missing" if reading.unlisted else has_zero or real
     if blank.any():
         notes.append(f"blank cells are {'unobserved' if unobserved else 'zeros'}")
@@ -86,7 +93,7 @@ def matrix_listing(
         np.stack(index[:2], axis=1, dtype=np.int32),
         values[index].astype(np.float64),
         directed=directed,
-        unlisted="missing" if reading.likelihood == "normal" else "zero",
+        unlisted=reading.unlisted_by_default,
         is_matrix=True,
         zeros_stated=has_zero and directed is None,
         numbered=labels.rows is None and labels.columns is None,
@@ -226,16 +233,26 @@ def sparse_listing(source: str, matrix: Any, labels: Labels, reading: Reading) -
         nodes,
         cells,
         entries.data.astype(np.float64),
-        unlisted=reading.unlisted or ("missing" if reading.likelihood == "normal" else "zero"),
+        unlisted=reading.unlisted or reading.unlisted_by_default,
         is_matrix=True,
         numbered=labels.rows is None and labels.columns is None,
     )
 
 
 def array_listing(source: str, array: NDArray[Any], labels: Labels, reading: Reading) -> Listing:
-    """A numeric array with any number of axes."""
+    """An array of numbers or of words, with any number of axes."""
+    if array.dtype.kind in "OUS" and array.ndim and array.size:
+        codes, texts = pd.factorize(array.ravel(), use_na_sentinel=False)
+        texts = [clean(text_of(text)) for text in texts]
+        if not all(map(is_value, texts)):
+            values, words = coded_words(
+                texts, [t.lower() in UNOBSERVED - {NONE} or t in reading.missing for t in texts]
+            )
+            as_words = replace(reading, likelihood="categorical", threshold=None)
+            coded = array_listing(source, values[codes].reshape(array.shape), labels, as_words)
+            return replace(coded, words=words)
     if array.dtype.kind not in "biuf" or not array.ndim:
-        raise InputError(f"{source} must be an array of real numbers.")
+        raise InputError(f"{source} must be an array of real numbers or of words.")
     if array.ndim == 2:
         return matrix_listing(source, array, labels, reading)
     if array.ndim == 3 and reading.arity in (None, 2):
@@ -248,7 +265,9 @@ def array_listing(source: str, array: NDArray[Any], labels: Labels, reading: Rea
     sizes = dict(zip(domains, array.shape, strict=False))
     if tuple(sizes.get(domain) for domain in domains) != array.shape:
         raise InputError(f"{source} has shape {array.shape}, which does not fit {some(domains)}.")
-    real = reading.likelihood == "normal" or reading.threshold is not None
+    real = reading.zero_is_a_value
+    if array.ndim > 1:
+        ask_about_ratings(source, array.ravel(), True, reading)
     index = np.nonzero(np.ones(array.shape, bool) if real else array != 0)
     return Listing(
         source,
@@ -257,7 +276,7 @@ def array_listing(source: str, array: NDArray[Any], labels: Labels, reading: Rea
         {domain: numbered_names(size, source, labels.first) for domain, size in sizes.items()},
         np.stack(index, axis=1, dtype=np.int32),
         array[index].astype(np.float64),
-        unlisted="missing" if reading.likelihood == "normal" else "zero",
+        unlisted=reading.unlisted_by_default,
         is_matrix=True,
         numbered=True,
     )

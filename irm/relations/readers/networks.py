@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from irm.errors import InputError
+from irm.relations.categories import as_categories, numbers_of
 from irm.relations.combine import listed_cells
 from irm.relations.data import ObservedNetwork, Relation, RelationalData
 from irm.relations.identity import ids_by_name
@@ -122,16 +123,32 @@ def _listing(data: RelationalData, relation: Relation, network: ObservedNetwork)
         attributes=tuple(data.attributes.items()),
         extras=data.extras,
     )
+    if relation.categories:
+        numbers, none = numbers_of(relation), network.unlisted == "zero"
+        if numbers is None:
+            words = relation.categories[none:]
+            scale = relation.categories if relation.holds.ordered else ()
+            listing = replace(listing, values=values + (not none), words=words, scale=scale)
+        else:
+            places = np.nan_to_num(values).astype(int)
+            listing = replace(listing, values=numbers[places] + 0 * values)
     directed = relation.directed if listing.one_mode else None
     return replace(listing, directed=directed, unlisted=network.unlisted)
 
 
 def read_again(data: RelationalData, reading: Reading, nodes: Any, name: str) -> RelationalData:
     """Data that is already checked, under other options."""
-    if replace(reading, directed=None, unlisted=None, likelihood=None, threshold=None) != Reading():
+    if (
+        replace(
+            reading, directed=None, unlisted=None, likelihood=None, threshold=None, categories=()
+        )
+        != Reading()
+    ):
         raise InputError(
             f"{name} is already laid out: the options for columns and modes do not apply."
         )
+    if reading.holds.categories and (kinds := as_categories(data.relations)):
+        data = replace(data, relations=(kinds,))
     groups = []
     for relation in data.relations:
         listings = [_listing(data, relation, network) for network in relation.networks]

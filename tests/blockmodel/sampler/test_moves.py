@@ -82,16 +82,17 @@ def test_move_keeps_the_posterior(name, move):
     assert changed > 0.02
 
 
-def test_a_wrong_acceptance_ratio_fails(monkeypatch):
+@pytest.mark.parametrize("name", ["directed", "categories"])
+def test_a_wrong_acceptance_ratio_fails(name, monkeypatch):
     uncompiled = getattr(split_merge.split_merge, "py_func", split_merge.split_merge)
     monkeypatch.setattr(split_merge, "split_merge", uncompiled)
 
     def move(partition, d, rng):
         partition.split_merge(d, 1, 0.3, rng)
 
-    assert after_move("directed", move, 400)[0] > 1e-4
+    assert after_move(name, move, 400)[0] > 1e-4
     monkeypatch.setattr(split_merge, "log_choice_ratio", lambda *_: 0.0)
-    assert after_move("directed", move, 400)[0] < 1e-4
+    assert after_move(name, move, 400)[0] < 1e-4
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Categories: a block's probabilities have a Dirichlet prior.
 
 One category is *implied*, as a non-link is: it has no statistic, and b pseudo-counts. The others
-share a pseudo-counts in proportion to their frequencies, so that lopsided data is no surprise.
+divide a pseudo-counts by the term's `shares`, which have a flat prior. Fixed at the categories'
+frequencies, they would let blocks of one cell each fit noise better than one block does.
 """
 
 import math
@@ -22,13 +23,14 @@ from irm.blockmodel.model.likelihoods.common import (
     statistic,
 )
 from irm.compiled.jit import helper, inlined
-from irm.compiled.lanes import Lanes, larger
+from irm.compiled.lanes import LANES, Lanes, larger, spread, total
 from irm.compiled.random import log_gamma_draw, log_sum
+from irm.compiled.slicing import slice_within
 from irm.compiled.special import log, log_gamma_above, rising
 
 OF_RATES = True
-#: The bound on ab / (a + b). The shares come from the data, so one block always fits them. An
-#: unbounded strength would grow until all blocks were alike, and classes cost nothing.
+#: The bound on ab / (a + b), which is about a category's pseudo-count. Without one, noise would
+#: let all blocks be alike, and then classes cost nothing.
 STRONGEST = 4.0
 
 priors, log_constant = bernoulli.priors, bernoulli.log_constant
@@ -97,9 +99,36 @@ def draw(term: Record, stats: Floats, drawn: Floats, rng: np.random.Generator) -
         drawn[category] = power * (drawn[category] - implied)
 
 
+@helper
+def _pair_density(
+    share: float, term: Record, gathered: Floats, count: int, first: int, both: float
+) -> float:
+    """If this category has that share, and the next one the rest of `both`."""
+    if not 0.0 < share < both:
+        return -math.inf
+    sums, priors = spread(0.0), (term["a"] * share, term["a"] * (both - share))
+    for at in range(0, count, LANES):
+        blocks = gathered, at, term["inverse_temperature"]
+        x, y = priors[0] + statistic(blocks, first), priors[1] + statistic(blocks, first + 1)
+        sums = sums + log_gamma_above(x) + log_gamma_above(y) - log(rising(x) * rising(y))
+    empty = math.lgamma(priors[0]) + math.lgamma(priors[1])
+    return total(sums) - (count + LANES - 1) // LANES * LANES * empty
+
+
+@helper
+def update_shares(term: Record, gathered: Floats, count: int, rng: np.random.Generator) -> None:
+    """Each with the next, given `count` gathered blocks that are padded to whole lanes."""
+    shares = term["shares"]
+    for first in range(SUM, term["statistics"] - 1):
+        both = shares[first] + shares[first + 1]
+        given = term, gathered, count, first, both
+        share, _ = slice_within(_pair_density, given, shares[first], (0.0, both), rng)
+        shares[first], shares[first + 1] = share, both - share
+
+
 def pseudo_counts(coded: Coded, term: Record, stats: Floats) -> Floats:
     """Each block's Dirichlet posterior, with a last axis in the order of the categories."""
-    counts = np.moveaxis(stats, 0, -1) + term["a"] * np.array(coded.shares)
+    counts = np.moveaxis(stats, 0, -1) + term["a"] * term["shares"][: len(stats)]
     counts[..., EXPOSURE] += term["b"] - stats[SUM:].sum(axis=0)
     return counts[..., np.argsort(coded.order)]
 

@@ -65,9 +65,13 @@ class Coded:
     #: Whether logs were taken before the shift, and the variance that rounding adds.
     logged: bool = False
     blur: float = 0.0
-    #: By statistic, the category that it counts and its share of the prior.
+    #: By statistic, the category that it counts, and a guess at its share of the prior.
     order: tuple[int, ...] = ()
     shares: tuple[float, ...] = ()
+    #: If the values are latent: each cell's rating, which stands for shift + scale * rating, and
+    #: a guess at the thresholds between the ratings.
+    ratings: Ints | None = None
+    thresholds: tuple[float, ...] = ()
 
 
 #: A coding, and an index of the cells that need storing.

@@ -12,6 +12,7 @@ from irm.blockmodel.model.likelihoods import (
     categorical,
     negative_binomial,
     normal,
+    ordinal,
     poisson,
     scaled_normal,
 )
@@ -21,8 +22,10 @@ from irm.compiled.lanes import LANES, Lanes, spread, total
 
 CONJUGATE: tuple[Conjugate, ...] = (bernoulli, poisson, normal, categorical)
 #: A term's `kind` is its likelihood's place here.
-LIKELIHOODS: tuple[BlockLikelihood, ...] = (*CONJUGATE, negative_binomial, scaled_normal)
-BERNOULLI, POISSON, NORMAL, CATEGORICAL, NEGATIVE_BINOMIAL, SCALED_NORMAL = range(len(LIKELIHOODS))
+LIKELIHOODS: tuple[BlockLikelihood, ...] = (*CONJUGATE, negative_binomial, scaled_normal, ordinal)
+BERNOULLI, POISSON, NORMAL, CATEGORICAL, NEGATIVE_BINOMIAL, SCALED_NORMAL, ORDINAL = range(
+    len(LIKELIHOODS)
+)
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,16 @@ class Family:
     corrected: int | None = None
     #: For its values other than zero, unless the model is to be exact.
     robust: int | None = None
+    #: In place of that, for values that were rounded to a few points.
+    rounded: int | None = None
 
 
 FAMILIES = {
     "bernoulli": Family(BERNOULLI, corrected=POISSON),
     "poisson": Family(POISSON, corrected=POISSON, robust=NEGATIVE_BINOMIAL),
-    "normal": Family(NORMAL, robust=SCALED_NORMAL),
+    "normal": Family(NORMAL, robust=SCALED_NORMAL, rounded=ORDINAL),
     "categorical": Family(CATEGORICAL),
+    "ordinal": Family(ORDINAL),
 }
 #: Of whether a weight is zero.
 LINKS = FAMILIES["bernoulli"]
@@ -98,6 +104,14 @@ def to_coordinates(kind: int, a: float, b: float) -> tuple[float, float]:
     if kind in (POISSON, NEGATIVE_BINOMIAL):
         return poisson.to_coordinates(a, b)
     return normal.to_coordinates(a, b)
+
+
+@inlined
+def update_own_prior(term: Record, gathered: Floats, count: int, rng: np.random.Generator) -> bool:
+    """Any hyperparameters beyond a and b, after `sum_marginals`. Returns whether there are any."""
+    if term["free_shares"]:
+        categorical.update_shares(term, gathered, count, rng)
+    return bool(term["free_shares"])
 
 
 @helper

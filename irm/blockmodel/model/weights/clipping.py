@@ -8,17 +8,19 @@ from irm.arrays import Floats
 from irm.blockmodel.model.likelihoods import scaled_normal
 from irm.blockmodel.model.likelihoods.common import Given
 from irm.blockmodel.model.terms import Model
+from irm.relations.categories import as_numbers
 from irm.relations.data import ObservedNetwork, RelationalData
 
 
 def clipped_data(data: RelationalData, model: Model) -> RelationalData:
+    """Also with categories as links, and ratings as real values."""
     relations = (
         replace(own, networks=tuple(_clipped_network(n, own.holds.counts) for n in own.networks))
         if model.is_robust(own.likelihood)
         else own
         for own in data.relations
     )
-    return replace(data, relations=tuple(relations))
+    return replace(data, relations=tuple(each for own in relations for each in as_numbers(own)))
 
 
 def _clipped_network(network: ObservedNetwork, counts: bool) -> ObservedNetwork:

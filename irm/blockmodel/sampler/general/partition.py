@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from irm.arrays import Floats, Ints
 from irm.blockmodel.model.arrays import SEVERAL, State
 from irm.blockmodel.model.layout import Layout
-from irm.blockmodel.model.weights.latent import LatentCells
+from irm.blockmodel.model.ratings.latent import LatentRatings
+from irm.blockmodel.model.ratings.levels import split_by_level
+from irm.blockmodel.model.weights.latent import LatentCells, prefix_of
 from irm.blockmodel.sampler.general.kernels import degrees, split_merge
 from irm.blockmodel.sampler.general.kernels.counts import recount
 from irm.blockmodel.sampler.general.kernels.gibbs import gibbs_sweep
@@ -34,10 +36,14 @@ class Partition:
 
     def __init__(self, layout: Layout, classes: NDArray[Any], draw: Draw | None = None) -> None:
         """`draw` supplies the hyperparameters, weights, latent counts and wild cells."""
-        revalued = layout.latent.any() or layout.weighted
-        #: By term of weights.
-        self.latent_cells = {own.term: LatentCells(own) for own in layout.weighted}
-        self.layout = layout
+        revalued = layout.latent.any() or layout.weighted or layout.rated
+        #: By term of weights, or of ratings.
+        self.latent_cells: dict[int, Any] = {own.term: LatentCells(own) for own in layout.weighted}
+        self.latent_cells |= {own.term: LatentRatings(own) for own in layout.rated}
+        self.layout, self._with_shares = (
+            layout,
+            np.flatnonzero(layout.terms["free_shares"]).tolist(),
+        )
         self.log_joint = math.nan
         self.state = State(
             views=layout.views,
@@ -77,6 +83,8 @@ class Partition:
                 state.values[self.layout.latent] = draw["counts"]
             for cells in self.latent_cells.values():
                 cells.restore(state, draw)
+            for name, shares in self._shares():
+                shares[:] = draw.get(name, shares)
         if (state.domains["count"] + split_merge.SPARE_CLASSES > state.domains["capacity"]).any():
             self._allocate()
         recount(self.state, self.work)
@@ -98,7 +106,13 @@ class Partition:
             draw["counts"] = latent.astype(np.min_scalar_type(int(latent.max(initial=0))))
         for cells in self.latent_cells.values():
             draw |= cells.to_draw(state, compact)
-        return draw
+        return draw | {name: shares.copy() for name, shares in self._shares()}
+
+    def _shares(self) -> Iterator[tuple[str, Floats]]:
+        """The inferred shares of each term of categories, under their name in a draw."""
+        for t in self._with_shares:
+            term = self.state.terms[t]
+            yield prefix_of(t) + "shares", term["shares"][: term["statistics"]]
 
     @property
     def counts(self) -> list[int]:
@@ -194,7 +208,7 @@ class Partition:
         return self._scores()[0]
 
     def update_hyperparameters(self, rng: np.random.Generator) -> None:
-        """And the latent variables of weighted cells."""
+        """And the latent variables of weights and ratings."""
         outside_blocks = self.layout.constant + self._redraw_cells(rng)
         self.log_joint = update_hyperparameters(self.state, self.work, rng) + outside_blocks
         if len(self.state.weights):
@@ -208,6 +222,9 @@ class Partition:
         """
         self._settle_cells(True, rng)
         yield
+        for own in self.layout.rated if self.layout.is_free else ():
+            ratings = self.latent_cells[own.term]
+            self.assign(split_by_level(self.state, ratings, lambda: self._redraw_cells(rng)))
         self._settle_cells(False, rng)
 
     def _settle_cells(self, searching: bool, rng: np.random.Generator) -> None:

@@ -12,6 +12,7 @@ from irm.blockmodel.model.terms import Model, split_into_terms
 from irm.blockmodel.selection.evidence import annealing, chib, exact, sequential
 from irm.errors import InputError
 from irm.relations.data import RelationalData
+from irm.tables.questions import Question
 
 METHODS = ("exact", "sequential", "pinning", "annealing")
 
@@ -50,7 +51,13 @@ def bayes_factor(
         raise InputError(f"The method must be one of {', '.join(METHODS)}, not {method!r}.")
     if not 0 < effort <= 1000:
         raise InputError(f"The effort must be above 0 and at most 1,000, not {effort}.")
+    if any(own.holds.categories and own.holds.ordered for own in data.relations):
+        raise Question(
+            "The evidence cannot be computed for ratings, whose thresholds are latent.",
+            ("take the ratings as unordered categories", {"likelihood": "categorical"}),
+        )
     layout, terms = lay_out(data, model), split_into_terms(data, model)
+    layout.terms["free_shares"] = False  # the sums over hyperparameters take only a and b
     small = len(data.domains) == 1 and data.relations[0].holds.binary
     small = small and sequential.fits_particles(terms, model, layout.nodes)
     if method is None and (small or exact.is_enumerable(layout)):

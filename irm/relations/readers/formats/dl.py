@@ -176,11 +176,7 @@ def _lists(
     domains = (NODE, NODE) if rows is columns else ("row", "column")
     nodes = dict(zip(domains, (rows.names(), columns.names()), strict=True))
     listing = links.listing(domains, nodes, kinds, reading)
-    return (
-        listing
-        if reading.likelihood == "normal"
-        else replace(listing, unlisted=reading.unlisted or "zero")
-    )
+    return replace(listing, unlisted=reading.unlisted or "zero") if reading.holds.links else listing
 
 
 def _matrices(

@@ -26,7 +26,7 @@ _TOP_ROWS = 2_000
 
 def fits_adjacency(grid: Grid, reading: Reading) -> Literal["surely", "perhaps", "no"]:
     """Each node has one row, the other cells name such nodes, and no row names one twice."""
-    first, real = grid.row(0), reading.likelihood == "normal" or reading.threshold is not None
+    first, real = grid.row(0), reading.zero_is_a_value
     if real or grid.width < 3 or titles.named_ends(first) or not (first[0] or first[-1]):
         return "no"
     long_series = any(len(own) > 2 for own in titles.series(first).values())

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from irm.arrays import Floats
 from irm.errors import InputError
 from irm.relations.identity import attributes_of_columns
 from irm.relations.listing import (
@@ -23,6 +24,7 @@ from irm.relations.readers.table import facts, titles
 from irm.relations.readers.table.plan import AdjacencyPlan, ListPlan, MatrixPlan, Plan
 from irm.relations.readers.table.roles import UNDIRECTED
 from irm.relations.readers.table.values import check_no_blanks, values_of
+from irm.relations.readers.table.words import are_words, words_of
 from irm.tables.grid import BLANK, Grid, loosely, vocabulary
 from irm.tables.table import header_key
 
@@ -84,9 +86,12 @@ def _list(header: list[str], body: Grid, plan: ListPlan, reading: Reading) -> Li
     elif not (titles.named_ends(ends) or titles.numbered_ends(ends)):
         listing = listing.noting(f"links join the columns {some(ends)}")
     if plan.value is not None:
+        values, words = _values_or_words(body.columns([plan.value]), reading)
         listing = replace(
             listing.noting(f"values from {_title(header, plan.value)}"),
-            values=values_of(body.columns([plan.value]), reading)[:, 0],
+            values=values[:, 0],
+            words=words,
+            value_title=header[plan.value] if header else "",
             probabilities=bool(header) and titles.is_probability(header[plan.value]),
         )
     if plan.relation is not None:
@@ -110,6 +115,12 @@ def _list(header: list[str], body: Grid, plan: ListPlan, reading: Reading) -> Li
             raise InputError(f"{body.where(row)}: {title} must be Directed or Undirected.")
         undirected[code] = meaning
     return listing.with_directions(undirected[codes])
+
+
+def _values_or_words(cells: Grid, reading: Reading) -> tuple[Floats, tuple[str, ...]]:
+    return (
+        words_of(cells, reading) if are_words(cells, reading) else (values_of(cells, reading), ())
+    )
 
 
 def _without_slips(column: Grid) -> tuple[Grid, list[str]]:
@@ -219,19 +230,24 @@ def _matrix(grid: Grid, body: Grid, plan: MatrixPlan, reading: Reading) -> Listi
     dashes = np.flatnonzero(
         np.isin(cells.texts, list(set(facts.DASHES) - {*reading.missing, *reading.zero}))
     )
-    if len(dashes):  # as often mark the diagonal
+    worded = are_words(cells, reading)
+    if len(dashes) and not worded:  # as often mark the diagonal
         cells = replace(cells, codes=np.where(np.isin(cells.codes, dashes), BLANK, cells.codes))
-    values, blank = values_of(cells, reading), cells.codes == BLANK
-    if rows is not None and _is_total(rows, values):
+    values, words = words_of(cells, reading) if worded else (values_of(cells, reading), ())
+    blank = cells.codes == BLANK
+    if worded:
+        reading = replace(reading, likelihood="categorical")
+    if rows is not None and not worded and _is_total(rows, values):
         rows, values, blank = rows[:-1], values[:-1], blank[:-1]
         notes.append("skipped the row of totals")
-    if columns is not None and _is_total(columns, values.T):
+    if columns is not None and not worded and _is_total(columns, values.T):
         columns, values, blank = columns[:-1], values[:, :-1], blank[:, :-1]
         notes.append("skipped the column of totals")
     corner = first[plan.names] if plan.header and plan.names is not None else ""
     domain = "row" if header_key(corner) in ("", "unnamed0", "column") else corner
     labels = Labels(rows, columns, domains=(domain, "column"))
-    return matrix_listing(grid.name, values, labels, reading, blank, body.where).noting(*notes)
+    listing = matrix_listing(grid.name, values, labels, reading, blank, body.where)
+    return replace(listing, words=words).noting(*notes)
 
 
 def _is_total(names: Names, values: Any) -> bool:

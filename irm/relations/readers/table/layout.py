@@ -14,6 +14,7 @@ from irm.relations.readers.table.facts import below, beside, holds_values, only_
 from irm.relations.readers.table.plan import MatrixPlan, Plan
 from irm.relations.readers.table.roles import list_plan
 from irm.relations.readers.table.unheaded import with_columns_settled
+from irm.relations.readers.table.words import worded_matrix
 from irm.tables.grid import Grid, text_of
 from irm.tables.numbers import is_number, is_value
 from irm.tables.questions import Question
@@ -34,6 +35,8 @@ def decide(grid: Grid, reading: Reading) -> Plan:
             f"{grid.name} has {counted(grid.width, 'column')}, and a link needs "
             f"{reading.arity or 2}. Separate cells with commas, semicolons, tabs, bars or spaces."
         )
+    if plan := worded_plan(grid, reading):
+        return plan
     layouts = [reading.layout] if reading.layout else _layouts(grid, reading)
     if grid.ragged and "adjacency" not in layouts:
         if facts.is_distinct(grid.codes[:, 0]):
@@ -47,6 +50,14 @@ def decide(grid: Grid, reading: Reading) -> Plan:
     if layouts == ["matrix"]:
         return _named_square(grid) or _matrix_plan(grid, reading)
     return (list_plan if layouts == ["list"] else adjacency_plan)(grid, reading)
+
+
+def worded_plan(grid: Grid, reading: Reading) -> MatrixPlan | None:
+    by_column = reading.columns or reading.value_column or reading.relation_column
+    if by_column or reading.layout not in (None, "matrix") or reading.arity not in (None, 2):
+        return None
+    plan, asked = worded_matrix(grid, reading), reading.layout or reading.holds.categories
+    return plan if plan and (asked or fits_adjacency(grid, reading) != "surely") else None
 
 
 def _as_earlier(grid: Grid, reading: Reading) -> Reading:

@@ -11,6 +11,7 @@ from irm.relations.options import Reading
 from irm.relations.readers.table import facts, titles
 from irm.relations.readers.table.facts import below, holds_values, names_in, shared
 from irm.relations.readers.table.plan import ListPlan
+from irm.relations.readers.table.words import are_words
 from irm.tables.grid import BLANK, Grid
 from irm.tables.numbers import UNOBSERVED, is_number, is_value
 from irm.tables.questions import Question
@@ -51,7 +52,10 @@ def list_plan(grid: Grid, reading: Reading) -> ListPlan:
         nodes, relation = _by_position(header, body, free, relation, reading)
     if value is None and not plain:
         spare = [column for column in free if column not in (*nodes, relation)]
-        value = _spare_value(header, body, nodes, spare, reading)
+        value = _worded_value(header, body, len(nodes), spare, reading)
+        value = _spare_value(header, body, nodes, spare, reading) if value is None else value
+    if value is None and reading.holds.categories and not reading.relation_column:
+        value, relation = relation, None  # the kind of each link is its category
     if plain or (value is not None and len(body) and _is_empty(body, value)):
         value = None
     alike = set(nodes[:2]) == set(ends or ())
@@ -182,6 +186,7 @@ def _by_position(
         return [first, third], second
     elif header:
         nouns = reading.arity is None and all(map(titles.is_column_noun, header[:3]))
+        nouns &= len(free) > 3 or not reading.holds.categories
         return (free[:3] if nouns and not common[0] else free[:2]), None
     else:
         varied = len(names_in(body, second)) - len(names_in(body, third))
@@ -203,6 +208,26 @@ def _by_position(
     )
 
 
+def _worded_value(
+    header: list[str], body: Grid, arity: int, spare: list[int], reading: Reading
+) -> int | None:
+    """Unasked, words are values under a title such as `vote`, or beside one column of nodes."""
+    if not reading.holds.categories and (reading.likelihood or reading.threshold is not None):
+        return None
+    spare = [c for c in spare if not (header and titles.is_key(header[c]))]
+    answers = [c for c in spare if header and header_key(header[c]) in titles.ANSWER]
+    worded = [c for c in answers or spare if are_words(body.columns([c]), reading)]
+    if len(worded) > 1 and reading.holds.categories:
+        raise Question(
+            f"{body.name}: several columns could hold the categories.",
+            *((f"{_name(header, c)} does", {"value_column": _name(header, c)}) for c in worded),
+        )
+    if len(worded) != 1:
+        return None
+    repeats = 1 < len(names_in(body, worded[0])) < len(body)
+    return worded[0] if answers or reading.holds.categories or (arity == 1 and repeats) else None
+
+
 def _spare_value(
     header: list[str], body: Grid, nodes: list[int], spare: list[int], reading: Reading
 ) -> int | None:
@@ -215,7 +240,7 @@ def _spare_value(
         return None
     texts = {text.lower() for text in facts.top_texts(body.columns(spare))}
     if not reading.links_only:
-        times = reading.likelihood == "poisson" and all(map(_TIME.fullmatch, texts))
+        times = reading.holds.counts and all(map(_TIME.fullmatch, texts))
         if len(spare) == 1 and not times:
             return spare[0]
         doubt = "looks like times, not counts" if times else "could be the links' value"
@@ -236,7 +261,7 @@ def _spare_value(
     plain = [("each row is one link", {"value_column": "none"})]
     raise Question(
         f"{body.name}: column {' or '.join(_name(header, c) for c in spare)} {doubt}.",
-        *(plain if reading.likelihood != "normal" and reading.threshold is None else []),
+        *([] if reading.zero_is_a_value else plain),
         *(
             (f"column {_name(header, c)} is the value", {"value_column": _name(header, c)})
             for c in spare

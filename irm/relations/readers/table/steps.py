@@ -12,8 +12,8 @@ from irm.relations.readers.matrices import Labels, matrix_listing
 from irm.relations.readers.table import facts
 from irm.relations.readers.table.cells import file_cells, from_the_header_on, with_lists_spread
 from irm.relations.readers.table.data import listing_by_plan
-from irm.relations.readers.table.layout import decide, index_names_rows
-from irm.tables.grid import Grid, clean, grid_of_frame, text_of
+from irm.relations.readers.table.layout import decide, index_names_rows, worded_plan
+from irm.tables.grid import Grid, clean, grid_of_frame, text_of, texts_of
 
 
 def table_listing(content: bytes, name: str, sheet: str | None, reading: Reading) -> Listing:
@@ -29,6 +29,14 @@ def _listing(grid: Grid, reading: Reading) -> Listing:
 
 
 def frame_listing(frame: pd.DataFrame, reading: Reading, name: str = "the DataFrame") -> Listing:
+    """Ordered factors give their order to the listing's words."""
+    listing = _frame_listing(frame, reading, name)
+    factors = (own for own in frame.dtypes if isinstance(own, pd.CategoricalDtype) and own.ordered)
+    scales = [texts_of(own.categories) for own in factors if listing.words]
+    return replace(listing, scale=next((s for s in scales if set(listing.words) <= set(s)), ()))
+
+
+def _frame_listing(frame: pd.DataFrame, reading: Reading, name: str) -> Listing:
     if isinstance(frame.index, pd.MultiIndex) and not frame.index.equals(frame.columns):
         frame = frame.reset_index()
     if not frame.shape[1]:
@@ -39,7 +47,8 @@ def frame_listing(frame: pd.DataFrame, reading: Reading, name: str = "the DataFr
         if numeric and not (reading.missing or reading.zero):
             return _numeric_matrix(frame, unnamed, reading, name)
         grid = grid_of_frame(frame.reset_index(names="", allow_duplicates=True), name)
-        if numeric or facts.value_share(facts.beside(facts.below(grid))) > 0.7:
+        valued = numeric or facts.value_share(facts.beside(facts.below(grid))) > 0.7
+        if valued or worded_plan(grid, replace(reading, header=True)):
             return _listing(grid, replace(reading, header=True, layout="matrix"))
     grid = facts.below(grid_of_frame(frame, name), unnamed)
     if not len(grid):

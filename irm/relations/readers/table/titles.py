@@ -33,6 +33,9 @@ _ENDS = (*_PLAIN_ENDS, *_pairs("out/in source/dest head/tail ego/alter"), *_ROLE
 _NUMBERED_ENDS = (("1", "2"), ("a", "b"), ("i", "j"), ("x", "y"), ("0", "1"))
 _LAST_NUMBER = re.compile(r"\d+(st|nd|rd|th)?(?=\D*$)")
 VALUE = _words("value weight count counts weights values rating strength score sign link linked")
+#: Of values that are no weights of links, and may be words.
+ANSWER = _words("rating ratings stars answer response vote category grade")
+AMOUNT = _words("weight weights count counts strength n times frequency freq visits")
 RELATION = _words("relation predicate relationship relationtype rel relations") + _words(
     "layer layerid layerfrom sourcelayer"
 )

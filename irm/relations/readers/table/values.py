@@ -29,7 +29,7 @@ def values_of(cells: Grid, reading: Reading) -> Floats:
     used = cells.used()
     values = cells.numbers(truth=True, comma=_has_decimal_comma(cells, used, reading))
     suspect = len(used) < 30 and any(map(_CODE.fullmatch, cells.texts[used]))
-    if suspect and not reading.missing and not reading.zero:
+    if suspect and not (reading.missing or reading.zero or reading.holds.categories):
         _check_codes(cells, values, reading)
     return values
 

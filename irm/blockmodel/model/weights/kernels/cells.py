@@ -6,6 +6,7 @@ Each cell has a latent *grade*. Grade 0 is its block's own distribution, each hi
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,11 +71,14 @@ def draw_blocks(
     state: State,
     work: Scratch,
     term: Record,
-    cells: WeightCells,
+    cells: Any,
     parameters: Floats,
     rng: np.random.Generator,
 ) -> int:
-    """The parameters of the blocks that hold cells, which are marked and listed in `work`."""
+    """The parameters of the blocks that hold cells, which are marked and listed in `work`.
+
+    It reads the bundle's `nodes`, and fills its `blocks`.
+    """
     stride, count = term["stride"], 0
     for cell in range(len(cells.nodes)):
         block = term["first_block"]

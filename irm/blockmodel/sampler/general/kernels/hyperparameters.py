@@ -7,7 +7,12 @@ import numpy as np
 from irm.arrays import Floats
 from irm.blockmodel.model.arrays import EXPOSURE, NONE, SUM, Record, Scratch, State, after_row
 from irm.blockmodel.model.columns import list_blocks
-from irm.blockmodel.model.likelihoods.table import from_coordinates, sum_marginals, to_coordinates
+from irm.blockmodel.model.likelihoods.table import (
+    from_coordinates,
+    sum_marginals,
+    to_coordinates,
+    update_own_prior,
+)
 from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.lanes import LANES
 from irm.compiled.slicing import CUT_OFF, log_normal_prior, shrink, slice_within
@@ -62,6 +67,8 @@ def update_term(term: Record, gathered: Floats, count: int, rng: np.random.Gener
     likelihood = term_likelihood(term, gathered, count)
     if not term["infer"]:
         return likelihood
+    if update_own_prior(term, gathered, count, rng):
+        likelihood = term_likelihood(term, gathered, count)
     (x, other), log_prior = to_coordinates(term["kind"], term["a"], term["b"]), 0.0
     for which in range(2):
         level = likelihood + log_normal_prior(x, prior_of(term, which))
