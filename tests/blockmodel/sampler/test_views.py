@@ -120,8 +120,13 @@ def after_move(name, move, alpha=ALPHA, trials=2500):
 
 
 def open_close(sorter, rng):
+    scores = [sorter.scores(view) for view in sorter.views]
     for _ in range(2):
-        sorter.open_close(Tally(), rng)
+        sorter.open_close(scores, Tally(), rng)
+
+
+def reseat(sorter, rng):
+    sorter.sort(0, Tally(), rng)
 
 
 def sweep_views(sorter, rng):
@@ -134,7 +139,7 @@ def sweep_views(sorter, rng):
     [
         ("one domain", open_close, None),
         ("two domains", open_close, ALPHA),
-        ("one domain", sorting.Sorter.reseat, ALPHA),
+        ("one domain", reseat, ALPHA),
         ("two domains", sweep_views, ALPHA),
     ],
 )

@@ -44,31 +44,34 @@ class ViewSearch:
 
     def run(self, seeds: int) -> None:
         sorter = self.sorter
-        blank = sorter.scores(self.blank)
         loosen_priors(sorter.partition)
-        blank, free = sorter.scores(self.blank), np.ones(len(blank), bool)
+        blank, free = sorter.scores(self.blank), np.ones(len(sorter.view_of), bool)
         if sorter.anchored:
-            free = ~self._bear_on_anchor(blank)
+            free = ~self._bear_on_anchor()
             if not free.any():
                 return
         self._seed(free, blank, seeds)
         for _ in range(ROUNDS):
             for _ in range(SWEEPS):
                 sorter.sweep_views(self.loads, Tally(), self.rng, self.pause)
-                sorter.reseat(self.rng)
+                sorter.sort(0, Tally(), self.rng)
             self._join()
         for number in range(sorter.anchored, len(sorter.views)):
             self._search_again(number)
 
-    def _bear_on_anchor(self, blank: Floats) -> Bools:
+    def _bear_on_anchor(self) -> Bools:
         """Judged on classes that the links found alone, which no attributes have bent."""
-        sorter = self.sorter
+        sorter, terms = self.sorter, self.sorter.partition.state.terms
+        loose = terms[["a", "b"]].copy()
+        # One class at its best: under a wide prior it would lose even to classes of noise.
+        terms["a"], terms["b"] = 1e4 * loose["a"], 1e4 * loose["b"]
+        blank, terms[["a", "b"]] = sorter.scores(self.blank), loose
         for _ in range(2 * SWEEPS):
             sorter.sweep_views(self.loads, Tally(), self.rng, self.pause)
         inside = sorter.scores(sorter.views[0]) > blank + EXPLAINED
         inside[0] = True
-        sorter.scores(self.blank, ~inside)
-        loosen_priors(sorter.partition)
+        for name in "ab":
+            terms[name] = np.where(inside[sorter.unit_of_term], terms[name], loose[name])
         return inside
 
     def _seed(self, free: Bools, blank: Floats, seeds: int) -> None:

@@ -1,8 +1,10 @@
 """The compiled steps of the moves between views."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from irm.arrays import Bools, Floats, Ints
 from irm.blockmodel.model.arrays import Scratch, State
@@ -11,6 +13,32 @@ from irm.blockmodel.sampler.general.kernels.hyperparameters import gather_term, 
 from irm.compiled.jit import kernel
 from irm.compiled.random import choose, exponentiate
 from irm.probability.restaurant import log_opening, log_pull
+
+
+@kernel
+def select_terms(
+    state: State, terms: NDArray[Any], sides: NDArray[Any], spare: NDArray[Any], active: Bools
+) -> None:
+    """Put inactive terms' sides past their domain's last. `terms` and `sides` are the layout's."""
+    for s in range(len(sides)):
+        spare[s] = state.sides[state.terms[sides[s]["term"]]["side"][sides[s]["position"]]]
+    place = 0
+    for d in range(len(state.domains)):
+        first = state.domains[d]["first_side"]
+        stop = state.domains[d + 1]["first_side"] if d + 1 < len(state.domains) else len(sides)
+        for kept in (True, False):
+            for s in range(first, stop):
+                t, position = sides[s]["term"], sides[s]["position"]
+                if active[t] == kept:
+                    term = state.terms[t]
+                    state.sides[place] = spare[s]
+                    state.sides[place]["corrected"] = sides[s]["corrected"] * kept
+                    term["infer"], term["side"][position] = terms[t]["infer"] * kept, place
+                    if term["symmetric"] and position == 0:
+                        term["side"][1] = place
+                    place += 1
+            if kept:
+                state.domains[d]["stop_side"] = place
 
 
 @kernel

@@ -26,7 +26,7 @@ from irm.chains.acceptance import Tally
 #: The most views that a search begins with, in chains from below and from above.
 FEW_SEEDS, MANY_SEEDS = 8, 16
 #: A sweep proposes to open or close a view so many times, and less often among more nodes.
-PROPOSALS, USUAL_NODES = 4, 100
+PROPOSALS, USUAL_NODES = 2, 200
 #: Beside one view of links, the attributes are sorted in this share of the sweeps.
 SORTED_SWEEPS = 0.2
 
@@ -75,10 +75,7 @@ def _sort(
 ) -> float:
     """One sweep of every move. Returns the log joint."""
     layout = sorter.partition.layout
-    tally.add("reseat", *sorter.reseat(rng))
-    for _ in range(int(PROPOSALS * min(1.0, (USUAL_NODES / layout.nodes) ** 0.5) + rng.random())):
-        pause()
-        sorter.open_close(tally, rng)
+    sorter.sort(int(min(1.0, USUAL_NODES / layout.nodes) * PROPOSALS + rng.random()), tally, rng)
     return sorter.sweep_views(loads_of(layout), tally, rng, pause)
 
 

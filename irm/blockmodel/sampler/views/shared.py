@@ -36,24 +36,12 @@ class SharedPartition(Partition):
         self._most = np.minimum(sizes, self.most_seated + 1)
         super().__init__(layout, classes, draw)
         self._all_cells, self._active = self.latent_cells, np.ones(len(layout.terms), bool)
-        #: Where each of the layout's sides now stands.
-        self._places = np.arange(len(layout.sides))
-        self._side_domains = layout.terms["domain"][layout.sides["term"], layout.sides["position"]]
+        self._spare = layout.sides.copy()
 
     def select(self, active: Bools) -> None:
         """By term. The counts go stale."""
-        if np.array_equal(active, self._active):
-            return
-        layout, state, self._active = self.layout, self.state, active.copy()
-        kept = active[layout.sides["term"]]
-        order = np.argsort(2 * self._side_domains + ~kept, kind="stable")
-        state.sides[:] = state.sides.take(self._places[order])
-        state.sides["corrected"] = (layout.sides["corrected"] * kept)[order]
-        self._places[order] = np.arange(len(order))
-        state.terms["side"] = self._places[layout.terms["side"]]
-        state.terms["infer"] = layout.terms["infer"] * active
-        counts = np.bincount(self._side_domains[kept], minlength=len(layout.domains))
-        state.domains["stop_side"] = layout.domains["first_side"] + counts
+        self._active = active
+        kernels.select_terms(self.state, self.layout.terms, self.layout.sides, self._spare, active)
         self.latent_cells = {t: cells for t, cells in self._all_cells.items() if active[t]}
 
     def enter(self, view: View, active: Bools) -> None:

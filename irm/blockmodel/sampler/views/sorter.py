@@ -92,36 +92,39 @@ class Sorter:
             log_joint += partition.log_joint - constant
         return log_joint + constant
 
-    def reseat(self, rng: np.random.Generator) -> tuple[int, int]:
+    def sort(self, proposals: int, tally: Tally, rng: np.random.Generator) -> None:
+        """The moves of units. They change no view's classes, so one table of scores serves all."""
+        scores = [self.scores(view) for view in self.views]
+        tally.add("reseat", *self.reseat(scores, rng))
+        for _ in range(proposals * (len(self.view_of) > 1)):
+            self.open_close(scores, tally, rng)
+
+    def reseat(self, scores: list[Floats], rng: np.random.Generator) -> tuple[int, int]:
         """Each unit in company chooses among the views that there are."""
-        if len(self.views) == 1:
-            return 0, 0
-        scores = np.array([self.scores(view) for view in self.views])
         movable, sizes = np.arange(len(self.view_of)) >= self.anchored, np.bincount(self.view_of)
         odds = np.empty(len(sizes))
-        moved = kernels.reseat_units(scores, self.view_of, movable, sizes, odds, rng)
+        moved = kernels.reseat_units(np.array(scores), self.view_of, movable, sizes, odds, rng)
         return int(movable.sum()), moved
 
-    def open_close(self, tally: Tally, rng: np.random.Generator) -> None:
+    def open_close(self, scores: list[Floats], tally: Tally, rng: np.random.Generator) -> None:
         """Of two random units, the first leaves for a new view or brings its view to the second's.
 
         The view that stays keeps its classes, and a new one gets them by sequential allocation.
         """
         units = len(self.view_of)
-        if units < 2:
-            return
         first = int(rng.integers(self.anchored, units))
         second = (first + int(rng.integers(1, units))) % units
         if self.anchored and rng.random() < 0.5:
             second = 0
         if self.view_of[first] == self.view_of[second]:
-            tally.add("open_view", 1, self._open(first, second, rng))
+            tally.add("open_view", 1, self._open(first, second, scores, rng))
         else:
-            tally.add("close_view", 1, self._close(first, second, rng))
+            tally.add("close_view", 1, self._close(first, second, scores, rng))
 
-    def _open(self, first: int, second: int, rng: np.random.Generator) -> bool:
-        old = self.view_of[first]
-        share = 0.0 if rng.random() < ALONE else rng.random()
+    def _open(
+        self, first: int, second: int, scores: list[Floats], rng: np.random.Generator
+    ) -> bool:
+        old, share = self.view_of[first], 0.0 if rng.random() < ALONE else rng.random()
         leaving = self.members(old) & (rng.random(len(self.view_of)) < share)
         leaving[first], leaving[second] = True, False
         if self.anchored and leaving[0]:
@@ -129,22 +132,26 @@ class Sorter:
         seated = self.partition.seat(leaving[self.unit_of_term], self._draw_alpha(rng), rng)
         if seated is None:
             return False
-        view, log_chance = seated
-        gain = self._gain(view, old, leaving, len(self.views), self.members(old).sum())
+        (view, log_chance), size = seated, self.members(old).sum()
+        own = self.scores(view)
+        gain = self._gain(view, (own - scores[old])[leaving], len(self.views), size)
         if not -rng.standard_exponential() < gain - log_chance:
             return False
         self.view_of[leaving] = len(self.views)
         self.views.append(view)
+        scores.append(own)
         return True
 
-    def _close(self, first: int, second: int, rng: np.random.Generator) -> bool:
+    def _close(
+        self, first: int, second: int, scores: list[Floats], rng: np.random.Generator
+    ) -> bool:
         own, other = self.view_of[first], self.view_of[second]
         if self.anchored and own == 0:
             return False
         view, leaving = self.views[own], self.members(own)
         size = leaving.sum() + self.members(other).sum()
         # What the log probability of seating the view, at most 0, has to exceed.
-        needed = self._gain(view, other, leaving, len(self.views) - 1, size)
+        needed = self._gain(view, (scores[own] - scores[other])[leaving], len(self.views) - 1, size)
         needed -= rng.standard_exponential()
         if not needed < 0.0:
             return False
@@ -152,6 +159,7 @@ class Sorter:
         if seated is None or not seated[1] > needed:
             return False
         self.join(own, other)
+        del scores[own]
         return True
 
     def join(self, view: int, other: int) -> None:
@@ -160,11 +168,13 @@ class Sorter:
         self.view_of -= self.view_of > view
         del self.views[view]
 
-    def _gain(self, view: View, old: int, leaving: Bools, views: int, size: int) -> float:
-        """The log acceptance ratio of opening this view, but for the probability of seating it."""
-        gain = self.scores(view, leaving).sum() - self.scores(self.views[old], leaving).sum()
-        prior = log_parting(len(leaving), views, int(size), int(leaving.sum()))
-        return gain + prior + self.log_prior(view)
+    def _gain(self, view: View, gains: Floats, views: int, size: int) -> float:
+        """The log acceptance ratio of opening a view, but for the probability of seating it.
+
+        `gains` are those of the units that leave, of `size` in one of so many `views`.
+        """
+        prior = log_parting(len(self.view_of), views, int(size), len(gains))
+        return gains.sum() + prior + self.log_prior(view)
 
     def _draw_alpha(self, rng: np.random.Generator) -> Floats:
         """From its prior, which so cancels in the ratio."""
