@@ -53,6 +53,18 @@ class AttributeTree:
             np.isnan(numbers), -1, np.searchsorted(levels[1:] + levels[:-1], 2 * numbers)
         )
 
+    def groupings(self, table: pd.DataFrame) -> Ints:
+        """A row for categories. For numbers, one for each depth of the tree. A blank has -1."""
+        ranks, rows, spans = self.ranks(table), [], {(0, len(self.levels))}
+        if self.levels.dtype == object:
+            return ranks[None]
+        cuts: list[int] = [0]
+        while forks := [fork for fork in self.forks if fork[::2] in spans]:
+            cuts = sorted(cuts + [middle for _, middle, _ in forks])
+            spans = {span for fork in forks for span in (fork[:2], fork[1:])}
+            rows.append(np.searchsorted(cuts, ranks, "right") - 1)
+        return np.array(rows)
+
     def relations(self, table: pd.DataFrame) -> Iterator[Relation]:
         ranks = self.ranks(table)
         for number, (first, middle, stop) in enumerate(self.forks, 1):
