@@ -33,4 +33,9 @@ def _attributes(fit: ViewPosterior) -> list[str]:
     ]
     if not mattered.all():
         lines.append(f"No clear bearing on the classes: {some(table['attribute'][~mattered], 12)}")
+    lines += [
+        f"Given their classes, nodes alike in {row['attribute']!r} link "
+        f"{row['homophily']:.1f} times as often."
+        for row in table[abs(table["homophily"] - 1) >= 0.05].to_dict("records")
+    ]
     return lines

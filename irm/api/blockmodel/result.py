@@ -152,8 +152,8 @@ class Fit(ShortRepr):
 
     @property
     def attributes(self) -> pd.DataFrame:
-        """`domain, attribute, probability, explained`: whether each informs the classes, and the
-        share of it that they explain."""
+        """`domain, attribute, probability, explained, homophily`: whether each informs the classes,
+        the share of it that they explain, and how much more often like nodes link beyond that."""
         if self._sorted is None:
             raise NotFitted("This fit used no attributes. Fit with use_attributes=True.")
         return self._sorted.attributes

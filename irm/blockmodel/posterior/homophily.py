@@ -21,7 +21,7 @@ from irm.chains import Draw
 from irm.relations.data import Relation
 
 #: The factors are fitted on so many draws, and on at most so many blocks without links in each.
-_DRAWS, _EMPTY_BLOCKS = 8, 5000
+FITTED_DRAWS, _EMPTY_BLOCKS = 8, 5000
 #: An attribute takes part if its agreement across links is so many deviations from chance.
 _DEVIATIONS = 3.0
 
@@ -62,7 +62,7 @@ class Homophily:
         self.chance = [_by_chance(rows) for rows in self.groupings]
         self._bounds = np.cumsum([len(rows) for rows in self.groupings])
         self._partition = Partition(subset.layout, draws[0]["partition"], draws[0])
-        self.logs = self._fit(spaced(draws, _DRAWS))
+        self.logs = self._fit(spaced(draws, FITTED_DRAWS))
 
     @property
     def ratios(self) -> dict[int, float]:
@@ -108,7 +108,9 @@ class Homophily:
                 first, second = ((s[:, 1:] / s.sum(axis=1)[:, None]) for s in sums)
                 out += (first @ (second - chance * second.sum(axis=1)[:, None]).T)[tuple(pairs.T)]
         exposure = np.maximum(partition.block_stats(0)[..., EXPOSURE][tuple(pairs.T)], 0.0)
-        return _Blocks(exposure, term["a"], term["b"] + term["a"] * (not origin.corrected), agreement)
+        return _Blocks(
+            exposure, term["a"], term["b"] + term["a"] * (not origin.corrected), agreement
+        )
 
     def _sample(self, draw: Draw, links: Any) -> tuple[_Blocks, Floats]:
         """Blocks that stand for all, with the sum of their rates' posterior shapes."""

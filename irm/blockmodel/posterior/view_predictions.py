@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from irm.arrays import Floats, Ints
+from irm.blockmodel.model.likelihoods.common import Forecast
 from irm.blockmodel.posterior.consensus import spaced
-from irm.blockmodel.posterior.predictive import MOST_UNSEEN, Prediction, Query, predict
+from irm.blockmodel.posterior.homophily import homophily_of
+from irm.blockmodel.posterior.predictive import MOST_UNSEEN, Prediction, Query, by_draw, predict
 from irm.blockmodel.posterior.views import seen_by
 from irm.blockmodel.sampler.job import Job
 from irm.blockmodel.sampler.views.subsets import Subset, Whole
@@ -77,7 +79,25 @@ def _predict(
             return by_domain[domain].logs(draws[draw], classes, rows[cells, position])
 
         query = replace(query, cells=_as_unseen(query.cells, rows >= 0, domains), leaning=leaning)
-    return predict(subset.data, subset.layout, seen, [query])[0]
+    homophily = homophily_of(subset, seen)
+    if homophily is None:
+        return predict(subset.data, subset.layout, seen, [query])[0]
+    # A new node's attributes have chosen its class already.
+    known = (query.cells >= 0).all(axis=1) & (query.cells[:, 0] != query.cells[:, 1])
+    answers, chance = by_draw(subset.data, subset.layout, seen, [query]), np.zeros(len(known))
+    for (answer,), factors in zip(
+        answers, homophily.factors(query.cells[known], seen), strict=True
+    ):
+        own = answer.probability
+        own[known] *= factors / (1 + own[known] * (factors - 1))
+        chance += own / len(seen)
+    logs = Forecast.of_links(chance, query.values).log_density
+    return replace(
+        answer,
+        probability=chance,
+        mean=chance,
+        log_density=answer.log_density if logs is None else logs,
+    )
 
 
 def _as_unseen(cells: Any, described: Any, domains: Sequence[str]) -> Any:

@@ -13,6 +13,7 @@ from irm.arrays import Floats, Ints
 from irm.blockmodel.model.units import Units
 from irm.blockmodel.posterior.agreement import match_classes
 from irm.blockmodel.posterior.consensus import consensus, spaced
+from irm.blockmodel.posterior.homophily import FITTED_DRAWS, homophily_of
 from irm.blockmodel.sampler.job import Job
 from irm.blockmodel.sampler.views.sampler import classes_of
 from irm.blockmodel.sampler.views.subsets import Subset
@@ -108,17 +109,30 @@ class ViewPosterior:
 
     @cached_property
     def attributes(self) -> pd.DataFrame:
-        """`domain, attribute, probability, explained`.
+        """`domain, attribute, probability, explained, homophily`.
 
         `probability` is that it shares the classes of some relation and that they describe it
         better than one class. `explained` is the mean share of its entropy that they account for.
+        `homophily` is how many times as often like nodes link as unlike ones of the same classes.
         """
         draws, rows = spaced(self.run.draws, _WEIGHED), []
-        unpacked = [classes_of(draw) for draw in draws]
+        unpacked, ratios = [classes_of(draw) for draw in draws], self._homophily()
         for unit, tree in enumerate(self.units.trees, self.units.relations):
             shares = self._explained(unit, draws, unpacked)
-            rows.append((tree.domain, tree.name, (shares > 0).mean(), shares.mean()))
-        return pd.DataFrame(rows, columns=["domain", "attribute", "probability", "explained"])
+            ratio = ratios.get(unit - self.units.relations, 1.0)
+            rows.append((tree.domain, tree.name, (shares > 0).mean(), shares.mean(), ratio))
+        columns = ["domain", "attribute", "probability", "explained", "homophily"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def _homophily(self) -> dict[int, float]:
+        """By attribute, in the relation in which it is furthest from 1."""
+        ratios: list[tuple[int, float]] = []
+        for relation in np.flatnonzero(~self.units.is_fork) if self.units.trees else ():
+            subset, unit = Subset(self.job.whole, relation[None]), self.units.unit_of[[relation]]
+            seen = [seen_by(subset, unit, draw) for draw in spaced(self.run.draws, FITTED_DRAWS)]
+            if found := homophily_of(subset, seen):
+                ratios += found.ratios.items()
+        return dict(sorted(ratios, key=lambda each: abs(np.log(each[1]))))
 
     def _explained(self, unit: int, draws: list[Draw], unpacked: list[Any]) -> Floats:
         subset = self.job.whole.of_units([unit])

@@ -1,0 +1,202 @@
+"""Fits with views and with attributes, as a user makes them."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import irm
+from irm.blockmodel.posterior.agreement import agreement
+from irm.errors import InputError
+
+SHORT = {"seed": 0, "chains": 2, "draws": 20, "jobs": 1}
+NODES = 60
+OFFICE, AGE = np.arange(NODES) % 3, np.arange(NODES) // 30
+NAMES = np.array([f"p{i}" for i in range(NODES)])
+
+
+def links(classes, rng, inside=0.5, outside=0.04):
+    chance = np.where(classes[:, None] == classes, inside, outside)
+    pairs = np.argwhere(np.triu(rng.random(chance.shape) < chance, 1))
+    return pd.DataFrame(NAMES[pairs], columns=["source", "target"])
+
+
+def recovered(table, truth):
+    classes = table.set_index("node")["class"][NAMES].to_numpy()
+    return next(iter(agreement(pd.crosstab(classes, truth).to_numpy()).values()))
+
+
+def noisy(classes, rng):
+    wrong = rng.random(NODES) < 0.05
+    return np.array(list("abc"))[np.where(wrong, rng.integers(3, size=NODES), classes)]
+
+
+@pytest.fixture(scope="module")
+def colleagues():
+    rng = np.random.default_rng(0)
+    systems = {"meets": OFFICE, "mails": OFFICE, "calls": OFFICE, "jogs": AGE, "dines": AGE}
+    table = pd.concat(links(z, rng).assign(relation=name) for name, z in systems.items())
+    return irm.fit(table, directed=False, views=True, degree_corrected=False, **SHORT)
+
+
+@pytest.fixture(scope="module")
+def people():
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame({"node": NAMES, "office": noisy(OFFICE, rng)})
+    table["floor"] = np.where(rng.random(NODES) < 0.2, np.nan, OFFICE + rng.normal(0, 0.2, NODES))
+    table["height"], table["name"] = rng.normal(size=NODES), [f"Person {i}" for i in range(NODES)]
+    hobby = rng.integers(3, size=NODES)
+    return table.assign(**{f"hobby{j}": noisy(hobby, rng) for j in range(4)}), links(OFFICE, rng)
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["plain", "corrected"])
+def informed(request, people):
+    options = {"use_attributes": True, "degree_corrected": request.param}
+    return irm.fit(people[1], nodes=people[0], directed=False, **options, **SHORT)
+
+
+def test_crossed_views_are_found(colleagues):
+    views = colleagues.views.set_index("relation")
+    assert views["view"].to_dict() == {"meets": 1, "mails": 1, "calls": 1, "jogs": 2, "dines": 2}
+    assert views["probability"].min() > 0.9
+    first, second = (part for _, part in colleagues.view_classes.groupby("view"))
+    assert min(recovered(first, OFFICE), recovered(second, AGE)) > 0.9
+    assert first["class"].tolist() == colleagues.classes["class"].tolist()
+
+
+def test_each_relation_is_predicted_from_its_own_view(colleagues):
+    pairs = [("p0", "p57"), ("p0", "p1")]  # of one office; of one age
+    meets, jogs = (colleagues.predict(pairs, own)["probability"] for own in ("meets", "jogs"))
+    assert meets.tolist() == pytest.approx([0.5, 0.04], abs=0.1)
+    assert jogs.tolist() == pytest.approx([0.04, 0.5], abs=0.1)
+
+
+def test_views_are_saved_opened_and_resumed(colleagues, tmp_path):
+    colleagues.name_classes({1: "north"}).save(tmp_path, report=False)
+    again, pair = irm.load(tmp_path), [("p0", "p3", "jogs")]
+    for name in ("views", "view_classes"):
+        pd.testing.assert_frame_equal(getattr(again, name), getattr(colleagues, name))
+        assert list(pd.read_csv(tmp_path / f"{name}.csv")) == list(getattr(again, name))
+    assert again.predict(pair).equals(colleagues.predict(pair))
+    assert json.loads((tmp_path / "summary.json").read_text())["views"][1] == ["dines", "jogs"]
+    longer = irm.resume(again, draws=5, jobs=1)
+    assert longer.diagnostics.draws == 25 and longer.views["view"].max() == 2
+    assert "north" in set(longer.classes["name"])
+    assert again.coarsen(2).views.equals(again.views)
+
+
+def test_the_columns_of_a_table_are_sorted_and_predicted():
+    rng = np.random.default_rng(0)
+    truth = np.array([j % 3 == OFFICE for j in range(12)] + [j % 2 == AGE for j in range(8)]).T
+    cells = (truth ^ (rng.random(truth.shape) < 0.05)).astype(float)
+    cells[0, [0, 13]] = np.nan
+    table = pd.DataFrame(cells, NAMES, [f"f{j}" for j in range(20)])
+    fit = irm.fit(table, views=True, **SHORT)
+    assert fit.views.set_index("relation")["view"][table.columns].tolist() == [1] * 12 + [2] * 8
+    assert recovered(fit.classes, OFFICE) > 0.9
+    chances = fit.predict([("p0", "f13"), ("p0", "f0"), ("p1", "f0")])["probability"]
+    assert chances.tolist() == pytest.approx([0.05, 0.95, 0.05], abs=0.15)
+    with pytest.raises(InputError, match="none can be new"):
+        fit.predict([("p0", "wings")])
+    new = pd.DataFrame(truth[[1]].astype(int), ["zed"], table.columns)
+    assert fit.place(new)["class"].item() == fit.classes["class"][1]
+
+
+def test_noise_has_no_classes_in_any_view():
+    cells = np.random.default_rng(0).random((NODES, 10)) < 0.3
+    fit = irm.fit(
+        pd.DataFrame(cells, NAMES, list("abcdefghij")), views=True, **SHORT | {"draws": 60}
+    )
+    assert (fit.view_classes["class"] == 1).mean() > 0.95
+
+
+@pytest.mark.parametrize("corrected", [False, True])
+def test_views_take_every_kind_of_cell(corrected):
+    rng = np.random.default_rng(0)
+
+    def matrix(values, likelihood):
+        return {"data": pd.DataFrame(values, NAMES, NAMES), "likelihood": likelihood}
+
+    office, age = (z[:, None] == z for z in (OFFICE, AGE))
+    relations = {
+        "near": matrix(rng.normal(2.0 * age), "normal"),
+        "mails": matrix(rng.poisson(0.3 + 3 * office), "poisson"),
+        "meets": matrix(rng.random(office.shape) < 0.05 + 0.5 * office, "bernoulli"),
+    }
+    fit = irm.fit({"relations": relations}, views=True, degree_corrected=corrected, **SHORT)
+    assert fit.views["relation"].tolist() == ["mails", "meets", "near"]
+    assert fit.views["view"].tolist() == [1, 1, 2]
+    for name, expected in ("mails", 3.3), ("near", 2.0):
+        assert fit.predict([("p0", "p3")], name)["mean"].item() == pytest.approx(expected, rel=0.3)
+
+
+def test_only_attributes_that_bear_on_the_links_count(informed):
+    found = informed.attributes.set_index("attribute")
+    assert list(found.index) == ["office", "floor", "height", *(f"hobby{j}" for j in range(4))]
+    assert (found["probability"] > 0.5).tolist() == [True] * 2 + [False] * 5
+    assert found["explained"]["office"] > 0.5 and (found["homophily"][2:] == 1).all()
+    assert recovered(informed.classes, OFFICE) > 0.9
+    assert "'office' informs the classes" in str(informed)
+
+
+def test_attributes_place_and_predict_a_node_without_links(informed):
+    new = pd.DataFrame(
+        {"node": list("xyz"), "office": ["a", None, "moon"], "floor": [None, 2.1, None]}
+    )
+    placed, classes = informed.place(nodes=new), informed.classes.set_index("node")["class"]
+    assert placed["class"][:2].tolist() == classes[["p0", "p2"]].tolist()
+    assert placed["probability"][:2].min() > 0.6 > placed["probability"][2]
+    pairs = [("x", "p0"), ("p2", "x"), ("y", "p2"), ("x", "y"), ("z", "p0"), ("stranger", "p0")]
+    chances = informed.predict(pairs, nodes=new)["probability"]
+    assert chances[[0, 2]].min() > 0.3 and chances[[1, 3]].max() < 0.12
+    assert chances[4] == pytest.approx(chances[5])
+    assert chances[5] == pytest.approx(informed.predict(pairs[5:])["probability"].item())
+
+
+def test_homophily_that_classes_cannot_show_is_used():
+    rng, size = np.random.default_rng(0), 400
+    group = np.arange(size) % 20
+    chance = np.where(group[:, None] == group, 0.06, 0.015)
+    pairs = pd.DataFrame(np.argwhere(np.triu(rng.random(chance.shape) < chance, 1)))
+    nodes = pd.DataFrame({"node": range(size), "street": [f"s{g}" for g in group]})
+    options = {"directed": False, "degree_corrected": False, "use_attributes": "street"}
+    fit = irm.fit(pairs.set_axis(["source", "target"], axis=1), nodes=nodes, **options, **SHORT)
+    chances = fit.predict([(i, i + step) for step in (20, 1) for i in range(100)])["probability"]
+    assert [chances[:100].mean(), chances[100:].mean()] == pytest.approx([0.06, 0.015], rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("asked", "message"),
+    [
+        (["name"], "'name' looks like ids or free text"),
+        (["ofice"], "There is no attribute 'ofice'"),
+    ],
+)
+def test_an_unusable_attribute_is_refused_by_name(people, asked, message):
+    with pytest.raises(InputError, match=message):
+        irm.fit(people[1], nodes=people[0], directed=False, use_attributes=asked)
+
+
+def test_too_many_columns_are_refused():
+    cells = np.random.default_rng(0).integers(2, size=(5, 1001))
+    with pytest.raises(InputError, match="the limit is 1,000"):
+        irm.fit(cells, views=True)
+
+
+def test_the_commands(people, run_irm, tmp_path):
+    nodes, edges, new, out = (tmp_path / name for name in ("n.csv", "e.csv", "new.csv", "out"))
+    people[0].to_csv(nodes, index=False)
+    people[1].to_csv(edges, index=False)
+    new.write_text("node,office\nx,a\n")
+    rest = ["--undirected", "--no-degree-corrected", "--draws", 5, "--no-report", "-o", out]
+    refused = run_irm("fit", edges, "--use-attributes", *rest)
+    assert refused.exit_code == 2 and "--nodes" in refused.stderr
+    every = run_irm("fit", "--use-attributes", edges, "--nodes", nodes, "--views", *rest)
+    assert every.exit_code == 0 and "'name' is left out" in every.stderr
+    views = pd.read_csv(out / "views.csv").set_index("relation")["view"]
+    assert views["link"] == views["office"] == 1 != views["hobby0"] == views["hobby3"]
+    run_irm("fit", edges, "--nodes", nodes, "--use-attributes", "Office,height", *rest)
+    assert pd.read_csv(out / "attributes.csv")["attribute"].tolist() == ["office", "height"]
+    assert not (out / "views.csv").exists()
+    assert "node,x," in run_irm("place", out, "--nodes", new).stdout
