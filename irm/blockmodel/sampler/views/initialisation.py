@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from irm.arrays import Bools, Floats, Ints
+from irm.arrays import Bools, Floats
 from irm.blockmodel.model.arrays import SUM
 from irm.blockmodel.sampler.general.initialisation import find_start, loosen_priors
 from irm.blockmodel.sampler.general.memory import has_room
@@ -41,23 +41,40 @@ class ViewSearch:
         wide = layout.terms["arity"] > 1
         #: By unit, whether it has links between nodes, and so can show classes by itself.
         self.linked: Bools = np.bincount(sorter.unit_of_term, wide, len(sorter.view_of)) > 0
+        self.searched: set[tuple[int, ...]] = set()
 
     def run(self, seeds: int) -> None:
         sorter = self.sorter
-        loosen_priors(sorter.partition)
-        blank, free = sorter.scores(self.blank), np.ones(len(sorter.view_of), bool)
-        if sorter.anchored:
-            free = ~self._bear_on_anchor()
-            if not free.any():
-                return
-        self._seed(free, blank, seeds)
+        self._loosen()
+        free = ~self._bear_on_anchor() if sorter.anchored else np.ones(len(self.linked), bool)
+        if not free.any():
+            return
+        self._seed(free, seeds)
         for _ in range(ROUNDS):
             for _ in range(SWEEPS):
                 sorter.sweep_views(self.loads, Tally(), self.rng, self.pause)
                 sorter.sort(0, Tally(), self.rng)
+            self._loosen()
+            self._regroup()
             self._join()
-        for number in range(sorter.anchored, len(sorter.views)):
-            self._search_again(number)
+            for number in range(sorter.anchored, len(sorter.views)):
+                self._search_again(number)
+                self._descend(number)
+
+    def _descend(self, number: int) -> None:
+        """A product has spare classes, so merges are tried far more often than in a sweep."""
+        sorter, partition = self.sorter, self.sorter.partition
+        partition.enter(sorter.views[number], sorter.members(number)[sorter.unit_of_term])
+        for d, count in enumerate(partition.counts):
+            self.pause()
+            partition.split_merge(d, count * min(count, 40), 0.01, self.rng)
+        sorter.views[number] = partition.view
+
+    def _loosen(self) -> None:
+        """Priors that have adapted to one view would undervalue the others."""
+        self.sorter.scores(self.blank)
+        loosen_priors(self.sorter.partition)
+        self.baseline = self.sorter.scores(self.blank)
 
     def _bear_on_anchor(self) -> Bools:
         """Judged on classes that the links found alone, which no attributes have bent."""
@@ -74,7 +91,7 @@ class ViewSearch:
             terms[name] = np.where(inside[sorter.unit_of_term], terms[name], loose[name])
         return inside
 
-    def _seed(self, free: Bools, blank: Floats, seeds: int) -> None:
+    def _seed(self, free: Bools, seeds: int) -> None:
         """Views from single units, first from those that no earlier one explains."""
         sorter, rows, views = self.sorter, [], []
         unused, explained = free.copy(), np.zeros(len(free), bool)
@@ -83,13 +100,25 @@ class ViewSearch:
             unit = int(self.rng.choice(np.flatnonzero(candidates)))
             views.append(self._fitted([unit]) if self.linked[unit] else self._by_value(unit))
             rows.append(sorter.scores(views[-1]))
-            explained |= rows[-1] > blank + EXPLAINED
+            explained |= rows[-1] > self.baseline + EXPLAINED
             unused[unit] = False
+        self._send(free, views, rows)
+
+    def _send(self, free: Bools, views: list[View], rows: list[Floats]) -> None:
+        """Each free unit to the view that explains it best, or else to one of one class."""
+        sorter, views, rows = self.sorter, [*views, self.blank], [*rows, self.baseline + EXPLAINED]
         used, best = np.unique(np.argmax(rows, axis=0)[free], return_inverse=True)
         sorter.views[int(sorter.anchored) :] = [views[number] for number in used]
         sorter.view_of[free] = best + sorter.anchored
 
-    def _fitted(self, units: Ints | list[int]) -> View:
+    def _regroup(self) -> None:
+        """A view of one attribute or column is given up: its classes only repeat the values."""
+        sorter = self.sorter
+        weights = np.bincount(sorter.view_of, 1 + self.linked)
+        views = [sorter.views[v] for v in range(sorter.anchored, len(weights)) if weights[v] > 1]
+        self._send(sorter.view_of >= sorter.anchored, views, list(map(sorter.scores, views)))
+
+    def _fitted(self, units: list[int]) -> View:
         subset = self.whole.of_units(units)
         found = find_start(subset.layout, 0.0, self.rng, self.pause).state
         classes, alpha = self.blank.classes.copy(), self.blank.alpha.copy()
@@ -115,37 +144,37 @@ class ViewSearch:
         classes[span] = np.unique(values > values.mean(), return_inverse=True)[1]
         return View(classes, self.blank.alpha)
 
-    def _log_joint(self, view: View, units: Bools) -> float:
-        return self.sorter.scores(view, units).sum() + self.sorter.log_prior(view)
+    def _gain(self, view: View, units: Bools) -> float:
+        """In log likelihood, on one class."""
+        return (self.sorter.scores(view, units) - self.baseline)[units].sum()
 
     def _join(self) -> None:
-        """Join two views while that raises the log joint."""
         sorter = self.sorter
-        for number in range(sorter.anchored, len(sorter.views)):
-            own = sorter.members(number)
-            if own.sum() == 1 and not self.linked[own].any():
-                sorter.views[number] = self.blank
-        for first, second in reversed(
-            list(combinations(range(sorter.anchored, len(sorter.views)), 2))
-        ):
+        pairs = list(combinations(range(sorter.anchored, len(sorter.views)), 2))
+        for first, second in reversed(pairs):
             if second < len(sorter.views) and (view := self._joined(first, second)):
                 sorter.views[first] = view
                 sorter.join(second, first)
 
     def _joined(self, first: int, second: int) -> View | None:
+        """Either view or their product, if it serves both with a higher log joint."""
         sorter = self.sorter
         self.pause()
         views = [sorter.views[first], sorter.views[second]]
         members = [sorter.members(first), sorter.members(second)]
-        apart = sum(map(self._log_joint, views, members))
-        # A partition that is dropped gives back half its prior: the log joint underrates one whose
-        # nodes are unsure.
-        costs = [-sorter.log_prior(view) / 2 for view in reversed(views)]
+        gains, priors = list(map(self._gain, views, members)), list(map(sorter.log_prior, views))
+        if min(gains) <= 0:
+            return None
+        options = []
+        for kept, dropped in (0, 1), (1, 0):
+            lost = gains[dropped] - self._gain(views[kept], members[dropped])
+            # Half the prior only: the log joint underrates a partition whose nodes are unsure.
+            options.append((min(gains[dropped], -priors[dropped]) / 2 - lost, views[kept]))
         if (product := self._product(*views)) is not None:
-            views, costs = [*views, product], [*costs, 0.0]
-        together = [self._log_joint(view, members[0] | members[1]) for view in views]
-        gains = np.array(together) - costs - apart
-        return views[gains.argmax()] if gains.max() > -EXPLAINED else None
+            together = self._gain(product, members[0] | members[1]) + sorter.log_prior(product)
+            options.append((together - sum(gains) - sum(priors), product))
+        gain, view = max(options, key=lambda option: option[0])
+        return view if gain > 0 else None
 
     def _product(self, first: View, second: View) -> View | None:
         partition = self.sorter.partition
@@ -158,7 +187,11 @@ class ViewSearch:
 
     def _search_again(self, number: int) -> None:
         """Together, a view's relations may show classes that none shows alone."""
-        own = self.sorter.members(number)
-        if (own & self.linked).sum() > 1:
-            rivals = self.sorter.views[number], self._fitted(np.flatnonzero(own & self.linked))
-            self.sorter.views[number] = max(rivals, key=lambda view: self._log_joint(view, own))
+        sorter, own = self.sorter, self.sorter.members(number)
+        linked = tuple(np.flatnonzero(own & self.linked).tolist())
+        if len(linked) > 1 and linked not in self.searched:
+            self.searched.add(linked)
+            rivals = sorter.views[number], self._fitted(list(linked))
+            sorter.views[number] = max(
+                rivals, key=lambda v: self._gain(v, own) + sorter.log_prior(v)
+            )
