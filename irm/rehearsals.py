@@ -30,6 +30,11 @@ def fit(likelihood: str = "bernoulli", degree_corrected: bool = False) -> None:
     _ = irm.fit(table, degree_corrected=degree_corrected, **reading, **_SHORT).links
 
 
+def views() -> None:
+    cells = np.random.default_rng(0).integers(2, size=(6, 4))
+    irm.fit(cells, views=True, **_SHORT | {"draws": 10})
+
+
 def larger_fits() -> None:
     """Some moves are made only in larger networks, or in sparse ones with hubs."""
     rng = np.random.default_rng(0)
@@ -89,6 +94,7 @@ FAMILIES: list[list[Rehearsal]] = [
         *(("fit", {"likelihood": name}) for name in get_args(Likelihood)),
         ("fit", {"likelihood": "poisson", "degree_corrected": True}),
         ("larger_fits", {}),
+        ("views", {}),
         ("evidence", {}),
     ],
     *(

@@ -36,6 +36,6 @@ def _attributes(fit: ViewPosterior) -> list[str]:
     lines += [
         f"Given their classes, nodes alike in {row['attribute']!r} link "
         f"{row['homophily']:.1f} times as often."
-        for row in table[abs(table["homophily"] - 1) >= 0.05].to_dict("records")
+        for row in table[~table["homophily"].between(0.8, 1.25)].to_dict("records")
     ]
     return lines

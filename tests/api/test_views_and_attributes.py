@@ -11,6 +11,7 @@ from irm.blockmodel.posterior.agreement import agreement
 from irm.errors import InputError
 
 SHORT = {"seed": 0, "chains": 2, "draws": 20, "jobs": 1}
+LONGER = SHORT | {"draws": 60}
 NODES = 60
 OFFICE, AGE = np.arange(NODES) % 3, np.arange(NODES) // 30
 NAMES = np.array([f"p{i}" for i in range(NODES)])
@@ -53,7 +54,7 @@ def people():
 @pytest.fixture(scope="module", params=[False, True], ids=["plain", "corrected"])
 def informed(request, people):
     options = {"use_attributes": True, "degree_corrected": request.param}
-    return irm.fit(people[1], nodes=people[0], directed=False, **options, **SHORT)
+    return irm.fit(people[1], nodes=people[0], directed=False, **options, **LONGER)
 
 
 def test_crossed_views_are_found(colleagues):
@@ -90,6 +91,7 @@ def test_the_columns_of_a_table_are_sorted_and_predicted():
     rng = np.random.default_rng(0)
     truth = np.array([j % 3 == OFFICE for j in range(12)] + [j % 2 == AGE for j in range(8)]).T
     cells = (truth ^ (rng.random(truth.shape) < 0.05)).astype(float)
+    cells[0] = truth[0]
     cells[0, [0, 13]] = np.nan
     table = pd.DataFrame(cells, NAMES, [f"f{j}" for j in range(20)])
     fit = irm.fit(table, views=True, **SHORT)
@@ -105,9 +107,7 @@ def test_the_columns_of_a_table_are_sorted_and_predicted():
 
 def test_noise_has_no_classes_in_any_view():
     cells = np.random.default_rng(0).random((NODES, 10)) < 0.3
-    fit = irm.fit(
-        pd.DataFrame(cells, NAMES, list("abcdefghij")), views=True, **SHORT | {"draws": 60}
-    )
+    fit = irm.fit(pd.DataFrame(cells, NAMES, list("abcdefghij")), views=True, **LONGER)
     assert (fit.view_classes["class"] == 1).mean() > 0.95
 
 

@@ -189,11 +189,12 @@ def _first_view(job: Job, run: Run) -> tuple[Job, Run, ViewPosterior | None]:
 
 def _rehearsals(job: Job, *corrected: bool) -> list[Rehearsal]:
     likelihoods = dict.fromkeys(relation.likelihood for relation in job.data.relations)
-    return [
+    fits: list[Rehearsal] = [
         ("fit", {"likelihood": name, "degree_corrected": each})
         for each in corrected
         for name in likelihoods
     ]
+    return fits if job.sorting is None else [*fits, ("views", {})]
 
 
 def _checkpointer(
