@@ -4,7 +4,11 @@ import json
 import shlex
 from pathlib import Path
 
+import networkx as nx
+import numpy as np
+import pandas as pd
 import pytest
+from scipy.io import savemat
 
 import irm
 from irm.tables.questions import Question
@@ -195,3 +199,68 @@ def test_names_that_may_be_several_are_declared(tmp_path, cell):
         irm.infer("blicket", tmp_path / "t.csv")
     found = irm.infer("blicket", tmp_path / "t.csv", entities={"Block": [cell]})
     assert found[f"Has(blicket, {cell})"] == irm.infer("blicket", "a+")["Has(blicket, a)"]
+
+
+def test_a_new_matlab_file_is_saved_as_version_7(tmp_path):
+    path = tmp_path / "net.mat"
+    # Version 7.3 is HDF5 behind the old header, and only the header is read.
+    path.write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM" + bytes(384) + b"\x89HDF")
+    with pytest.raises(irm.InputError, match="'-v7'"):
+        irm.read(path)
+    savemat(path, {"A": np.eye(4, k=1)}, do_compression=True)  # as -v7 does
+    assert irm.read(path).relations[0].networks[0].cells.tolist() == [[0, 1], [1, 2], [2, 3]]
+
+
+def test_hyperedges_are_saved_as_a_table(run_irm, tmp_path):
+    (tmp_path / "h.graphml").write_text(
+        '<graphml><graph><node id="1"/><hyperedge><endpoint node="1"/></hyperedge></graph></graphml>'
+    )
+    asked = run_irm("inspect", tmp_path / "h.graphml")
+    assert "the columns node and group" in asked.stderr
+    # Nodes and groups are often both numbered, and must not be taken for each other.
+    (tmp_path / "h.csv").write_text("node,group\n1,1\n2,1\n3,1\n3,2\n1,2\n")
+    assert sizes(run_irm("inspect", tmp_path / "h.csv", "--json")) == ([3, 2], 5, 1)
+
+
+def test_a_huge_workbook_is_saved_as_csv(run_irm, tmp_path, monkeypatch):
+    table = pd.DataFrame({"source": ["a", "b", "c"], "target": ["b", "c", "a"]})
+    table.to_excel(tmp_path / "links.xlsx", index=False)
+    monkeypatch.setattr("irm.tables.spreadsheet.MAX_UNPACKED_BYTES", 10)
+    assert "Save it as CSV" in run_irm("inspect", tmp_path / "links.xlsx").stderr
+    table.to_csv(tmp_path / "links.csv", index=False, sep=";", encoding="utf-8-sig")  # as Excel may
+    assert sizes(run_irm("inspect", tmp_path / "links.csv", "--json")) == ([3], 3, 1)
+
+
+@pytest.fixture(scope="module")
+def clubs():
+    rows = [(f"person{n}", ("chess", "rowing")[n % 2]) for n in range(20)]
+    table = pd.DataFrame(rows, columns=["person", "club"])
+    return irm.fit(table, degree_corrected=False, seed=0, draws=5, chains=1)
+
+
+def test_predict_takes_a_slip_mended_or_declared_new(clubs):
+    with pytest.raises(irm.InputError, match="Did you mean 'chess'.*--new 'Chess'"):
+        clubs.predict([("person0", "Chess")])
+    known, new = clubs.predict([("person0", "chess"), ("person0", "Chess")], new=["Chess"])[
+        "probability"
+    ]
+    assert new == clubs.predict([("person0", "sailing")])["probability"][0] != known
+
+
+def test_predict_takes_columns_exchanged_or_declared_new(clubs):
+    with pytest.raises(irm.InputError, match="order of the columns, or add --new 'chess'"):
+        clubs.predict([("chess", "rowing")])
+    found = clubs.predict([("chess", "rowing"), ("stranger", "rowing")], new=["chess"])
+    assert found["probability"][0] == found["probability"][1]
+
+
+def test_place_takes_fewer_at_a_time(monkeypatch):
+    # Beside several networks, the new nodes' pairs are listed in full.
+    waves = [nx.path_graph(6), nx.cycle_graph(6)]
+    fit = irm.fit(waves, degree_corrected=False, seed=0, draws=5, chains=1)
+    links = [("ann", 0), ("bo", 1), ("cy", 2)]
+    monkeypatch.setattr("irm.relations.queries.newcomers.MAX_NEW_CELLS", 8**2 - 6**2)
+    with pytest.raises(irm.InputError, match="Place fewer at a time"):
+        fit.place(links)
+    placed = pd.concat([fit.place(links[:2]), fit.place(links[2:])])
+    assert placed["node"].tolist() == ["ann", "bo", "cy"]

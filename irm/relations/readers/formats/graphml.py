@@ -13,7 +13,9 @@ from irm.relations.readers.graphs import ParsedGraph, file_listing
 def read(content: bytes, source: str, part: str | None, reading: Reading) -> Listing:
     root = root_of(content, source, "GraphML")
     if root.find(".//hyperedge") is not None:
-        raise InputError(f"{source} has hyperedges. Save them as a table of nodes and groups.")
+        raise InputError(
+            f"{source} has hyperedges. Save them as a table with the columns node and group."
+        )
     keys = {key.get("id"): key for key in root.findall("key")}
     defaults: dict[str, dict[str, Any]] = {"graph": {}, "node": {}, "edge": {}}
     for key in keys.values():
