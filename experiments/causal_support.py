@@ -9,7 +9,7 @@ from matplotlib.figure import Figure, SubFigure
 
 import irm
 from irm.chains import Workers
-from irm.plots.style import colour, new_figure, tidy
+from irm.plots.style import colour, new_figure, small_print, tidy
 from irm.plots.support import MODEL_NAMES, draw_strengths
 
 PUBLISHED = {"rats": "rats", "Buehner": "buehner-2003", "Lober and Shanks": "lober-shanks-2000"}
@@ -89,11 +89,12 @@ def falls(values: np.ndarray | pd.Series) -> bool:
     return bool((np.diff(values) < -1e-9).all())
 
 
+@small_print
 def draw(
     found: dict[str, pd.DataFrame], correlations: pd.DataFrame, prior: tuple[float, float]
 ) -> Figure:
-    figure = new_figure(11, 11)
-    rats, buehner, effects = figure.subfigures(3, 1, height_ratios=[2.2, 6, 2.8])
+    figure = new_figure(6.5, 9)
+    rats, buehner, effects = figure.subfigures(3, 1, height_ratios=[2, 6, 2.8])
     heading = {"x": 0.005, "ha": "left", "fontweight": "bold"}
 
     rats.suptitle(
@@ -112,7 +113,9 @@ def draw(
     for axes, (name, cases) in zip(effects.subplots(1, 3), EFFECTS.items(), strict=True):
         results = [irm.causal_support(*case, strength_prior=prior) for case in cases]
         draw_strengths(axes, {f"{r.label}: support {r.support:.2f}": r.strength for r in results})
-        axes.set_title(name.capitalize(), fontsize=10)
+        axes.set_title(name.capitalize())
+        axes.legend(frameon=False, handlelength=0.8, borderaxespad=0, fontsize=7, loc="upper right")
+        axes.set(yticks=[], ylabel="Posterior density" * (axes is effects.axes[0]))
     return figure
 
 
@@ -131,14 +134,15 @@ def draw_buehner(part: SubFigure, table: pd.DataFrame, correlations: pd.DataFram
             axes.set(yticks=[0, 1], ylim=(1.1 * min(scaled.min(), 0), 1.4))
             axes.set_ylabel("−" * negated + MODEL_NAMES[model])
             axes.text(0.015, 0.83, f"r = {score['r_rescaled']:.2f}", transform=axes.transAxes)
-        label_cases(panels[-1], rows)
+        label_cases(panels[-1], rows.replace("/8$", "", regex=True))
+        panels[-1].set_xlabel("Effects in 8 trials with and without the cause")
 
 
 def bars(axes: Axes, rows: pd.DataFrame, column: str, values: pd.Series) -> None:
     shade = colour(list(MODEL_NAMES).index(column)) if column in MODEL_NAMES else "#777777"
     axes.bar(range(len(rows)), values.fillna(0), 0.7, color=shade)
     for place in np.flatnonzero(values.isna()):
-        axes.text(place, 0.03, "undef.", ha="center", fontsize=7)
+        axes.text(place, 0.03, "undef.", ha="center", fontsize=7, rotation=90)
     axes.axhline(0, color="black", linewidth=0.6)
     axes.set_ylabel(MODEL_NAMES.get(column, "People"))
     axes.margins(x=0.02)
@@ -146,4 +150,4 @@ def bars(axes: Axes, rows: pd.DataFrame, column: str, values: pd.Series) -> None
 
 
 def label_cases(axes: Axes, rows: pd.DataFrame) -> None:
-    axes.set_xticks(range(len(rows)), rows["with_cause"] + "\n" + rows["without_cause"], fontsize=9)
+    axes.set_xticks(range(len(rows)), rows["with_cause"] + "\n" + rows["without_cause"], fontsize=7)

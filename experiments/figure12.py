@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 import irm
 from irm.chains import Workers
-from irm.plots.style import colour, new_figure, tidy
+from irm.plots.style import colour, new_figure, small_print, tidy
 
 
 def run(
@@ -60,8 +60,9 @@ def run(
     return irm.Finding("Figure 12: superpencils", table, draw(table), claims, notes)
 
 
+@small_print
 def draw(table: pd.DataFrame) -> Figure:
-    figure = new_figure(10, 3.2)
+    figure = new_figure(6.5, 2.8)
     panels = figure.subplots(1, 3, sharey=True, width_ratios=[1, 1, 1.35])
     conditions = table.groupby("condition", sort=False)
     for axes, letter, (condition, rows) in zip(panels, "abc", conditions, strict=True):
@@ -71,11 +72,11 @@ def draw(table: pd.DataFrame) -> Figure:
             places = np.arange(3) + width * (number - (pencils.ngroups - 1) / 2)
             heights = beliefs["probability"]
             bars = axes.bar(places, heights, 0.94 * width, color=colour(number), label=pencil)
-            axes.bar_label(bars, fmt="%.2f", fontsize=8, padding=1)
+            axes.bar_label(bars, fmt="%.2f", fontsize=7, padding=2, rotation=90)
         axes.set_xticks(range(3), [stage.capitalize() for stage in rows["stage"].unique()])
         title = f"({letter}) {condition.capitalize()}, β = {rows['beta'].iloc[0]:.3g}"
-        axes.set_title(title, loc="left", fontsize=11)
+        axes.set_title(title, loc="left", fontsize=8)
         tidy(axes)
-    panels[0].set(ylim=(0, 1.08), ylabel="P(superpencil)")
+    panels[0].set(ylim=(0, 1.2), yticks=[0, 0.5, 1], ylabel="P(superpencil)")
     panels[2].legend(title="Pencil", frameon=False, loc="upper left")
     return figure

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 import irm
 from irm.chains import Workers
-from irm.plots.style import colour, new_figure, tidy
+from irm.plots.style import colour, new_figure, small_print, tidy
 
 TWO_CAUSE = ["a+", "a+", "a+", "b-", "b+", "b+"]
 STATEMENTS = {
@@ -68,8 +68,9 @@ def run(
     return irm.Finding("Figure 13: learning functional form", table, draw(table), claims, notes)
 
 
+@small_print
 def draw(table: pd.DataFrame) -> Figure:
-    figure = new_figure(8.5, 4.4)
+    figure = new_figure(6.5, 4)
     top, bottom = figure.subplots(2, 1, sharex=True)
     for axes, label, series in (
         (top, "P(theory)", {"deterministic": colour(0), "probabilistic": colour(4)}),
@@ -78,9 +79,9 @@ def draw(table: pd.DataFrame) -> Figure:
         for side, (column, shade) in zip((-0.2, 0.2), series.items(), strict=True):
             name = column.capitalize() if axes is top else f"Block {column}"
             bars = axes.bar(table["trial"] + side, table[column], 0.38, color=shade, label=name)
-            axes.bar_label(bars, fmt="%.4f", fontsize=7.5, padding=1)
+            axes.bar_label(bars, fmt="%.4f", fontsize=7, padding=1)
         axes.set(ylim=(0, 1.12), yticks=[0, 0.5, 1], ylabel=label)
-        axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+        axes.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
         tidy(axes)
     ticks = [f"{n}: {seen}".replace("-", "−") for n, seen in enumerate(table["observed"], 1)]
     bottom.set_xticks(table["trial"], ticks)

@@ -25,8 +25,9 @@ def run(
     if not 1 <= samples <= 12:
         raise irm.InputError(f"samples must lie from 1 to 12, not {samples}.")
     rng, rows = np.random.default_rng(seed), []
-    figure = new_figure(2.5 * (samples + 1), 2.1 * len(SCHEMAS))
-    for name, panels in zip(SCHEMAS, figure.subplots(len(SCHEMAS), samples + 1), strict=True):
+    figure = new_figure(2.75 + 1.25 * samples, 2.3 * len(SCHEMAS))
+    grid = figure.subplots(len(SCHEMAS), samples + 1, width_ratios=[2.75] + [1.25] * samples)
+    for name, panels in zip(SCHEMAS, grid, strict=True):
         schema = irm.Schema.load(name)
         irm.plot_schema(schema, panels[0])
         panels[0].set_title(name.capitalize(), fontweight="bold", fontsize=11)

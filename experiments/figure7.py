@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 import irm
 from irm.chains import Workers
-from irm.plots.style import colour, new_figure, tidy
+from irm.plots.style import colour, new_figure, small_print, tidy
 
 FACTORY, PAIN = "Working in Factory", "Chest Pain"
 BEHAVIORS = {
@@ -122,9 +122,11 @@ def three_stages(stages: pd.Series) -> irm.Claim:
     )
 
 
+@small_print
 def draw(table: pd.DataFrame, shares: pd.Series, replicates: int) -> Figure:
-    figure = new_figure(11, 3.8)
-    left, middle, right = figure.subplots(1, 3, width_ratios=[1, 1, 0.8])
+    figure = new_figure(6.5, 5.2)
+    top_row, bottom_row = figure.subfigures(2, 1, height_ratios=[2, 1])
+    (left, middle), right = top_row.subplots(1, 2), bottom_row.subplots()
     for (number, rows), name in zip(table.groupby("graph"), CHANGES, strict=True):
         style = {"color": colour(number - 1), "marker": "osD^v"[number - 1], "markersize": 4}
         left.plot(rows["anomalies"], rows["log_likelihood"], label=f"{number}: {name}", **style)
@@ -138,5 +140,5 @@ def draw(table: pd.DataFrame, shares: pd.Series, replicates: int) -> Figure:
     right.margins(x=0.25)
     for axes in (left, middle, right):
         tidy(axes)
-    figure.legend(loc="outside lower center", ncols=5, frameon=False)
+    top_row.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure

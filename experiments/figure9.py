@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 import irm
 from irm.chains import Workers, map_seeded
 from irm.plots.network import draw_network
-from irm.plots.style import colour, new_figure, tidy
+from irm.plots.style import colour, new_figure, small_print, tidy
 
 SCHEMAS = ("G1", "G2", "G3", "G4")
 #: G4 again, with one coin for a pair, which lights both ways or not at all.
@@ -112,15 +112,16 @@ def score_worlds(
     return pd.DataFrame(rows, columns=["schema", "objects", "evidence", "error"])
 
 
+@small_print
 def draw(curves: pd.DataFrame, spread: pd.DataFrame, link_probability: float, seed: int) -> Figure:
-    figure = new_figure(9.2, 4.2)
-    left, right = figure.subfigures(1, 2, width_ratios=[1.25, 1])
+    figure = new_figure(6.5, 6.4)
+    left, right = figure.subfigures(2, 1, height_ratios=[1.15, 1])
     panels, axes, rng = left.subplots(2, 4), right.subplots(), np.random.default_rng(seed)
     for number, name in enumerate(SCHEMAS):
         schema = irm.Schema.load(name)
         irm.plot_schema(schema, panels[0, number])
         draw_network(schema.sample([3, 3], rng, link_probability), panels[1, number], ["A", "B"])
-        panels[0, number].set_title(f"$G_{number + 1}$", fontsize=13)
+        panels[0, number].set_title(f"$G_{number + 1}$", fontsize=11)
     for number, name in enumerate((*SCHEMAS, PAIRED)):
         mean, band = curves[name], spread[name]
         style = {"marker": "os^Dv"[number], "markersize": (8, 4, 6, 5, 6)[number]}

@@ -17,7 +17,7 @@ from irm.chains import Workers, map_seeded
 from irm.following.learner import Learner
 from irm.following.settings import Assumptions
 from irm.information import entropy
-from irm.plots.style import colour, new_figure, tidy
+from irm.plots.style import colour, new_figure, small_print, tidy
 
 LAWS = {
     "G1": "A lights B",
@@ -188,9 +188,10 @@ def listed(values: pd.Series) -> str:
     return ", ".join(f"{name} {value:.2f}" for name, value in values.items())
 
 
+@small_print
 def draw(table: pd.DataFrame) -> Figure:
     counts = table.index.unique("tests")
-    figure = new_figure(9.2, 4.6 * len(counts))
+    figure = new_figure(6.5, 3.9 * len(counts))
     for count, part in zip(counts, figure.subfigures(len(counts), squeeze=False).flat, strict=True):
         part.suptitle(f"Touches of each new object: {count}", x=0.01, ha="left", weight="bold")
         draw_curves(part, table.loc[count])
@@ -213,7 +214,7 @@ def draw_curves(figure: SubFigure, table: pd.DataFrame) -> None:
         blind = table.loc[name, "random"]["surprise_without_classes"]
         top.plot(blind, "--", color="#777777", label="random touches, no classes")
         top.plot(curve["least_surprise"], ":", color="black", label="knows the law and the classes")
-        top.set_title(f"$G_{name[1]}$: {law}", fontsize=10)
+        top.set_title(f"$G_{name[1]}$: {law}", fontsize=7.5)
         bottom.set_xlabel("Number of objects")
         bottom.set_xticks(blind.index[:: 1 + len(blind) // 5])
     panels[0, 0].set(ylabel="Surprise at a new\nobject's link (bits)")

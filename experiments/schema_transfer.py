@@ -14,7 +14,7 @@ from scipy import stats
 import irm
 from irm.chains import Workers
 from irm.chains.workers import progress_bar
-from irm.plots.style import colour, new_figure, tidy
+from irm.plots.style import colour, new_figure, small_print, tidy
 
 from . import _systems
 from ._systems import disease_network, observe
@@ -172,9 +172,11 @@ def one_world(
             yield name, size, irm.structural_errors(posterior.to_networkx(), truth)
 
 
+@small_print
 def draw(table: pd.DataFrame, systems: pd.DataFrame) -> Figure:
-    figure = new_figure(13.5, 4)
-    *panels, bars = figure.subplots(1, 3, width_ratios=[1, 1, 0.8])
+    figure = new_figure(6.5, 6.4)
+    top, bottom = figure.subfigures(2, 1, height_ratios=[1.9, 1])
+    panels, bars = top.subplots(1, 2), bottom.subplots()
     panels[1].sharey(panels[0])
     labels = systems["condition"] + " (" + systems["rows"].astype(str) + " rows)"
     bars.barh(labels, systems["errors"], xerr=systems["standard_error"], color=colour(0))
@@ -194,7 +196,7 @@ def draw(table: pd.DataFrame, systems: pd.DataFrame) -> Figure:
         axes.set(xscale="log", xlabel="rows of observations", title=title)
         axes.set_xticks(rows, map(str, rows))
         axes.minorticks_off()
-        axes.legend(frameon=False, fontsize=9)
+        axes.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.2))
         tidy(axes)
     # The uniform prior's hundreds of errors would flatten the rest on a linear scale.
     panels[0].set_yscale("symlog", linthresh=5, linscale=0.3)

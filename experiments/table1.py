@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 import irm
 from irm.chains import Workers
-from irm.plots.style import colour, new_figure, tidy
+from irm.plots.style import colour, new_figure, small_print, tidy
 
 BASE_RATES = {"backwards blocking (rare)": 1 / 6, "backwards blocking (common)": 5 / 6}
 BLOCKS = ("a", "b")
@@ -80,8 +80,9 @@ def run(
     return irm.Finding(title, table, figure, claims, notes, {"children": children})
 
 
+@small_print
 def draw(children: pd.DataFrame, series: dict[str, np.ndarray]) -> Figure:
-    figure = new_figure(10, 5)
+    figure = new_figure(6.5, 4.2)
     *panels, spare = figure.subplots(2, 4, sharey=True).ravel()
     shades = ("#555555", colour(0), colour(4))
     for row, axes in enumerate(panels):
@@ -90,11 +91,12 @@ def draw(children: pd.DataFrame, series: dict[str, np.ndarray]) -> Figure:
             heights = np.nan_to_num(values[row])
             bars = axes.bar(places, heights, 0.27, color=shades[number], label=name.capitalize())
             texts = ["?" if np.isnan(x) else f"{x:.2f}" for x in values[row]]
-            axes.bar_label(bars, texts, fontsize=7.5, padding=1)
+            axes.bar_label(bars, texts, fontsize=7, padding=2, rotation=90)
         trials = children["trials"][row].replace("-", "−").replace(" ", "  ")
-        axes.set_title(f"{children['condition'][row].capitalize()}\n{trials}", fontsize=10)
+        condition = children["condition"][row].capitalize().replace(" (", "\n(")
+        axes.set_title(f"{condition}\n{trials}", fontsize=7.5)
         axes.set_xticks(range(2), BLOCKS)
-        axes.set(ylim=(0, 1.1), yticks=[0, 0.5, 1], ylabel="P(blicket)" if row % 4 == 0 else "")
+        axes.set(ylim=(0, 1.25), yticks=[0, 0.5, 1], ylabel="P(blicket)" if row % 4 == 0 else "")
         tidy(axes)
     spare.set_axis_off()
     spare.legend(*panels[0].get_legend_handles_labels(), loc="center", frameon=False)

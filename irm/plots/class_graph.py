@@ -34,7 +34,9 @@ from irm.plots.layers import Arc, forward_order, generations, lay_out_rows, wrap
 from irm.plots.style import colour, tint
 from irm.schemas.model import NECESSARY, POSSIBLE, ClassGraph, NodeClass
 
-MAX_CLASSES, _MOST_ON_A_PAGE = 40, 30
+MAX_CLASSES = 40
+#: The classes that are shown where more would be too wide for their text to be read on a page.
+_FEWER = (30, 20, 12, 6)
 #: Of a schema with typed arcs.
 MOST_RELATIONS, _MOST_IN_RING = 12, 20
 #: For each class that is shown, in a learned schema.
@@ -83,6 +85,10 @@ class _Node:
         widest = max((width_of(text, _FONT, weight) for text, weight in self.lines), default=0)
         return np.array([widest, LEADING * _FONT * len(self.lines)])
 
+    def entry(self, about: str) -> tuple[str, dict[str, Any]]:
+        """Its line in a key."""
+        return f"{self.mark}: {about}", {"facecolors": self.face, "edgecolors": self.colour}
+
     def inside(self, centre: Points) -> Callable[[Points], bool]:
         return in_box(centre + self.box()) if self.square else in_circle(centre, self.radius)
 
@@ -123,8 +129,10 @@ def class_diagram(
     captioned = captions or [_caption(known) for known in schema.classes]
     if schema.relations:
         return _by_relation(schema, captioned, captions is not None)
-    for detail in _DETAIL:
-        diagram = _diagram(schema, captioned, captions is not None, room, detail)
+    attempts = [(MAX_CLASSES, detail) for detail in _DETAIL[2 * (len(captioned) > _FEWER[0]) :]]
+    attempts += [(most, _DETAIL[-1]) for most in _FEWER if most < len(captioned)]
+    for most, detail in attempts:
+        diagram = _diagram(schema, captioned, captions is not None, room, detail, most)
         if room is not None or diagram.size[0] <= WIDEST * _FONT / SMALLEST:
             break
     return diagram
@@ -204,8 +212,9 @@ def _diagram(
     of_fit: bool,
     room: Points | None,
     detail: tuple[int, float],
+    most: int,
 ) -> Diagram:
-    shown, free = _largest(captions, MAX_CLASSES), room is None
+    shown, free = _largest(captions, most), room is None
     arcs, largest = _Arcs(schema, shown, of_fit), max(caption.size for caption in captions)
     nodes = [_node(n, captions[n], largest, schema.status[n, n] > 0, detail) for n in shown]
     if room is None:
@@ -217,6 +226,9 @@ def _diagram(
         else _layered(nodes, arcs.between, order, room)
     )
     diagram = _with_note(arcs.draw(nodes, plan, _strongest([arcs])), [arcs], len(captions))
+    if not detail[0]:
+        named = [(node, captions[n].name) for node, n in zip(nodes, shown, strict=True)]
+        diagram = with_key(diagram, [node.entry(name) for node, name in named if name])
     return with_key(diagram, _arc_key([arcs])) if free else diagram
 
 
@@ -233,8 +245,7 @@ def _by_relation(schema: ClassGraph, captions: Sequence[Caption], of_fit: bool) 
         node = _node(number, caption, largest, False, _DETAIL[0])
         nodes.append(replace(node, radius=max(9.0, 0.6 * node.radius), lines=[]))
         if about := " · ".join(text for text, _ in node.lines[:1] + node.lines[1:][-1:]):
-            swatch = {"facecolors": node.face, "edgecolors": node.colour}
-            key.append((f"{node.mark}: {about}", swatch))
+            key.append(node.entry(about))
 
     outward = np.exp(1j * np.pi * (1 - 2 * np.arange(len(nodes)) / len(nodes)))
     ways, boxes = np.column_stack([outward.real, outward.imag]), [node.box() for node in nodes]
@@ -307,11 +318,12 @@ def _node(
     )
     lines = [(caption.name, "bold"), *((line, "normal") for line in caption.lines)]
     lines.append((f"n = {caption.size:,}" * bool(caption.size), "normal"))
-    most, width = detail if caption.mark else (max(detail[0], 1), max(detail[1], 60))
+    most, width = detail
     fitted = [(shortened(t, _FONT, width, weight), weight) for t, weight in lines if t]
     fitted = fitted[: most + bool(caption.name and most > 2)]
+    mark = caption.mark or str(number + 1) * (not most)  # the key then has its name
     shade = caption.colour or colour(number)
-    return _Node(shade, caption.square, caption.mark, radius, fitted, looped, caption.hidden)
+    return _Node(shade, caption.square, mark, radius, fitted, looped, caption.hidden)
 
 
 def _draw_node(diagram: Diagram, node: _Node, centre: Points, side: Points) -> None:
@@ -375,7 +387,6 @@ def _free(nodes: list[_Node], arcs: list[Arc], links: Floats, room: Points) -> _
     start = filling(by_affinity(links), np.minimum(inner, 90 * len(nodes) - 80))
     start = separated(start, radii + 14 + 0.2 * extents[:, 0])
     spare = max(np.log(inner[0] / max(np.ptp(start[:, 0]), 1)) / np.log(1.08), 0)
-    spare = np.inf if len(nodes) > _MOST_ON_A_PAGE else spare
     for attempt in count():
         # A page is longer than it is wide, so the graph widens only as a last resort.
         centres = start * (1.08 ** max(min(attempt, spare), attempt - 10), 1.08**attempt)

@@ -11,7 +11,7 @@ from irm.plots.arcs import bent, crossed
 from irm.plots.diagram import Points
 
 Arc = tuple[int, int]
-_LANE, _GAP = 2.0, 4.0
+LANE, _GAP = 2.0, 4.0
 _SWEEPS = 8
 
 
@@ -62,9 +62,17 @@ def wrapped(rows: list[list[int]], widths: Points, most: float) -> list[list[int
 
 
 def lay_out_rows(
-    rows: list[list[int]], reach: Points, arcs: Sequence[Arc], room: Points, least_gap: float
+    rows: list[list[int]],
+    reach: Points,
+    arcs: Sequence[Arc],
+    room: Points,
+    least_gap: float,
+    lane: float = LANE,
 ) -> Placed:
-    """`reach` is each node's box about its centre. The rows spread to fill `room`, if they can."""
+    """`reach` is each node's box about its centre. The rows spread to fill `room`, if they can.
+
+    `lane` is the room on each side of an arc that passes a row.
+    """
     level = {node: number for number, row in enumerate(rows) for node in row}
     rows, chains, slots = [list(row) for row in rows], [], len(reach)
     for source, target in arcs:
@@ -74,7 +82,7 @@ def lay_out_rows(
         for number in passed:
             rows[number].append(slots)
             slots += 1
-    sides = np.tile([-_LANE, _LANE], (slots, 1))
+    sides = np.tile([-lane, lane], (slots, 1))
     sides[: len(reach)] = reach[:, :, 0] + (-_GAP, _GAP)
     x = _across(rows, sides, chains, float(room[0]))
 
@@ -106,7 +114,7 @@ def _across(rows: list[list[int]], sides: Points, chains: list[list[int]], room:
     widths = sides[:, 1] - sides[:, 0]
     widest = max(widths[row].sum() for row in rows)
     spare = float(np.clip((room - widest) / max(map(len, rows)), 0, 26))
-    sides = sides + np.multiply.outer(np.where(widths > 2 * _LANE, 1, 0.3), (-spare / 2, spare / 2))
+    sides = sides + np.multiply.outer(np.where(widths > 2 * LANE, 1, 0.3), (-spare / 2, spare / 2))
     widths = sides[:, 1] - sides[:, 0]
     limit = max(room, *(widths[row].sum() for row in rows))
     pairs = np.array([pair for chain in chains for pair in pairwise(chain)], int).reshape(-1, 2)

@@ -11,14 +11,15 @@ from matplotlib.patches import Circle, FancyBboxPatch
 
 from irm.plots.arcs import draw_arcs, in_box, in_circle, trimmed
 from irm.plots.diagram import SMALLEST, WIDEST, Diagram, Points, room_of, shortened, width_of
-from irm.plots.layers import Arc, forward_order, generations, lay_out_rows, wrapped
+from irm.plots.layers import LANE, Arc, forward_order, generations, lay_out_rows, wrapped
 from irm.plots.style import COLOURS, colour
 
 if TYPE_CHECKING:
     import networkx as nx
 
 _FONT, _DOT = 8.5, 4.5
-_ROW_WIDTHS = (470.0, 360.0, 260.0)
+#: The width of a row's nodes, and of the lanes of arcs that pass it. The last always fits a page.
+_ROWS = ((470.0, LANE), (360.0, LANE), (400.0, 1.0), (360.0, 0.5), (300.0, 0.2), (360.0, 0.0))
 #: How an edge is drawn whose direction is open.
 OPEN = "#B34700"
 
@@ -48,11 +49,11 @@ def network_diagram(
     rows = _rows(bands, arcs, graph.is_directed(), labels)
     # Arcs that pass a row widen it, so rows get shorter until the labels can be read on a page.
     layouts = []
-    for widest in _ROW_WIDTHS if room is None and labels else _ROW_WIDTHS[:1]:
+    for widest, lane in _ROWS if room is None and labels else _ROWS[:1]:
         lines = wrapped(rows, 2 * half[:, 0], widest)
         own_room = np.array([min(widest, 130 * len(graph) ** 0.5), 50 * len(lines)])
         placed = lay_out_rows(
-            lines, reach, arcs, own_room if room is None else room, 30 if labels else 18
+            lines, reach, arcs, own_room if room is None else room, 30 if labels else 18, lane
         )
         width = np.ptp(np.concatenate([*placed.paths, *(placed.centres[:, None] + reach)])[:, 0])
         layouts.append((width, placed))

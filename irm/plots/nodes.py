@@ -73,6 +73,8 @@ def nodes_diagrams(
             diagram.lines(
                 points[drawn], colors=_LINK, alpha=opacity, linewidths=0.5, rasterized=True
             )
+            # Anything drawn between them keeps the links' bitmap apart from the nodes'.
+            diagram.lines([points[[0, 0]]], linewidths=0, zorder=2.5)
         elif len(drawn):  # as one path, which takes a tenth of the room in a file
             path = Path(points[drawn].reshape(-1, 2), [Path.MOVETO, Path.LINETO] * len(drawn))
             diagram.patch(PathPatch(path, fill=False, edgecolor=_LINK, alpha=opacity, lw=0.5))
@@ -93,6 +95,14 @@ def nodes_diagrams(
         if notes:
             noted(diagram, f"Showing {' and '.join(notes)}")
         diagrams.append(with_key(diagram, key))
+    # With one width, and heights that differ by whole pixels, the levels share the links' bitmap.
+    half = max(diagram.size[0] for diagram in diagrams) / 2
+    for diagram in diagrams:
+        middle = (diagram.low[0] + diagram.high[0]) / 2
+        diagram.low = np.array(
+            [middle - half, diagram.high[1] - 12 * np.ceil(diagram.size[1] / 12)]
+        )
+        diagram.high[0] = middle + half
     return diagrams
 
 

@@ -2,8 +2,10 @@
 
 import io
 import warnings
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, ParamSpec
 
 import matplotlib
 import numpy as np
@@ -14,6 +16,7 @@ from matplotlib.ticker import MaxNLocator
 
 from irm.errors import InputError
 
+P = ParamSpec("P")
 # Okabe and Ito's palette, which survives colour blindness, and then four of Paul Tol's.
 COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31", "#666666"),
@@ -36,6 +39,21 @@ class Picture(Figure):
 def new_figure(width: float, height: float, layout: Any = "constrained") -> Figure:
     """Sizes are in inches."""
     return Picture(figsize=(width, height), layout=layout)
+
+
+def small_print(draw: Callable[P, Figure]) -> Callable[P, Figure]:
+    """Decorates a function that fills a page's width with many panels: text of 7 to 9 points."""
+
+    @wraps(draw)
+    def drawn(*arguments: P.args, **options: P.kwargs) -> Figure:
+        sizes = {"font.size": 8, "legend.fontsize": 7.5, "axes.titlesize": 8.5}
+        with matplotlib.rc_context(sizes | {"figure.titlesize": 9}):
+            figure = draw(*arguments, **options)
+        for axes in figure.axes:  # ticks are made later, when the figure is drawn
+            axes.tick_params(labelsize=7)
+        return figure
+
+    return drawn
 
 
 def panels_in(ax: Any, count: int, width: float, height: float) -> tuple[Figure, list[Axes]]:

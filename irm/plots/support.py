@@ -29,7 +29,7 @@ def draw_strengths(axes: Axes, posteriors: Mapping[str, StrengthPosterior]) -> N
         tallest = max(tallest, y.max(initial=1))
     axes.set(xlim=(low, high), ylim=(0, tallest * (1.05 + 0.18 * len(posteriors))))
     axes.set(xlabel="Strength of the cause", ylabel="Posterior density")
-    axes.legend(frameon=False, fontsize=9, loc="upper right")
+    axes.legend(frameon=False, loc="upper right")
     tidy(axes)
 
 
@@ -42,7 +42,7 @@ def plot_strengths(posteriors: Mapping[str, StrengthPosterior], ax: Axes | None 
 def plot_ratings(predictions: pd.DataFrame, correlations: pd.DataFrame) -> Figure:
     """One row of scatter plots per framing, one column per model."""
     framings = predictions.groupby("framing")
-    figure = new_figure(9.2, 2.6 * framings.ngroups)
+    figure = new_figure(9.0, 2.6 * framings.ngroups)
     grid = figure.subplots(framings.ngroups, len(MODEL_NAMES), squeeze=False, sharey="row")
     scores = correlations.set_index(["framing", "model"])
     for panels, (framing, rows) in zip(grid, framings, strict=True):

@@ -143,6 +143,24 @@ def test_text_can_be_read_on_a_page(fit, two_modes, kind):
     assert min(smallest_text(own.plot(kind)) for own in (fit, two_modes)) > 6.99
 
 
+def test_text_can_be_read_in_very_large_graphs():
+    rng = np.random.default_rng(0)
+    links = np.triu(rng.random((40, 40)) < 0.15)
+    classes = tuple(NodeClass(f"class number {n}", size=1 + 9 * n) for n in range(40))
+    schema = ClassGraph("", classes, POSSIBLE * links.astype(np.int8), 0.5 * links)
+    graph = nx.from_numpy_array(np.triu(rng.random((100, 100)) < 0.05, 1), create_using=nx.DiGraph)
+    network = network_diagram(nx.relabel_nodes(graph, "variable {}".format), None, True).draw()
+    assert min(smallest_text(irm.plot_schema(schema)), smallest_text(network)) > 6.99
+
+
+@pytest.mark.parametrize("name", ["figure3", "figure12", "figure13", "table1"])
+def test_text_can_be_read_in_an_experiments_figure(name):
+    figure = irm.reproduce(name, seed=0, jobs=1).figure
+    figure.draw_without_rendering()
+    sizes = [text.get_fontsize() for text in figure.findobj(Text) if text.get_text()]
+    assert min(sizes) > 6.99 and figure.get_figwidth() <= 6.5
+
+
 def test_two_kinds_of_node_share_no_colour_mark_or_shape(two_modes):
     figure = two_modes.plot("graph")
     nodes = parts(figure, "node")
