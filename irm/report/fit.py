@@ -8,6 +8,7 @@ import numpy as np
 
 from irm.blockmodel.posterior.convergence import STABLE
 from irm.blockmodel.posterior.tree.levels import LEVEL_RULE
+from irm.blockmodel.posterior.tree.pooling import recurring
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.blockmodel.sampler.convergence import DRIFTING
 from irm.chains.schedule import MIN_DRAWS
@@ -43,7 +44,8 @@ _STABILITY = (
 )
 _JOINED = (
     "Above level 1, each class of a draw counts as the class here that holds most of its members. "
-    "Both figures then say how sure the members are, not that no other joining would do. "
+    "Both figures then say how sure the members are, not that no other joining would do: the "
+    "opening says whether draws, each joined on its own, find the level again. "
     "levels.csv lists every node at every level."
 )
 _LINKS = (
@@ -62,7 +64,18 @@ def _members_noun(domain: str) -> str:
     return f"{domain}s" if domain == NODE or is_relation_domain(domain) else f"{domain} nodes"
 
 
-def _findings(blocks: LevelBlocks, view: View) -> str:
+def _is_joined(view: View) -> bool:
+    return any(len(cut) < cut.tree.joins.leaves for cut in view.values())
+
+
+def _recurring(fit: TreePosterior, views: Sequence[View]) -> list[bool]:
+    """Whether each level comes again as a whole. The finest classes have stability to say so."""
+    if _warning(fit) or not any(map(_is_joined, views)):
+        return [False] * len(views)
+    return list(recurring(fit, views))
+
+
+def _findings(blocks: LevelBlocks, view: View, recurs: bool, instead: str = "") -> str:
     """What was found at this level, and what of it can be reported."""
     fit, classes = blocks.fit, sum(map(len, view.values()))
     if classes == len(view) and fit.advice:
@@ -79,6 +92,14 @@ def _findings(blocks: LevelBlocks, view: View) -> str:
         found += f"; {within:.0%} of the links stay within a class"
     if _warning(fit):
         return f"{found}. Do not report them yet: the sampler has not run long enough."
+    # The stability of joined classes takes the joining for granted, so it cannot vouch for it.
+    if _is_joined(view):
+        if recurs:
+            return f"{found}. The sampler's draws find this level again, so you can report it."
+        return (
+            f"{found}. Other draws join the classes in other ways, so report this level only as "
+            f"one of several good summaries{f', or else use {instead}' * bool(instead)}."
+        )
     sizes = np.concatenate([cut.sizes for cut in view.values()])
     stable = np.concatenate([cut.stability for cut in view.values()]) >= STABLE
     if stable.all():
@@ -95,7 +116,7 @@ def _findings(blocks: LevelBlocks, view: View) -> str:
 def fit_fragment(fit: TreePosterior) -> str:
     section = Section(
         "Block model",
-        lead=_findings(LevelBlocks(fit), fit.cuts()),
+        lead=_findings(LevelBlocks(fit), fit.cuts(), *_recurring(fit, [fit.cuts()])),
         warning=_warning(fit),
         figures=[plot_fit(fit, "overview")],
         tables=[fit.members(level=None)],
@@ -121,9 +142,14 @@ def fit_page(fit: TreePosterior) -> str:
         ]
 
     pictures = overviews(fit, views)
+    recurs = _recurring(fit, views)
+    instead = ["the stable classes of level 1"] * (len(views) > 1 and not _is_joined(views[-1]))
+    instead += [
+        label.split(":")[0].lower() for label, own in zip(named, recurs, strict=True) if own
+    ]
     openings = [
-        replace(part, lead=_findings(blocks, view), warning=_warning(fit))
-        for part, view in zip(pictured(pictures), views, strict=True)
+        replace(part, lead=_findings(blocks, view, own, *instead[-1:]), warning=_warning(fit))
+        for part, view, own in zip(pictured(pictures), views, recurs, strict=True)
     ]
     keys = [f"The page opens on one level. {LEVEL_RULE}", _MATRIX]
     keys += [_GRAPH] * any("Class graph" in each for each in pictures)

@@ -48,6 +48,16 @@ async function printAlone(image) {
   print();
 }
 
+// The pictures of levels that start out of view come compressed, and share their bitmaps.
+async function unpack(image, bitmaps) {
+  const bytes = Uint8Array.from(atob(image.dataset.packed), (letter) => letter.charCodeAt(0));
+  const text = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+  const svg = text.replace(/(xlink:href="data:image\/png;base64,)(\d+)/g, (_, start, number) => start + bitmaps[number]);
+  const reader = new FileReader();
+  reader.onload = () => (image.src = reader.result);
+  reader.readAsDataURL(new Blob([svg], { type: "image/svg+xml" }));
+}
+
 function offerPictures() {
   for (const figure of every("figure")) {
     const image = figure.querySelector("img");
@@ -79,6 +89,8 @@ addEventListener("DOMContentLoaded", () => {
     heading.scrollIntoView();
     heading.focus();
   }));
+  const bitmaps = JSON.parse(byId("bitmaps")?.textContent ?? "[]");
+  every("img[data-packed]").forEach((image) => unpack(image, bitmaps));
   offerPictures();
   every("#pick").forEach(offerPick);
 });

@@ -1,7 +1,5 @@
 """One HTML template for every report. All text is escaped, and pictures are embedded."""
 
-import base64
-import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -11,7 +9,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
-from irm.plots.style import save_figure
+from irm.report.pictures import Pictures
 from irm.version import __version__
 
 MAX_ROWS, MAX_PICKED_ROWS = 300, 10_000
@@ -81,7 +79,7 @@ def render_page(
     environment = Environment(
         loader=PackageLoader("irm.report", "."), autoescape=True, trim_blocks=True
     )
-    environment.filters.update(picture=_data_url, cell=_cell)
+    environment.filters.update(cell=_cell)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.tests["numeric"] = lambda value: pd.api.types.is_number(value)
     pick = None if fragment else next((s.pick for s in sections if s.pick), None)
@@ -90,6 +88,7 @@ def render_page(
         sections=sections,
         fragment=fragment,
         explorer=explorer,
+        pictures=Pictures(),
         picks_of=pick.of_rows if pick else lambda _: [],
         max_rows=MAX_ROWS,
         max_picked_rows=MAX_PICKED_ROWS,
@@ -107,12 +106,6 @@ def short_name(source: str) -> str:
     path = PurePath(source)
     generic = path.name.lower().split(".")[0] in ("edges", "links", "data", "network", "trials")
     return "/".join(path.parts[-1 - generic :]).lstrip("/")
-
-
-def _data_url(figure: Figure) -> str:
-    buffer = io.BytesIO()
-    save_figure(figure, buffer, format="svg", dpi=150, metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
 def _cell(value: Any, digits: int | None = None) -> str:

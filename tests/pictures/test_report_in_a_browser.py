@@ -52,6 +52,11 @@ class Page:
         browser.get("about:blank")
         browser.get((folder / "report.html").as_uri())
         self.run = browser.execute_script
+        self.wait_for_pictures()
+
+    def wait_for_pictures(self):
+        drawn = "return [...document.images].every(i => i.naturalWidth)"
+        WebDriverWait(self.browser, 20, 0.05).until(lambda _: self.run(drawn))
 
     def every(self, selector):
         return self.browser.find_elements(By.CSS_SELECTOR, selector)
@@ -71,10 +76,10 @@ class Page:
         Select(self.every(selector)[0]).select_by_visible_text(text)
 
     def assert_sound(self):
+        self.wait_for_pictures()
         assert not self.every("b, i, img:not([src^='data:'])") and not self.browser.get_log(
             "browser"
         )
-        assert self.run("return [...document.images].every(i => i.naturalWidth)")
         assert not self.run("return performance.getEntriesByType('resource').length")
         assert self.run("return document.documentElement.scrollWidth <= innerWidth")
 
@@ -128,6 +133,26 @@ def test_a_reader_changes_the_level_opens_a_class_and_finds_a_node(browser, fit,
     assert page.texts("mark") == page.texts("#found .link") == [MARKUP]
     assert browser.title == "Classes in the graph"
     page.assert_sound()
+
+
+def test_the_levels_share_one_picture_of_the_links(browser, saved):
+    page = Page(browser, saved)
+    sources = page.run("return [...document.querySelectorAll('[alt^=Network]')].map(i => i.src)")
+    links = [re.search(rb"png;base64,([^\"]+)", b64decode(own.split(",")[1]))[1] for own in sources]
+    assert len(links) > 1 and len(set(links)) == 1 and len(links[0]) > 10_000
+    assert (saved / "report.html").stat().st_size < 1_500_000
+
+
+def test_a_joined_level_is_reportable_only_if_draws_join_alike():
+    """A ring can be cut anywhere, yet its joined classes look stable."""
+    ring = irm.fit(nx.watts_strogatz_graph(120, 12, 0), degree_corrected=False, seed=0, jobs=1)
+    joined = ring.coarsen(2)
+    assert (joined.members()["stability"] > 0.75).all()
+    assert "join the classes in other ways" in joined._repr_html_()
+    cliques = irm.fit(nx.ring_of_cliques(2, 8), degree_corrected=False, seed=0, jobs=1)
+    assert "you can report them all" in cliques._repr_html_()
+    groups = irm.fit(linked(nested(2, 2), 12)[0], degree_corrected=False, seed=0, jobs=1)
+    assert "find this level again" in groups.coarsen(2)._repr_html_()
 
 
 def test_a_narrow_dark_page_by_keyboard(browser, saved):

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
@@ -17,7 +17,7 @@ from irm.blockmodel.posterior.agreement import Labels, match_classes
 from irm.blockmodel.posterior.consensus import by_size, spaced
 from irm.blockmodel.posterior.convergence import REPORTABLE, WITNESSES
 from irm.blockmodel.posterior.draws import BlockPosterior, draws_by_domain
-from irm.blockmodel.posterior.tree.class_tree import ClassTree
+from irm.blockmodel.posterior.tree.class_tree import ClassTree, Cut
 from irm.blockmodel.posterior.tree.joins import Joins, average_linkage
 from irm.blockmodel.posterior.tree.levels import choose_levels
 from irm.blockmodel.posterior.tree.merging import merge_classes
@@ -65,22 +65,30 @@ def grow_trees(fit: BlockPosterior) -> dict[str, ClassTree]:
 
 
 def reportable_level(fit: BlockPosterior, trees: Mapping[str, ClassTree]) -> tuple[int, int] | None:
-    """The finest level that single draws, each with a tree of its own, find again; and its classes.
+    """The finest level that recurs, and its number of classes."""
+    numbers = range(1, 1 + max(len(tree.counts) for tree in trees.values()))
+    levels = [{domain: tree.level(number) for domain, tree in trees.items()} for number in numbers]
+    for number, cuts, found in zip(numbers, levels, recurring(fit, levels), strict=True):
+        if found:
+            return number, sum(map(len, cuts.values()))
+    return None
+
+
+def recurring(fit: BlockPosterior, levels: Sequence[Mapping[str, Cut]]) -> Iterator[bool]:
+    """Whether single draws, each with a tree of its own, find each of these levels again.
 
     Stability would flatter a coarse level, since it joins a draw's classes to suit that level.
     """
     draws, data = _pooled_draws(fit, _FEWEST_DRAWS // 2), clipped_data(fit.data, fit.job.model)
     groups = [dict(zip(draws, own, strict=True)) for own in zip(*draws.values(), strict=True)]
     merged = [merge_classes(data, own) for own in groups]
-    for level in range(1, 1 + max(len(tree.counts) for tree in trees.values())):
-        cuts, agreeing = {domain: tree.level(level) for domain, tree in trees.items()}, 0
+    for cuts in levels:
+        agreeing = 0
         for (own, joined), (domain, cut) in product(zip(groups, merged, strict=True), cuts.items()):
             joins = joined[domain][0]
             coarse = by_size(joins.cut(min(len(cut), joins.leaves))[own[domain]])
             agreeing += np.sum(match_classes(coarse, cut.labels)[coarse] == cut.labels)
-        if agreeing >= REPORTABLE * len(groups) * len(fit.partition):
-            return level, sum(map(len, cuts.values()))
-    return None
+        yield bool(agreeing >= REPORTABLE * len(groups) * len(fit.partition))
 
 
 def _distances(fine: Ints, draws: Sequence[tuple[Labels, Joins]]) -> Floats:
