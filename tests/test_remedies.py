@@ -213,7 +213,7 @@ def test_a_new_matlab_file_is_saved_as_version_7(tmp_path):
 
 def test_hyperedges_are_saved_as_a_table(run_irm, tmp_path):
     (tmp_path / "h.graphml").write_text(
-        '<graphml><graph><node id="1"/><hyperedge><endpoint node="1"/></hyperedge></graph></graphml>'
+        '<graphml><graph><hyperedge><endpoint node="1"/></hyperedge></graph></graphml>'
     )
     asked = run_irm("inspect", tmp_path / "h.graphml")
     assert "the columns node and group" in asked.stderr

@@ -23,7 +23,8 @@ _PICTURES = (".png", ".pdf", ".svg")
 @click.option(
     "--picture",
     type=click.Choice(
-        ["overview", "graph", "matrix", "network", "traces", "counts"], case_sensitive=False
+        ["overview", "graph", "matrix", "network", "traces", "counts", "views", "attributes"],
+        case_sensitive=False,
     ),
     default="overview",
     show_default=True,

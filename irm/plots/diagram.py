@@ -214,11 +214,13 @@ def stacked(diagrams: Sequence[Diagram], gap: float = 20) -> Diagram:
     return whole
 
 
-def with_key(diagram: Diagram, entries: Sequence[tuple[str, dict[str, Any]]]) -> Diagram:
+def with_key(
+    diagram: Diagram, entries: Sequence[tuple[str, dict[str, Any]]], widest: float = WIDEST
+) -> Diagram:
     """Below it, in columns: for each entry a swatch, or with "colors" a line, and its text."""
     texts = [shortened(text, 8, 190) for text, _ in entries]
     step = max((width_of(text, 8) for text in texts), default=0) + 30
-    columns = int(np.clip(np.clip(diagram.size[0], 260, WIDEST) // step, 1, max(len(texts), 1)))
+    columns = int(np.clip(min(max(diagram.size[0], 260), widest) // step, 1, max(len(texts), 1)))
     key, square = Diagram(), np.array([(0, -4), (9, -4), (9, 4), (0, 4)])
     for number, (text, (_, style)) in enumerate(zip(texts, entries, strict=True)):
         column, row = divmod(number, -(-len(texts) // columns))

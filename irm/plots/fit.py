@@ -22,7 +22,7 @@ from irm.relations.listing import NODE
 from irm.relations.summary import is_one_mode
 from irm.schemas.from_fit import choose_relations, outline_of, schema_relations
 
-KINDS = ("overview", "graph", "matrix", "network", "traces", "counts")
+KINDS = ("overview", "graph", "matrix", "network", "traces", "counts", "views", "attributes")
 #: Of more classes, an overview shows only the matrix.
 _MOST_IN_GRAPH = 20
 
@@ -71,14 +71,14 @@ def graph_diagram(
 
 
 def overviews(
-    fit: TreePosterior, views: Sequence[dict[str, Cut]], relations: Sequence[str] | None = None
+    fit: TreePosterior, levels: Sequence[dict[str, Cut]], relations: Sequence[str] | None = None
 ) -> list[dict[str, Diagram]]:
     """For each level, its pictures by name. They share the work that reads the data."""
-    matrices = Matrices(fit, views[0])
+    matrices = Matrices(fit, levels[0])
     if not schema_relations(fit.data):
-        return [{"Matrix": matrices.at(cuts).panels(relations)} for cuts in views]
+        return [{"Matrix": matrices.at(cuts).panels(relations)} for cuts in levels]
     chosen = choose_relations(fit.data, relations)
-    return [_overview(matrices.at(cuts), chosen) for cuts in views]
+    return [_overview(matrices.at(cuts), chosen) for cuts in levels]
 
 
 def _overview(matrices: Matrices, chosen: list[Relation]) -> dict[str, Diagram]:

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from irm.blockmodel.posterior.tree.class_tree import Cut
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
@@ -29,7 +30,7 @@ from irm.relations.listing import some
 from irm.relations.summary import is_relation_domain
 from irm.relations.unclustering import unclustered
 
-MOST_PANELS = 64
+MOST_PANELS, _MOST_ROWS = 64, 150
 #: In points: the least height of a name, and the most width of one and of a caption.
 _NAME, _NAME_WIDTH, _CAPTION_WIDTH = 7.0, 80.0, 125.0
 _STRIP, _TREE = 18.0, 30.0
@@ -105,9 +106,11 @@ class Matrices:
             for p, d in enumerate(domains)
         ][::-1]
 
-    def _grid(self, shaded: Shading, sides: list[_Side]) -> tuple[Diagram, Points]:
+    def _grid(
+        self, shaded: Shading, sides: list[_Side], height: float = 14
+    ) -> tuple[Diagram, Points]:
         diagram = Diagram()
-        size = np.array([sides[0].length, sides[1].length if len(sides) > 1 else 14])
+        size = np.array([sides[0].length, sides[1].length if len(sides) > 1 else height])
         diagram.image(shaded.colours, (0, -size[1]), (size[0], 0))
         for side, depth in zip(sides, size[::-1], strict=False):
             spans = side.cut.spans * side.unit
@@ -203,6 +206,31 @@ class Matrices:
             _strip(diagram, side, 4)
         return diagram
 
+    def table(self, relations: Sequence[Relation]) -> Diagram:
+        """Relations of one position as the rows of one matrix. Those alike stand together."""
+        kept, domain = relations[:_MOST_ROWS], relations[0].domains[0]
+        shaded = self._shaded(kept)
+        rows = np.concatenate([own.colours for own in shaded])
+        order = _alike_together(rows.reshape(len(rows), -1))
+        names = [shortened(kept[number].name, SMALLEST, _NAME_WIDTH) for number in order]
+        room = WIDEST - max(width_of(name, SMALLEST) for name in names) - 12
+        length = min(room, 12 * len(self.orders[domain]))
+        side = _Side(domain, self.cuts[domain], length, True, look_of(self.fit, domain))
+        diagram, size = self._grid(replace(shaded[0], colours=rows[order]), [side], 8.5 * len(kept))
+        for place, name in enumerate(names):
+            diagram.text((length + 3, -8.5 * (place + 0.5)), name, SMALLEST, "left")
+        _strip(diagram, side, _STRIP)
+        _tree(diagram, side)
+        if not (taken := self._names(diagram, side, size[1] + 3)) or any(side.cut.names):
+            self._captions(diagram, side, size[1] + 3 + taken, bool(taken))
+        if _share_a_scale(shaded):
+            _colour_bar(diagram, shaded[0], 120)
+        else:
+            noted(diagram, "Each row has its own scale")
+        if len(kept) < len(relations):
+            noted(diagram, f"The first {len(kept)} of {len(relations):,} rows")
+        return diagram
+
     def panels(self, names: Sequence[str] | None = None) -> Diagram:
         """One for each relation. Clustered relations stand in the order of their tree."""
         data = self.fit.data
@@ -218,7 +246,8 @@ class Matrices:
                 raise InputError(f"There is no relation {name!r}, only {some(relations, 10)}.")
         chosen = [relations[name] for name in names or dict.fromkeys([*kinds, *relations])]
         families: dict[tuple[str, ...], list[Relation]] = {}
-        for relation in chosen[:MOST_PANELS]:
+        panelled = [relation for relation in chosen if len(relation.domains) > 1]
+        for relation in [*panelled[:MOST_PANELS], *(r for r in chosen if len(r.domains) == 1)]:
             families.setdefault(relation.domains[:2], []).append(relation)
 
         def headed(panel: Diagram, relation: Relation, width: float, size: float) -> Diagram:
@@ -229,10 +258,13 @@ class Matrices:
             return panel
 
         parts = []
-        for family in families.values():
+        for domains, family in families.items():
+            if len(domains) == 1:
+                parts.append(self.table(family))
+                continue
             columns = 1 if len(family) <= 2 else min(5, math.ceil(math.sqrt(1.3 * len(family))))
             shaded = [] if columns == 1 else self._shaded(family)
-            shared = len({id(own.norm) for own in shaded}) == 1
+            shared = _share_a_scale(shaded)
             side = WIDEST / columns - 16
             panels = [self.small(r, own, side) for r, own in zip(family, shaded, strict=False)]
             for panel, own in zip(panels, () if shared else shaded, strict=False):
@@ -252,8 +284,18 @@ class Matrices:
             if shared:
                 _colour_bar(grid, shaded[0], 120)
             parts.append(grid)
-        whole, note = stacked(parts), f"The first {MOST_PANELS} of {len(chosen):,} relations"
-        return noted(whole, note) if len(chosen) > MOST_PANELS else whole
+        whole, note = stacked(parts), f"The first {MOST_PANELS} of {len(panelled):,} relations"
+        return noted(whole, note) if len(panelled) > MOST_PANELS else whole
+
+
+def _share_a_scale(shaded: Sequence[Shading]) -> bool:
+    return len({id(own.norm) for own in shaded}) == 1
+
+
+def _alike_together(rows: NDArray[np.uint8]) -> list[int]:
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    return list(leaves_list(linkage(np.array(rows, float), "average"))) if len(rows) > 1 else [0]
 
 
 def _strip(diagram: Diagram, side: _Side, width: float) -> None:

@@ -37,7 +37,7 @@ Key = list[tuple[str, dict[str, Any]]]
 def nodes_diagrams(
     fit: TreePosterior,
     relations: Sequence[Relation],
-    views: Sequence[dict[str, Cut]],
+    levels: Sequence[dict[str, Cut]],
     attribute: str | None = None,
 ) -> list[Diagram]:
     """One for each level, with the nodes in the same places. It has every relation's links."""
@@ -62,11 +62,11 @@ def nodes_diagrams(
     notes = [f"{len(shown):,} of {len(points):,} nodes"] * (len(shown) < len(points))
     notes += [f"{len(drawn):,} of {links:,} links"] * (len(drawn) < links)
     opacity, diagrams = float(np.clip(7 / max(len(drawn), 1) ** 0.5, 0.04, 0.5)), []
-    for cuts in views:
+    for cuts in levels:
         shades, key = (
             _by_class(fit, cuts, domains)
             if attribute is None
-            else _by_attribute(fit, domains, attribute)
+            else by_attribute(fit, domains, attribute)
         )
         diagram = Diagram()
         if len(drawn) > _MOST_OUTLINES:
@@ -155,7 +155,8 @@ def _by_class(fit: TreePosterior, cuts: dict[str, Cut], domains: list[str]) -> t
     return np.concatenate(shades), key
 
 
-def _by_attribute(fit: TreePosterior, domains: list[str], name: str) -> tuple[Points, Key]:
+def by_attribute(fit: TreePosterior, domains: list[str], name: str) -> tuple[Points, Key]:
+    """Each node's colour, and their key."""
     known = attribute_named(fit.data, name)
     if not known.keys() & set(domains):
         raise InputError(f"The nodes of this relation have no attribute {name!r}.")
@@ -167,9 +168,11 @@ def _by_attribute(fit: TreePosterior, domains: list[str], name: str) -> tuple[Po
     shades = np.tile(to_rgba_array(_UNKNOWN), (len(values), 1))
     if is_quantity(values[given]):
         numbers, ramp = values[given].astype(float), colormaps["viridis"]
-        shades[given] = ramp(numbers.rank(pct=True).to_numpy())
-        marks = numbers.quantile(np.linspace(0, 1, 5), interpolation="nearest").items()
-        key = [_swatch(f"{name} {value:.4g}", to_hex(ramp(share))) for share, value in marks]
+        ranks = numbers.rank(pct=True).to_numpy()
+        shades[given], rank_of = ramp(ranks), dict(zip(numbers, ranks, strict=True))
+        marks = numbers.quantile(np.linspace(0, 1, 5), interpolation="nearest").unique()
+        marks = sorted(rank_of) if len(rank_of) <= 7 else marks
+        key = [_swatch(f"{name} {value:.4g}", to_hex(ramp(rank_of[value]))) for value in marks]
     else:
         common = values.value_counts().index[: len(COLOURS)]
         number = common.get_indexer(values)

@@ -23,7 +23,7 @@ from irm.relations.unclustering import unclustered
 _NODE_BYTES, _MOST_BLOCKS = 2_000_000, 40_000
 _LONGEST_NAME = 200
 
-View = dict[str, Cut]
+Cuts = dict[str, Cut]
 
 
 class LevelBlocks:
@@ -41,13 +41,13 @@ class LevelBlocks:
             self.fit.data, relation, fine, binary=binary, self_links=self_links, positions=2
         )
 
-    def linked(self, view: View) -> Floats:
+    def linked(self, cuts: Cuts) -> Floats:
         """Rows of relation, two classes, sum and observed cells. The largest come first."""
         from scipy.sparse import csr_array
 
         found = [np.empty((0, 5))]
         for number, (relation, fine) in enumerate(zip(self.relations, self._fine, strict=True)):
-            holders = [view[end].holders for end in relation.domains[:2]]
+            holders = [cuts[end].holders for end in relation.domains[:2]]
             left, right = (csr_array((np.ones(len(h)), (h, np.arange(len(h))))) for h in holders)
             sums, cells = (left @ part @ right.T for part in fine)
             at = np.nonzero(sums if relation.directed else np.triu(sums))
@@ -57,14 +57,18 @@ class LevelBlocks:
         blocks = np.concatenate(found)
         return blocks[np.argsort(-np.abs(blocks[:, 3]), kind="stable")]
 
-    def share_within(self, view: View) -> float | None:
-        """Of the links among nodes of one kind, if there are any."""
+    def share_within(self, cuts: Cuts) -> float | None:
+        """Of the links among nodes of one kind, if there is one relation of them."""
         own = [
             n for n, r in enumerate(self.relations) if is_one_mode(r) and r.likelihood != "normal"
         ]
-        blocks = self.linked(view)
+        blocks = self.linked(cuts)
         _, source, target, links, _ = blocks[np.isin(blocks[:, 0], own)].T
-        return float(links[source == target].sum() / links.sum()) if len(links) else None
+        return (
+            float(links[source == target].sum() / links.sum())
+            if len(links) and len(own) == 1
+            else None
+        )
 
     @cached_property
     def _loops(self) -> list[tuple[Relation, Floats]]:
@@ -74,11 +78,11 @@ class LevelBlocks:
             if is_one_mode(relation) and relation.likelihood != "normal"
         ]
 
-    def self_links(self, view: View) -> pd.DataFrame:
+    def self_links(self, cuts: Cuts) -> pd.DataFrame:
         """For each class that has some: its members with a link to themselves."""
         rows = []
         for relation, loops in self._loops:
-            links, cells = (np.bincount(view[relation.domains[0]].holders, own) for own in loops)
+            links, cells = (np.bincount(cuts[relation.domains[0]].holders, own) for own in loops)
             rows += [
                 (relation.name, int(k) + 1, round(links[k]), round(cells[k]), links[k] / cells[k])
                 for k in np.flatnonzero(links)
@@ -87,7 +91,7 @@ class LevelBlocks:
         return table if len(self.relations) > 1 else table.drop(columns="relation")
 
 
-def explorer_data(blocks: LevelBlocks, views: Sequence[View], opening: int) -> dict[str, Any]:
+def explorer_data(blocks: LevelBlocks, levels: Sequence[Cuts], opening: int) -> dict[str, Any]:
     fit, domains = blocks.fit, list(blocks.fit.trees)
     return {
         "opening": opening,
@@ -104,14 +108,14 @@ def explorer_data(blocks: LevelBlocks, views: Sequence[View], opening: int) -> d
         ],
         "views": [
             {
-                "levels": [cut.tree.counts.index(len(cut)) for cut in view.values()],
+                "levels": [cut.tree.counts.index(len(cut)) for cut in cuts.values()],
                 "blocks": [
                     [int(value) if value % 1 == 0 else value for value in row]
                     for row in linked[:_MOST_BLOCKS].tolist()
                 ],
                 "omitted": len(linked[_MOST_BLOCKS:]),
             }
-            for view, linked in zip(views, map(blocks.linked, views), strict=True)
+            for cuts, linked in zip(levels, map(blocks.linked, levels), strict=True)
         ],
     }
 

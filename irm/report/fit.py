@@ -21,9 +21,10 @@ from irm.plots.pixels import MOST_PIXELS
 from irm.relations.listing import NODE
 from irm.relations.summary import is_relation_domain
 from irm.relations.unclustering import unclustered
-from irm.report.explorer import LevelBlocks, View, explorer_data
+from irm.report.explorer import Cuts, LevelBlocks, explorer_data
 from irm.report.fit_text import fit_facts
 from irm.report.page import Explorer, Section, captioned, render_page, short_name
+from irm.report.views import ViewsReport
 from irm.schemas.from_blocks import ARC_RULE
 from irm.schemas.from_fit import choose_relations, schema_relations
 
@@ -64,44 +65,44 @@ def _members_noun(domain: str) -> str:
     return f"{domain}s" if domain == NODE or is_relation_domain(domain) else f"{domain} nodes"
 
 
-def _is_joined(view: View) -> bool:
-    return any(len(cut) < cut.tree.joins.leaves for cut in view.values())
+def _is_joined(cuts: Cuts) -> bool:
+    return any(len(cut) < cut.tree.joins.leaves for cut in cuts.values())
 
 
-def _recurring(fit: TreePosterior, views: Sequence[View]) -> list[bool]:
+def _recurring(fit: TreePosterior, levels: Sequence[Cuts]) -> list[bool]:
     """Whether each level comes again as a whole. The finest classes have stability to say so."""
-    if _warning(fit) or not any(map(_is_joined, views)):
-        return [False] * len(views)
-    return list(recurring(fit, views))
+    if _warning(fit) or not any(map(_is_joined, levels)):
+        return [False] * len(levels)
+    return list(recurring(fit, levels))
 
 
-def _findings(blocks: LevelBlocks, view: View, recurs: bool, instead: str = "") -> str:
+def _findings(blocks: LevelBlocks, cuts: Cuts, recurs: bool, instead: str = "") -> str:
     """What was found at this level, and what of it can be reported."""
-    fit, classes = blocks.fit, sum(map(len, view.values()))
-    if classes == len(view) and fit.advice:
+    fit, classes = blocks.fit, sum(map(len, cuts.values()))
+    if classes == len(cuts) and fit.advice:
         return " ".join(fit.advice)
     parts = [
         f"the {len(cut.labels):,} {_members_noun(domain)} fall into "
         f"{len(cut):,} class{'es' * (len(cut) > 1)}"
         + f" (joined from {cut.tree.joins.leaves:,})"
         * (len(cut) < cut.tree.joins.leaves)
-        for domain, cut in view.items()
+        for domain, cut in cuts.items()
     ]
     found = f"At this level {'; '.join(parts)}"
-    if classes > len(view) and (within := blocks.share_within(view)) is not None:
+    if classes > len(cuts) and (within := blocks.share_within(cuts)) is not None:
         found += f"; {within:.0%} of the links stay within a class"
     if _warning(fit):
         return f"{found}. Do not report them yet: the sampler has not run long enough."
     # The stability of joined classes takes the joining for granted, so it cannot vouch for it.
-    if _is_joined(view):
+    if _is_joined(cuts):
         if recurs:
             return f"{found}. The sampler's draws find this level again, so you can report it."
         return (
             f"{found}. Other draws join the classes in other ways, so report this level only as "
             f"one of several good summaries{f', or else use {instead}' * bool(instead)}."
         )
-    sizes = np.concatenate([cut.sizes for cut in view.values()])
-    stable = np.concatenate([cut.stability for cut in view.values()]) >= STABLE
+    sizes = np.concatenate([cut.sizes for cut in cuts.values()])
+    stable = np.concatenate([cut.stability for cut in cuts.values()]) >= STABLE
     if stable.all():
         return f"{found}. Every class is stable, so you can report them all."
     if not stable.any():
@@ -113,7 +114,7 @@ def _findings(blocks: LevelBlocks, view: View, recurs: bool, instead: str = "") 
     )
 
 
-def fit_fragment(fit: TreePosterior) -> str:
+def fit_fragment(fit: TreePosterior, sorting: ViewsReport | None = None) -> str:
     section = Section(
         "Block model",
         lead=_findings(LevelBlocks(fit), fit.cuts(), *_recurring(fit, [fit.cuts()])),
@@ -123,12 +124,14 @@ def fit_fragment(fit: TreePosterior) -> str:
         digits=2,
         notes=[" ".join(fit_facts(fit)), fit.diagnostics.statement],
     )
-    return render_page("", [section], fragment=True)
+    more = [sorting.views_section(fragment=True)] if sorting and sorting.count > 1 else []
+    more += [sorting.attributes_section(fit, {})] if sorting and sorting.every.units.trees else []
+    return render_page("", [section, *more], fragment=True)
 
 
-def fit_page(fit: TreePosterior) -> str:
-    named, blocks, linked = _views(fit), LevelBlocks(fit), bool(schema_relations(fit.data))
-    views = list(named.values())
+def fit_page(fit: TreePosterior, sorting: ViewsReport | None = None) -> str:
+    named, blocks, linked = _levels(fit), LevelBlocks(fit), bool(schema_relations(fit.data))
+    levels, names = list(named.values()), [label.split(":")[0].lower() for label in named]
 
     def pictured(pictures: Sequence[dict[str, Diagram]]) -> list[Section]:
         return [
@@ -136,66 +139,70 @@ def fit_page(fit: TreePosterior) -> str:
                 "",
                 figures=[captioned(own.draw(), f"{name}, {level}") for name, own in each.items()],
             )
-            for level, each in zip(
-                (label.split(":")[0].lower() for label in named), pictures, strict=True
-            )
+            for level, each in zip(names, pictures, strict=True)
         ]
 
-    pictures = overviews(fit, views)
-    recurs = _recurring(fit, views)
-    instead = ["the stable classes of level 1"] * (len(views) > 1 and not _is_joined(views[-1]))
-    instead += [
-        label.split(":")[0].lower() for label, own in zip(named, recurs, strict=True) if own
-    ]
+    pictures = overviews(fit, levels)
+    recurs = _recurring(fit, levels)
+    instead = ["the stable classes of level 1"] * (len(levels) > 1 and not _is_joined(levels[-1]))
+    instead += [name for name, own in zip(names, recurs, strict=True) if own]
     openings = [
-        replace(part, lead=_findings(blocks, view, own, *instead[-1:]), warning=_warning(fit))
-        for part, view, own in zip(pictured(pictures), views, recurs, strict=True)
+        replace(part, lead=_findings(blocks, cuts, own, *instead[-1:]), warning=_warning(fit))
+        for part, cuts, own in zip(pictured(pictures), levels, recurs, strict=True)
     ]
     keys = [f"The page opens on one level. {LEVEL_RULE}", _MATRIX]
     keys += [_GRAPH] * any("Class graph" in each for each in pictures)
+    several = bool(sorting and sorting.count > 1)
+    of = " of view 1" * several
     sections = [
-        Section("What was found", by_level=openings, notes=keys),
-        Section("Classes", widget="classes.html", notes=[_STABILITY, _JOINED]),
+        Section("View 1" if several else "What was found", by_level=openings, notes=keys),
+        Section(f"Classes{of}", widget="classes.html", notes=[_STABILITY, _JOINED]),
     ]
+    if sorting and sorting.count:
+        sections.insert(
+            0 if several else 1, replace(sorting.views_section(), warning=_warning(fit) * several)
+        )
+    if sorting and sorting.every.units.trees:
+        sections.append(sorting.attributes_section(fit, dict(zip(names, levels, strict=True))))
     if blocks.relations:
-        sections.append(Section("Links", widget="pairs.html", notes=[_LINKS]))
-    loops = list(map(blocks.self_links, views)) if len(fit.self_links) else []
+        sections.append(Section(f"Links{of}", widget="pairs.html", notes=[_LINKS]))
+    loops = list(map(blocks.self_links, levels)) if len(fit.self_links) else []
     if any(map(len, loops)):
         parts = [Section("", tables=[table], digits=2) for table in loops]
-        sections.append(Section("Self-links", by_level=parts))
+        sections.append(Section(f"Self-links{of}", by_level=parts))
     chosen = choose_relations(fit.data, None) if linked else []
     if linked:
-        networks = [{"Network": own} for own in nodes_diagrams(fit, chosen, views)]
-        sections.append(Section("Network", by_level=pictured(networks)))
+        networks = [{"Network": own} for own in nodes_diagrams(fit, chosen, levels)]
+        sections.append(Section(f"Network{of}", by_level=pictured(networks)))
     # Otherwise the opening has shown every relation.
     if linked and len(list(unclustered(fit.data))) > min(len(chosen), MOST_RELATIONS):
-        matrices = Matrices(fit, views[0])
-        panels = [{"Relations": matrices.at(view).panels()} for view in views]
-        sections.append(Section("Data by class", by_level=pictured(panels)))
+        matrices = Matrices(fit, levels[0])
+        panels = [{"Relations": matrices.at(cuts).panels()} for cuts in levels]
+        sections.append(Section(f"Data by class{of}", by_level=pictured(panels)))
     verdict = f"Of the finest classes, which are those that it samples: {fit.diagnostics.statement}"
     chains = [
         captioned(plot_fit(fit, "traces"), "Chains"),
         captioned(plot_fit(fit, "counts"), "Number of classes"),
     ]
-    facts = [fit.data.description, " ".join(fit_facts(fit)), verdict]
+    facts = [fit.data.description, "View 1: " * several + " ".join(fit_facts(fit)), verdict]
     sections.append(Section("The data and the sampler", facts, chains))
-    opening = views.index(fit.cuts())
-    data, table = explorer_data(blocks, views, opening), fit.members(_MEMBERS, level=None)
+    opening = levels.index(fit.cuts())
+    data, table = explorer_data(blocks, levels, opening), fit.members(_MEMBERS, level=None)
     source = re.search(r" from (.+?) \(", fit.data.description)
     title = f"Classes in {short_name(source[1]) if source else 'the data'}"
     return render_page(title, sections, explorer=Explorer(list(named), opening, data, table))
 
 
-def _views(fit: TreePosterior) -> dict[str, View]:
+def _levels(fit: TreePosterior) -> dict[str, Cuts]:
     """By label, the coarsest first. Domains may open on different levels, which is one more."""
     top = max(len(tree.counts) for tree in fit.trees.values())
-    views = {f"Level {level}": fit.cuts(level) for level in range(top, 0, -1)}
-    if fit.cuts() not in views.values():
-        views["Opening level"] = fit.cuts()
-    ordered = sorted(views.items(), key=lambda item: sum(map(len, item[1].values())))
-    return {f"{name}: {_sizes(view)}": view for name, view in ordered}
+    levels = {f"Level {level}": fit.cuts(level) for level in range(top, 0, -1)}
+    if fit.cuts() not in levels.values():
+        levels["Opening level"] = fit.cuts()
+    ordered = sorted(levels.items(), key=lambda item: sum(map(len, item[1].values())))
+    return {f"{name}: {_sizes(cuts)}": cuts for name, cuts in ordered}
 
 
-def _sizes(view: View) -> str:
-    counts = " × ".join(f"{len(cut):,}" for cut in view.values())
+def _sizes(cuts: Cuts) -> str:
+    counts = " × ".join(f"{len(cut):,}" for cut in cuts.values())
     return f"{counts} class{'es' * (counts != '1')}"

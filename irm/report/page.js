@@ -68,10 +68,15 @@ function offerPictures() {
 
 // Tables keep the rows of the one that is picked, and pictures bring out its curves.
 function offerPick(select) {
-  const curves = every("figure img").map((image) => [image, atob(image.src.split(",")[1])]).filter(([, svg]) => svg.includes('id="run-0"'));
+  const curves = every("figure img[src]").map((image) => [image, atob(image.src.split(",")[1])]).filter(([, svg]) => svg.includes('id="run-0"'));
+  const names = new Set([...select.options].map((option) => `${select.dataset.label} ${option.text}`));
+  const named = every("figure").filter((figure) => names.has(figure.querySelector("img").alt));
   select.onchange = () => {
     const picked = select.value;
     every("[data-pick]").forEach((row) => (row.hidden = picked !== "" && row.dataset.pick !== picked));
+    const name = `${select.dataset.label} ${select.selectedOptions[0].text}`;
+    // Where pictures are named for the options, only the one that is picked stays.
+    for (const figure of named) figure.hidden = picked !== "" && figure.querySelector("img").alt !== name;
     const style = `<style>[id^=run-] { opacity: .12 } #mean { opacity: .4 } #run-${picked} { opacity: 1 } #run-${picked} path { stroke-width: 2.5 !important; stroke-opacity: 1 !important }</style>`;
     for (const [image, svg] of curves) image.src = `data:image/svg+xml;base64,${btoa(picked ? svg.replace("</svg>", `${style}</svg>`) : svg)}`;
     remember({ pick: picked });

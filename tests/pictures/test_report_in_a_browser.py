@@ -17,6 +17,7 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 import irm
 from irm.report import explorer
 from tests.blockmodel.posterior.test_tree import linked, nested
+from tests.pictures.test_pictures import smallest_text, written
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!--'
 
@@ -222,6 +223,60 @@ def test_a_pair_of_classes_shows_all_its_relations(browser, tmp_path):
     browser.refresh()
     assert not page.texts("#pair td") and "0 relations" in page.texts("#pair-summary")[0]
     page.assert_sound()
+
+
+@pytest.fixture(scope="module")
+def crossed():
+    """Ten columns follow a node's parity, and six its half."""
+    rng, nodes = np.random.default_rng(0), np.arange(40)
+    truth = np.column_stack([nodes % 2] * 10 + [nodes // 20] * 6) ^ (np.arange(16) % 2)
+    cells = truth ^ (rng.random(truth.shape) < 0.03)
+    columns = [f"<b>parity{n}" for n in range(10)] + [f"half{n}" for n in range(6)]
+    table = pd.DataFrame(cells, [f"node {n}" for n in nodes], columns)
+    return irm.fit(table, views=True, seed=0, draws=10, chains=1)
+
+
+def test_a_reader_picks_a_view(browser, crossed, tmp_path):
+    crossed.save(tmp_path)
+    page = Page(browser, tmp_path, 400)
+    assert "fall into 2 views, of 10 and 6" in page.texts(".lead")[0]
+    assert page.texts("img")[:2] == ["View 1", "View 2"]
+    page.choose("#pick", "2")
+    browser.refresh()
+    assert "View 1" not in page.texts("img") and page.texts("img")[0] == "View 2"
+    cells = page.texts("[data-pick] td")
+    assert sorted(cells[1:18:3]) == [f"half{n}" for n in range(6)]
+    second = crossed.view_classes.query("view == 2").set_index("node")["class"]
+    for number, members in zip(cells[20::7], cells[24::7], strict=True):
+        assert set(second[members.split(", ")[:-1]]) == {int(number)}
+    assert len(cells) == 18 + 2 * 7
+    page.assert_sound()
+
+
+def test_the_overview_of_several_views_shows_every_column(crossed):
+    texts = {text.get_text() for text in written(crossed.plot())}
+    assert texts >= {"View 1: 2 classes", "View 2: 2 classes", *crossed.views["relation"]}
+    assert smallest_text(crossed.plot()) > 6.99
+    assert "half3" in {text.get_text() for text in written(crossed.plot("matrix", ["half3"]))}
+    with pytest.raises(irm.InputError, match="different views"):
+        crossed.plot("matrix", ["half3", "<b>parity0"])
+
+
+def test_a_reader_sees_which_attributes_mattered(browser, tmp_path):
+    graph = nx.ring_of_cliques(3, 10)
+    for node, own in graph.nodes(data=True):
+        own.update({"<i>team": f"<b>{node // 10}", "coin": "ht"[node % 2]})
+    found = irm.fit(graph, use_attributes=True, degree_corrected=False, seed=0, draws=20, chains=1)
+    found.save(tmp_path)
+    page = Page(browser, tmp_path, 400, "dark")
+    assert "Of 2 attributes, 1 probably informs the classes: '<i>team'." in page.texts(".lead")
+    assert "Attributes, level 1" in page.texts("img")
+    page.assert_sound()
+    team, coin = (image.get_array() for image in found.plot("attributes").axes[0].images)
+    assert [[len(np.unique(bar, axis=0)) for bar in own] for own in (team, coin)] == [
+        [1] * 3,
+        [2] * 3,
+    ]
 
 
 def test_a_variables_causes_are_listed_and_open_directions_marked(browser, tmp_path):

@@ -21,7 +21,7 @@ from irm.blockmodel.posterior import placing
 from irm.blockmodel.posterior.agreement import agreement
 from irm.blockmodel.posterior.consensus import spaced
 from irm.blockmodel.posterior.convergence import FitDiagnostics
-from irm.blockmodel.posterior.draws import draws_by_domain
+from irm.blockmodel.posterior.draws import draws_by_domain, represent
 from irm.blockmodel.posterior.predictive import Prediction, Query
 from irm.blockmodel.posterior.tree.class_tree import ClassTree
 from irm.blockmodel.posterior.tree.naming import commonest_values, with_names
@@ -53,6 +53,8 @@ from irm.screen import ShortRepr
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from irm.report.views import ViewsReport
 
 FIT_FILE = "fit.npz"
 RESULT_FILES = (
@@ -389,7 +391,7 @@ class Fit(ShortRepr):
 
         Each arc of several names its relation, unless `pool_relations` makes one of them all.
         """
-        return schema_of(self._posterior, relation, name, pool_relations)
+        return schema_of(self._view_holding(relation), relation, name, pool_relations)
 
     def to_networkx(self) -> Any:
         """The network with its ids and attributes, and each node's `class` and `probability`."""
@@ -408,14 +410,29 @@ class Fit(ShortRepr):
         color: str | None = None,
         ax: "Axes | None" = None,
     ) -> "Figure":
-        """One of overview, graph, matrix, network, traces and counts, in `ax` if one is given.
+        """One of overview, graph, matrix, network, traces, counts, views and attributes.
 
+        It goes into `ax` if one is given. Of several views, it shows that of `relations`, or else
+        the first; their overview shows all.
         The level is by default the one that the summary opens on. `color` names an attribute
         by which to colour the network.
         """
         from irm.plots.fit import plot_fit
 
-        return plot_fit(self._posterior, kind, relations, level, color, ax)
+        several = self._sorted and self._sorted.has_views and self._sorted.view_of.any()
+        if kind == "overview" and several and not (relations or level or color):
+            kind = "views"
+        if kind not in ("views", "attributes"):
+            return plot_fit(self._view_holding(relations), kind, relations, level, color, ax)
+        from irm.plots.views import attributes_diagram, views_diagram
+
+        if kind == "views":
+            total, sorting = self.views["view"].max(), self._sorting()
+            return views_diagram(sorting.views if sorting else {}, total).draw(ax)
+        cuts = self._posterior.cuts(level)
+        if (diagram := attributes_diagram(self.attributes, self._posterior, cuts)) is None:
+            raise InputError("This fit used no attributes. Fit with use_attributes=True.")
+        return diagram.draw(ax)
 
     def save(
         self, folder: str | PathLike[str], report: bool = True, overwrite: bool = False
@@ -445,7 +462,7 @@ class Fit(ShortRepr):
                 if report:
                     from irm.report.fit import fit_page
 
-                    write_text(draft / "report.html", fit_page(self._posterior))
+                    write_text(draft / "report.html", fit_page(self._posterior, self._sorting()))
                 archive.write(draft / FIT_FILE)
             write_text(draft / "summary.json", json_text(self.summary))
         clear_checkpoint(folder, archive, self._same_job)
@@ -467,6 +484,35 @@ class Fit(ShortRepr):
     def _default_schema(self) -> Schema | None:
         return self.to_schema() if schema_relations(self._posterior.data) else None
 
+    def _view(self, view: int) -> TreePosterior:
+        """From 1. The first has the user's names and cut."""
+        if view == 1:
+            return self._posterior
+        job, run = self._with_views.alone(view - 1)
+        return TreePosterior(job, run, *represent(job, run))
+
+    def _view_holding(self, relations: str | Sequence[str] | None) -> TreePosterior:
+        if not (relations and self._sorted and self._sorted.has_views):
+            return self._posterior
+        names = [relations] if isinstance(relations, str) else list(relations)
+        views = self.views.loc[self.views["relation"].isin(names), "view"].unique()
+        if len(views) > 1:
+            raise InputError(
+                f"{some(names)} are in different views, which have different classes. "
+                "Choose relations of one view; views.csv lists them."
+            )
+        return self._view(int(views[0]) if len(views) else 1)
+
+    def _sorting(self) -> "ViewsReport | None":
+        from irm.plots.views import MOST_VIEWS
+        from irm.report.views import ViewsReport
+
+        if (every := self._sorted) is None:
+            return None
+        # A view of attributes alone has no relation to draw.
+        held = np.unique(every.view_of[: every.units.relations]) + 1 if every.has_views else []
+        return ViewsReport(every, {int(view): self._view(view) for view in held[:MOST_VIEWS]})
+
     def __str__(self) -> str:
         more = ["", *views_facts(self._sorted)] if self._sorted else []
         return "\n".join([fit_text(self._posterior), *more])
@@ -474,7 +520,7 @@ class Fit(ShortRepr):
     def _repr_html_(self) -> str:
         from irm.report.fit import fit_fragment
 
-        return fit_fragment(self._posterior)
+        return fit_fragment(self._posterior, self._sorting())
 
 
 class _CoarsePosterior(TreePosterior):
