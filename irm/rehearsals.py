@@ -32,7 +32,8 @@ def fit(likelihood: str = "bernoulli", degree_corrected: bool = False) -> None:
 
 def views() -> None:
     cells = np.random.default_rng(0).integers(2, size=(6, 4))
-    irm.fit(cells, views=True, **_SHORT | {"draws": 10})
+    options: dict[str, Any] = _SHORT | {"draws": 10}
+    irm.fit(cells, views=True, **options)
 
 
 def larger_fits() -> None:

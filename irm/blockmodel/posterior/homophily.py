@@ -135,7 +135,7 @@ class Homophily:
         linked = np.split(kinds, self._bounds[:-1])
 
         def loss(logs: Floats) -> float:
-            total = logs @ logs / 2 - counts @ np.log(self._factor(logs, linked))
+            total = float(logs @ logs / 2 - counts @ np.log(self._factor(logs, linked)))
             for blocks, shapes in samples:
                 exposure = blocks.exposure * self._factor(logs, blocks.agreement)
                 total += shapes @ np.log1p(exposure / blocks.b) / len(samples)

@@ -122,7 +122,7 @@ class _Leaning:
 
     @classmethod
     def of(cls, whole: Whole, domain: str, table: pd.DataFrame | None, unit: int) -> "_Leaning":
-        forks = []
+        forks: list[Any] = []
         for own, tree in enumerate(whole.units.trees, whole.units.relations):
             if tree.domain == domain and table is not None:
                 subset = whole.of_units([own])

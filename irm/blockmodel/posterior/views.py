@@ -105,7 +105,7 @@ class ViewPosterior:
     def view_counts(self) -> dict[int, float]:
         """The posterior over the number of views."""
         counts = pd.Series([int(draw["view_of"].max()) + 1 for draw in self.run.draws])
-        return counts.value_counts(normalize=True).sort_index().to_dict()  # type: ignore[return-value]
+        return counts.value_counts(normalize=True).sort_index().to_dict()
 
     @cached_property
     def attributes(self) -> pd.DataFrame:
@@ -128,7 +128,10 @@ class ViewPosterior:
         """By attribute, in the relation in which it is furthest from 1."""
         ratios: list[tuple[int, float]] = []
         for relation in np.flatnonzero(~self.units.is_fork) if self.units.trees else ():
-            subset, unit = Subset(self.job.whole, relation[None]), self.units.unit_of[[relation]]
+            subset, unit = (
+                Subset(self.job.whole, np.array([relation])),
+                self.units.unit_of[[relation]],
+            )
             seen = [seen_by(subset, unit, draw) for draw in spaced(self.run.draws, FITTED_DRAWS)]
             if found := homophily_of(subset, seen):
                 ratios += found.ratios.items()

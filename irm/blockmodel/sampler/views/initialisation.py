@@ -93,7 +93,8 @@ class ViewSearch:
 
     def _seed(self, free: Bools, seeds: int) -> None:
         """Views from single units, first from those that no earlier one explains."""
-        sorter, rows, views = self.sorter, [], []
+        sorter, rows = self.sorter, []
+        views: list[View] = []
         unused, explained = free.copy(), np.zeros(len(free), bool)
         while len(views) < seeds and unused.any():
             candidates = unused & ~explained if (unused & ~explained).any() else unused

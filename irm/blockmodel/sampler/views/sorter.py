@@ -63,7 +63,7 @@ class Sorter:
         """By unit, its log marginal likelihood in this view: 0 if it is not among `units`."""
         units = np.ones(len(self.view_of), bool) if units is None else units
         self.partition.enter(view, units[self.unit_of_term])
-        return np.bincount(self.unit_of_term, self.partition.scores(), len(units))
+        return np.bincount(self.unit_of_term, self.partition.scores(), len(units)).astype(float)
 
     def log_prior(self, view: View) -> float:
         """Of its classes, given alpha."""

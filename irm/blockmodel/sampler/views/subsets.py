@@ -62,7 +62,7 @@ class Subset:
         self._places = {
             name: np.flatnonzero(np.isin(owner, self.terms)) for name, owner in whole.owners.items()
         } | {"partition": self.nodes, "alpha": self.domains}
-        self._prefixes = {prefix_of(t): prefix_of(own) for own, t in enumerate(self.terms)}
+        self._prefixes = {prefix_of(int(t)): prefix_of(own) for own, t in enumerate(self.terms)}
 
     @cached_property
     def layout(self) -> Layout:
