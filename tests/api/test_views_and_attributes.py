@@ -73,6 +73,12 @@ def test_each_relation_is_predicted_from_its_own_view(colleagues):
     assert jogs.tolist() == pytest.approx([0.04, 0.5], abs=0.1)
 
 
+def test_a_fit_with_views_is_scored_with_them(colleagues):
+    options = SHORT | {"chains": 1, "degree_corrected": False}
+    with_views, without = (irm.score(own, **options) for own in (colleagues, colleagues.data))
+    assert with_views["log_loss"].item() < without["log_loss"].item()
+
+
 def test_views_are_saved_opened_and_resumed(colleagues, tmp_path):
     colleagues.name_classes({1: "north"}).save(tmp_path, report=False)
     again, pair = irm.load(tmp_path), [("p0", "p3", "jogs")]
@@ -147,11 +153,26 @@ def test_attributes_place_and_predict_a_node_without_links(informed):
     placed, classes = informed.place(nodes=new), informed.classes.set_index("node")["class"]
     assert placed["class"][:2].tolist() == classes[["p0", "p2"]].tolist()
     assert placed["probability"][:2].min() > 0.6 > placed["probability"][2]
+    beside = informed.place([("w", f"p{i}") for i in range(1, 30, 3)], nodes=new).set_index("node")
+    assert beside["class"][list("wxy")].tolist() == classes[["p1", "p0", "p2"]].tolist()
+    assert beside["outside"].max() < 0.1
     pairs = [("x", "p0"), ("p2", "x"), ("y", "p2"), ("x", "y"), ("z", "p0"), ("stranger", "p0")]
     chances = informed.predict(pairs, nodes=new)["probability"]
     assert chances[[0, 2]].min() > 0.3 and chances[[1, 3]].max() < 0.12
     assert chances[4] == pytest.approx(chances[5])
     assert chances[5] == pytest.approx(informed.predict(pairs[5:])["probability"].item())
+
+
+def test_a_relation_of_one_position_is_an_attribute(people):
+    table = people[0][["node", "office"]][1:]
+    relations = {
+        "friend": {"data": people[1], "domains": ["person"] * 2, "directed": False},
+        "office": {"data": table, "domains": ["person"]},
+    }
+    fit = irm.fit({"relations": relations}, use_attributes=True, degree_corrected=False, **SHORT)
+    column = fit.data.attributes["person"]["office"][NAMES]
+    assert column.tolist() == [None, *table["office"]]
+    assert fit.attributes["probability"].item() > 0.9
 
 
 def test_homophily_that_classes_cannot_show_is_used():

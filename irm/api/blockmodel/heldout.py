@@ -61,7 +61,8 @@ def score(
     given: dict[str, Any] = {"alpha": alpha, "beta": beta, "robust": robust}
     given = {name: value for name, value in given.items() if value is not None}
     plain = replace(earlier, degree_corrected=False, one_class=False, **given)
-    sorting = sorting_of(data, views, use_attributes) or (fitted.sorting if fitted else None)
+    data, sorting = sorting_of(data, views, use_attributes)
+    sorting = sorting or (fitted.sorting if fitted else None)
     whole = Job(data, plain, Plan(seed, chains, draws, max_sweeps), None, sorting)
     own = fitted.model if fitted and fitted.is_same(replace(whole, model=fitted.model)) else None
     own = None if given else own

@@ -250,14 +250,21 @@ class Fit(ShortRepr):
         """The most probable class of each new node that `links` names, without refitting.
 
         `outside` is the probability that it is in none of the fit's classes. The seed is by
-        default the fit's. `nodes=` gives their attributes; without `links`, those alone place them.
+        default the fit's. If it used attributes, `nodes=` gives theirs, and those alone place a
+        node that `links` does not name.
         """
-        if links is not None:
+        informed = bool(self._sorted and self._sorted.units.trees)
+        if reading.get("nodes") is not None and (informed or links is None):
+            nodes, data = reading.pop("nodes"), self.data
+            if links is not None:
+                data = read_new_nodes(links, data, relation, may_add_none=True, **reading)
+                remark(data.description)
+            data = read_unlinked_nodes(nodes, data)
+            new = self._newcomers(data) if links is None else newcomers_of(self.data, data)
+            if not any(map(len, new.values())):
+                raise InputError("There is no node here that the fit lacks.")
+        elif links is not None:
             data = read_new_nodes(links, self.data, relation, **reading)
-        elif reading.get("nodes") is not None:
-            data = read_unlinked_nodes(reading["nodes"], self.data)
-            if not any(map(len, self._newcomers(data).values())):
-                raise InputError("The table names no node that the fit lacks.")
         else:
             raise InputError("Give the new nodes' links, or their attributes with --nodes.")
         remark(data.description)

@@ -74,7 +74,7 @@ def fit(
     with clock.phase("read"):
         data = read_settled(data, **reading)
     remark(data.description)
-    sorting = sorting_of(data, views, use_attributes)
+    data, sorting = sorting_of(data, views, use_attributes)
     job = Job(data, model, Plan(choose_seed(seed), chains, draws, max_sweeps), None, sorting)
     if folder is not None and overwrite:
         (folder / CHECKPOINT_FILE).unlink(missing_ok=True)

@@ -13,6 +13,7 @@ from irm.blockmodel.posterior.views import ViewPosterior
 from irm.blockmodel.sampler.job import Job
 from irm.blockmodel.selection.model_choice import choose_model
 from irm.errors import InputError
+from irm.relations.attributes import with_unary_attributes
 from irm.relations.data import RelationalData
 
 UseAttributes = bool | str | Sequence[str] | None
@@ -20,18 +21,21 @@ UseAttributes = bool | str | Sequence[str] | None
 
 def sorting_of(
     data: RelationalData, views: bool, use_attributes: UseAttributes
-) -> ViewOptions | None:
-    titles = usable_attributes(data, False if use_attributes is None else use_attributes)
-    asked = use_attributes is True
-    if asked and not titles and len(units_of(data, ViewOptions())) == 1:
-        raise InputError(
-            "The nodes have no attributes to use. Give a table with a row for each node and a "
-            "column for each attribute: --nodes FILE (in Python, nodes=)."
-        )
-    if not (views or titles or asked):
-        return None
+) -> tuple[RelationalData, ViewOptions | None]:
+    """With attributes, the data has its relations of one position among them."""
+    titles: tuple[str, ...] = ()
+    asked = use_attributes if isinstance(use_attributes, bool | str | None) else [*use_attributes]
+    if asked:
+        data = with_unary_attributes(data)
+        if not (titles := usable_attributes(data, asked)):
+            raise InputError(
+                "The nodes have no attributes to use. Give a table with a row for each node and a "
+                "column for each attribute: --nodes FILE (in Python, nodes=)."
+            )
+    if not (views or titles):
+        return data, None
     units_of(data, sorting := ViewOptions(bool(views), titles))  # refuses too many at once
-    return sorting
+    return data, sorting
 
 
 def with_chosen_model(job: Job) -> Job:

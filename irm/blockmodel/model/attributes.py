@@ -83,7 +83,7 @@ def usable_attributes(data: RelationalData, asked: bool | str | Sequence[str]) -
             if fault := _fault(column):
                 raise InputError(f"The attribute {column.name!r} {fault}. Leave it out.")
     else:
-        columns = [own for table in data.attributes.values() for _, own in table.items() if asked]
+        columns = [own for table in data.attributes.values() for _, own in table.items()]
         for column in columns:
             if fault := _fault(column):
                 remark(f"The attribute {column.name!r} is left out: it {fault}.")

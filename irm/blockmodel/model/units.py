@@ -88,16 +88,9 @@ def units_of(data: RelationalData, sorting: ViewOptions) -> Units:
         for r, relation in enumerate(data.relations)
         for column in (range(len(data.domains[relation.domains[-1]])) if r in tables else [-1])
     ]
-    relations = list(_relations(data, sources))
-    # A relation of one position describes nodes as an attribute does, so it may always leave.
-    apart = np.array([sorting.views or len(each.domains) == 1 for each in relations])
-    apart[0] &= sorting.views or not apart.all()
-    unit_of = np.where(apart, apart.cumsum() - apart.all(), 0).tolist()
-    names = [each.name for each, own in zip(relations, apart, strict=True) if own]
-    if not apart.all():
-        names.insert(
-            0, ", ".join(r.name for r, own in zip(relations, apart, strict=True) if not own)
-        )
+    names, unit_of = [each.name for each in _relations(data, sources)], list(range(len(sources)))
+    if not sorting.views:
+        names, unit_of = [", ".join(names)], [0] * len(sources)
     titles = Counter([*names, *(tree.name for tree in trees)])
     for tree in trees:
         unit_of += [len(names)] * len(tree.forks)

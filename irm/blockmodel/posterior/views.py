@@ -49,9 +49,9 @@ class ViewPosterior:
 
     @cached_property
     def view_of(self) -> Ints:
-        """The representative sorting. View 0 has the most relations, or else the links."""
+        """The representative sorting. View 0 has the most relations."""
         labels = consensus([draw["view_of"] for draw in self.run.draws])[0]
-        counted = labels[: self.units.relations if self.has_views else 1]
+        counted = labels[: self.units.relations]
         order = np.argsort(-np.bincount(counted, minlength=labels.max() + 1), kind="stable")
         return order.argsort()[labels]
 
@@ -64,9 +64,8 @@ class ViewPosterior:
         """The view as a fit of its own members, whose diagnostics are those of the whole."""
         units = self.members(view)
         subset = self.job.whole.of_units(units)
-        leaders = units if self.has_views else units[:1]
         chains = [
-            replace(chain, draws={s: seen_by(subset, leaders, d) for s, d in chain.draws.items()})
+            replace(chain, draws={s: seen_by(subset, units, d) for s, d in chain.draws.items()})
             for chain in self.run.chains
         ]
         job = Job(subset.data, subset.model, self.job.plan, self.job.choice)

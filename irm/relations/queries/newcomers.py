@@ -36,6 +36,7 @@ def read_new_nodes(
     *,
     nodes: Any = None,
     encoding: str | None = None,
+    may_add_none: bool = False,
     **options: Any,
 ) -> RelationalData:
     """`data` with the nodes that only `source` names, at the end of their domains.
@@ -75,7 +76,7 @@ def read_new_nodes(
             choice = choices[listing.kind_names[kind]]
             given.setdefault(choice.place, []).append((choice, read.relations[kind].networks[0]))
     added = sum(len(read.domains[domain]) - len(names) for domain, names in old.items())
-    if not added:
+    if not (added or may_add_none):
         raise InputError(f"{listing.source} names no node that the fit lacks.")
     relations = tuple(
         _extended(each, given.get(place, []), data.domains, read.domains)
