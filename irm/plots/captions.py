@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from string import ascii_uppercase
+from dataclasses import dataclass, replace
+from string import ascii_uppercase, digits
 
 from irm.blockmodel.posterior.tree.class_tree import Cut
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.plots.class_graph import Caption
 from irm.plots.style import COLOURS, COOL, WARM
+from irm.relations.categories import as_numbers
+from irm.relations.data import Relation
+from irm.relations.listing import LINK
 from irm.relations.summary import is_relation_domain
 
 #: Letters in one line of members.
@@ -41,18 +44,27 @@ def look_of(fit: TreePosterior, domain: str) -> Look:
     return Look(letter, (COOL, WARM)[place % 2], bool(place % 2))
 
 
+def by_category(relation: Relation) -> list[Relation]:
+    """Unordered categories as a relation of links each, under its name. Any other as it is."""
+    if relation.holds.ordered:
+        return [relation]
+    nameless = f"{LINK}: " * (relation.name == LINK)
+    return [replace(own, name=own.name.removeprefix(nameless)) for own in as_numbers(relation)]
+
+
 def are_bare_ids(names: Sequence[str]) -> bool:
-    """Such as 17 or n17, of which a list tells a reader nothing."""
-    return all(map(_BARE_ID.fullmatch, names))
+    """Such as 17 or n17, of which a list tells a reader nothing. Items A1 and C2 tell more."""
+    return all(map(_BARE_ID.fullmatch, names)) and len({n.rstrip(digits) for n in names}) < 2
 
 
 def captions_of(fit: TreePosterior, domain: str, cut: Cut) -> list[Caption]:
     """The user's name, the first trait, and the leading members unless they are bare ids."""
     nodes, look, captions = fit.data.domains[domain], look_of(fit, domain), []
+    bare = are_bare_ids(nodes[:1000].tolist())
     described = cut.names, fit.ranked_members(domain, cut), fit.traits_of(domain, cut)
     for number, (name, members, traits) in enumerate(zip(*described, strict=True)):
         lines, leading = traits[:1], nodes[members[:8]].tolist()
-        leading = [] if are_bare_ids(leading) else leading
+        leading = [] if bare else leading
         while leading and len(lines) < 2:
             line = leading.pop(0)
             while leading and len(line) + 2 + len(leading[0]) <= _LINE:

@@ -217,10 +217,15 @@ def stacked(diagrams: Sequence[Diagram], gap: float = 20) -> Diagram:
 def with_key(
     diagram: Diagram, entries: Sequence[tuple[str, dict[str, Any]]], widest: float = WIDEST
 ) -> Diagram:
-    """Below it, in columns: for each entry a swatch, or with "colors" a line, and its text."""
+    key = key_of(entries, min(max(diagram.size[0], 260), widest))
+    return stacked([diagram, key], 12) if entries else diagram
+
+
+def key_of(entries: Sequence[tuple[str, dict[str, Any]]], width: float) -> Diagram:
+    """In columns: for each entry a swatch, or with "colors" a line, and its text."""
     texts = [shortened(text, 8, 190) for text, _ in entries]
     step = max((width_of(text, 8) for text in texts), default=0) + 30
-    columns = int(np.clip(min(max(diagram.size[0], 260), widest) // step, 1, max(len(texts), 1)))
+    columns = int(np.clip(width // step, 1, max(len(texts), 1)))
     key, square = Diagram(), np.array([(0, -4), (9, -4), (9, 4), (0, 4)])
     for number, (text, (_, style)) in enumerate(zip(texts, entries, strict=True)):
         column, row = divmod(number, -(-len(texts) // columns))
@@ -230,4 +235,4 @@ def with_key(
         else:
             key.polygons([square + at], **style)
         key.text(at + (14, 0), text, 8, ha="left")
-    return stacked([diagram, key], 12) if entries else diagram
+    return key

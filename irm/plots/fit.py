@@ -10,16 +10,17 @@ from matplotlib.ticker import MaxNLocator
 from irm.blockmodel.posterior.tree.class_tree import Cut
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.errors import InputError
-from irm.plots.captions import captions_of
+from irm.plots.captions import by_category, captions_of
 from irm.plots.class_graph import MOST_RELATIONS, class_diagram
 from irm.plots.diagram import WIDEST, Diagram, Points, noted, room_of, side_by_side, stacked, titled
 from irm.plots.matrix import Matrices
 from irm.plots.nodes import nodes_diagrams
 from irm.plots.style import colour, panels_in, plain, tidy
 from irm.plots.traces import plot_traces
-from irm.relations.data import Relation
+from irm.relations.data import Relation, RelationalData
 from irm.relations.listing import NODE
 from irm.relations.summary import is_one_mode
+from irm.relations.unclustering import unclustered
 from irm.schemas.from_fit import choose_relations, outline_of, schema_relations
 
 KINDS = ("overview", "graph", "matrix", "network", "traces", "counts", "views", "attributes")
@@ -50,12 +51,22 @@ def plot_fit(
         parts = list(overviews(fit, [cuts], relations)[0].values())
         wide = sum(part.size[0] + 20 for part in parts) > WIDEST
         return (stacked if wide else side_by_side)(parts).draw(ax)
+    graphed = _graphed(fit.data, relations)
+    if kind == "graph" and graphed:
+        return graph_diagram(fit, cuts, graphed, None if ax is None else room_of(ax)).draw(ax)
     if not schema_relations(fit.data):
         raise InputError(f"The picture {kind!r} needs links or counts between pairs of nodes.")
-    chosen = choose_relations(fit.data, relations)
-    if kind == "graph":
-        return graph_diagram(fit, cuts, chosen, None if ax is None else room_of(ax)).draw(ax)
-    return nodes_diagrams(fit, chosen, [cuts], color)[0].draw(ax)
+    return nodes_diagrams(fit, choose_relations(fit.data, relations), [cuts], color)[0].draw(ax)
+
+
+def _graphed(data: RelationalData, names: Sequence[str] | None) -> list[Relation]:
+    """The relations of a class graph: links, or else each category of the first that has some."""
+    names = [names] if isinstance(names, str) else names
+    asked = [own for own in unclustered(data) if not names or own.name in names]
+    if schema_relations(data).keys() & {own.name for own in asked}:
+        return choose_relations(data, names)
+    unordered = (own for own in asked if len(own.domains) == 2 and not own.holds.ordered)
+    return next(map(by_category, unordered), [])
 
 
 def graph_diagram(
@@ -75,16 +86,17 @@ def overviews(
 ) -> list[dict[str, Diagram]]:
     """For each level, its pictures by name. They share the work that reads the data."""
     matrices = Matrices(fit, levels[0])
-    if not schema_relations(fit.data):
-        return [{"Matrix": matrices.at(cuts).panels(relations)} for cuts in levels]
-    chosen = choose_relations(fit.data, relations)
-    return [_overview(matrices.at(cuts), chosen) for cuts in levels]
+    chosen = _graphed(fit.data, relations)
+    return [_overview(matrices.at(cuts), chosen, relations) for cuts in levels]
 
 
-def _overview(matrices: Matrices, chosen: list[Relation]) -> dict[str, Diagram]:
+def _overview(
+    matrices: Matrices, chosen: list[Relation], names: Sequence[str] | None
+) -> dict[str, Diagram]:
     """Two modes have only their matrix, for nearly every pair of their classes is linked."""
-    cut = matrices.cuts[chosen[0].domains[0]]
-    if len(chosen) == 1:
+    if not chosen or chosen[0].name not in schema_relations(matrices.fit.data):
+        matrix = {"Matrix": matrices.panels(names)}
+    elif len(chosen) == 1:
         matrix = {"Matrix": titled(matrices.large(chosen[0]), "Links, by class")}
     else:
         links = [sum(len(own.cells) for own in relation.networks) for relation in chosen]
@@ -93,7 +105,8 @@ def _overview(matrices: Matrices, chosen: list[Relation]) -> dict[str, Diagram]:
         if len(kept) < len(chosen):
             noted(panels, f"The {len(kept)} of {len(chosen):,} relations that have most links")
         matrix = {"Matrix": titled(panels, "Links, by relation and class")}
-    if not is_one_mode(chosen[0]) or len(cut) > _MOST_IN_GRAPH:
+    cut = matrices.cuts[chosen[0].domains[0]] if chosen and is_one_mode(chosen[0]) else None
+    if cut is None or len(cut) > _MOST_IN_GRAPH:
         return matrix
     fine = f", joined from {cut.tree.joins.leaves:,}" if len(cut) < cut.tree.joins.leaves else ""
     graph = graph_diagram(matrices.fit, matrices.cuts, chosen)

@@ -18,6 +18,7 @@ from irm.plots.diagram import (
     WIDEST,
     Diagram,
     Points,
+    key_of,
     noted,
     shortened,
     stacked,
@@ -226,7 +227,7 @@ class Matrices:
         if _share_a_scale(shaded):
             _colour_bar(diagram, shaded[0], 120)
         else:
-            noted(diagram, "Each row has its own scale")
+            noted(diagram, "Each row has its own scale or colours")
         if len(kept) < len(relations):
             noted(diagram, f"The first {len(kept)} of {len(relations):,} rows")
         return diagram
@@ -289,7 +290,7 @@ class Matrices:
 
 
 def _share_a_scale(shaded: Sequence[Shading]) -> bool:
-    return len({id(own.norm) for own in shaded}) == 1
+    return len({(id(own.norm), own.key) for own in shaded}) == 1
 
 
 def _alike_together(rows: NDArray[np.uint8]) -> list[int]:
@@ -336,6 +337,11 @@ def _tree(diagram: Diagram, side: _Side) -> None:
 
 
 def _colour_bar(diagram: Diagram, shaded: Shading, width: float) -> None:
+    if shaded.key:
+        edge = {"edgecolors": "#777777", "linewidths": 0.3}
+        entries = [(name, {"facecolors": shade, **edge}) for name, shade in shaded.key]
+        key = key_of(entries, max(diagram.high[0], width))
+        diagram.add(key, (0, diagram.low[1] - 8 - key.high[1]))
     if shaded.norm is None:
         return
     top, ramp = diagram.low[1] - 8, shaded.palette(np.linspace(0, 1, 64)[None], bytes=True)

@@ -11,7 +11,7 @@
   const ends = { source: undefined, target: undefined };
 
   const count = (number) => number.toLocaleString("en-US");
-  const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+  const counted = (number, noun, nouns = `${noun}s`) => `${count(number)} ${number === 1 ? noun : nouns}`;
   const rounded = (number) => Number(number.toPrecision(3)).toLocaleString("en-US", { maximumFractionDigits: 20 });
   const levelOf = (d, v = view) => domains[d].levels[views[v].levels[d]];
   const classOf = (d, node) => levelOf(d).holder[domains[d].fine[node]];
@@ -90,9 +90,12 @@
     }));
   }
   const is = (end, wanted) => !wanted || (end[0] === wanted[0] && end[1] === wanted[1]);
-  const amount = ({ relation, sum }) => (relation.real ? "–" : count(sum));
-  const density = ({ relation, sum, cells }) => (relation.real ? rounded(sum / cells) : `${rounded((100 * sum) / cells)}%`);
-  const densityTitle = relations.some((relation) => relation.real) ? "mean, or share of pairs" : "of pairs";
+  const only = (kind) => relations.every((relation) => relation.kind === kind);
+  const amount = ({ relation, sum }) => (relation.kind === "real" ? "–" : count(sum));
+  const density = ({ relation, sum, cells }) => (relation.kind === "real" ? rounded(sum / cells) : `${rounded((100 * sum) / cells)}%`);
+  const densityTitle = only("real") ? "mean" : relations.some((relation) => relation.kind === "real") ? "mean, or share of pairs" : "of pairs";
+  const [noun, nouns] = only("category") ? ["category", "categories"] : ["relation", "relations"];
+  const amountTitle = only("links") ? "links" : "cells";
 
   function linkTable(d, k) {
     const partners = new Map();
@@ -104,16 +107,18 @@
       const key = `${way} ${other}`;
       if (!partners.has(key)) partners.set(key, { way, other, own: [], links: 0 });
       partners.get(key).own.push(block);
-      partners.get(key).links += block.relation.real ? 0 : block.sum;
+      partners.get(key).links += block.relation.kind === "real" ? block.cells : block.sum;
     }
     if (!partners.size) return relations.some((relation) => relation.ends.includes(d)) ? make("p", {}, "No links to list.") : "";
     const several = relations.length > 1;
+    // Blocks come largest first, so the first category is the commonest.
+    const summary = (own) => (only("category") ? `${own[0].relation.name} ${density(own[0])}` : counted(own.length, "relation"));
     const rows = [...partners.values()].sort((a, b) => b.links - a.links).map(({ way, other, own, links }) => [
       way === "within" ? "within itself" : make("span", {}, `${way} `, link(title(...other), () => visit(...other))),
       links ? count(links) : "–",
-      several ? link(counted(own.length, "relation"), () => pickPair(own[0])) : density(own[0]),
+      several ? link(summary(own), () => pickPair(own[0])) : density(own[0]),
     ]);
-    return make("div", { id: "links", className: "table" }, table([["linked"], ["links", 1], [several ? "in" : densityTitle, 1]], rows));
+    return make("div", { id: "links", className: "table" }, table([[only("links") ? "linked" : "paired"], [amountTitle, 1], [only("category") ? "commonest" : several ? "in" : densityTitle, 1]], rows));
   }
 
   function memberList(d, k, most) {
@@ -176,11 +181,12 @@
     const found = blocks().filter(({ from, to, relation }) => (is(from, source) && is(to, target)) || (!relation.directed && is(to, source) && is(from, target)));
     const shown = source && target ? found : found.slice(0, MOST_BLOCKS);
     const named = relations.length > 1;
-    const rows = shown.map((block) => [...(named ? [block.relation.name] : []), title(...block.from), title(...block.to), amount(block), count(block.cells), density(block)]);
+    const amounts = (own) => (only("real") ? [] : [own]);
+    const rows = shown.map((block) => [...(named ? [block.relation.name] : []), title(...block.from), title(...block.to), ...amounts(amount(block)), count(block.cells), density(block)]);
     const oriented = relations.some((relation) => relation.directed);
-    byId("pair").replaceChildren(table([...(named ? [["relation"]] : []), [oriented ? "from" : "between"], [oriented ? "to" : "and"], ["links", 1], ["pairs", 1], [densityTitle, 1]], rows));
+    byId("pair").replaceChildren(table([...(named ? [[noun]] : []), [oriented ? "from" : "between"], [oriented ? "to" : "and"], ...amounts([amountTitle, 1]), ["pairs", 1], [densityTitle, 1]], rows));
     byId("pair-summary").textContent = [
-      `${counted(found.length, named && source && target ? "relation" : "block")} with links.`,
+      `${named && source && target ? counted(found.length, noun, nouns) : counted(found.length, only("category") ? "row" : "block")}${only("links") ? " with links" : ""}.`,
       shown.length < found.length ? `These ${shown.length} have the most; pick classes for the others.` : "",
       views[view].omitted ? `This page leaves out the level's ${count(views[view].omitted)} smallest blocks.` : "",
     ].join(" ");

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +13,9 @@ from irm.arrays import Floats, Ints
 from irm.blockmodel.posterior.convergence import STABLE
 from irm.blockmodel.posterior.tree.class_tree import Cut
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
-from irm.plots.captions import are_bare_ids, look_of
+from irm.plots.captions import are_bare_ids, by_category, look_of
+from irm.plots.pixels import places_of
+from irm.relations.categories import scores_of
 from irm.relations.data import Relation
 from irm.relations.listing import NODE
 from irm.relations.summary import is_one_mode
@@ -31,12 +34,24 @@ class LevelBlocks:
 
     def __init__(self, fit: TreePosterior) -> None:
         self.fit = fit
-        self.relations = [r for r in unclustered(fit.data) if len(r.domains) > 1]
+        given = [r for r in unclustered(fit.data) if len(r.domains) > 1]
+        #: Each category is a relation of its own, and ratings are their numbers.
+        self.relations = [own for relation in given for own in by_category(_scored(relation))]
+        self._links = {relation.name for relation in given if relation.holds.links}
         self._fine = [self._tally(relation, False) for relation in self.relations]
+
+    def kind_of(self, relation: Relation) -> str:
+        return (
+            "links"
+            if relation.name in self._links
+            else "category"
+            if relation.holds.links
+            else "real"
+        )
 
     def _tally(self, relation: Relation, self_links: bool) -> BlockTally:
         fine = {domain: tree.fine for domain, tree in self.fit.trees.items()}
-        binary = relation.likelihood != "normal"
+        binary = relation.holds.links
         return tally(
             self.fit.data, relation, fine, binary=binary, self_links=self_links, positions=2
         )
@@ -50,7 +65,8 @@ class LevelBlocks:
             holders = [cuts[end].holders for end in relation.domains[:2]]
             left, right = (csr_array((np.ones(len(h)), (h, np.arange(len(h))))) for h in holders)
             sums, cells = (left @ part @ right.T for part in fine)
-            at = np.nonzero(sums if relation.directed else np.triu(sums))
+            shown = sums if relation.holds.links else cells  # a mean may be 0
+            at = np.nonzero(shown if relation.directed else np.triu(shown))
             twice = 1 + (at[0] == at[1]) * (not relation.directed)
             amounts = sums[at] / twice, cells[at] / twice
             found.append(np.column_stack(np.broadcast_arrays(number, *at, *amounts)))
@@ -59,9 +75,7 @@ class LevelBlocks:
 
     def share_within(self, cuts: Cuts) -> float | None:
         """Of the links among nodes of one kind, if there is one relation of them."""
-        own = [
-            n for n, r in enumerate(self.relations) if is_one_mode(r) and r.likelihood != "normal"
-        ]
+        own = [n for n, r in enumerate(self.relations) if is_one_mode(r) and r.name in self._links]
         blocks = self.linked(cuts)
         _, source, target, links, _ = blocks[np.isin(blocks[:, 0], own)].T
         return (
@@ -75,7 +89,7 @@ class LevelBlocks:
         return [
             (relation, (np.array(self._tally(relation, True)) - fine).diagonal(axis1=1, axis2=2))
             for relation, fine in zip(self.relations, self._fine, strict=True)
-            if is_one_mode(relation) and relation.likelihood != "normal"
+            if is_one_mode(relation) and relation.name in self._links
         ]
 
     def self_links(self, cuts: Cuts) -> pd.DataFrame:
@@ -91,6 +105,14 @@ class LevelBlocks:
         return table if len(self.relations) > 1 else table.drop(columns="relation")
 
 
+def _scored(relation: Relation) -> Relation:
+    if not (relation.holds.categories and relation.holds.ordered):
+        return relation
+    scores = scores_of(relation)
+    networks = tuple(replace(own, values=scores[places_of(own)]) for own in relation.networks)
+    return replace(relation, networks=networks)
+
+
 def explorer_data(blocks: LevelBlocks, levels: Sequence[Cuts], opening: int) -> dict[str, Any]:
     fit, domains = blocks.fit, list(blocks.fit.trees)
     return {
@@ -100,7 +122,7 @@ def explorer_data(blocks: LevelBlocks, levels: Sequence[Cuts], opening: int) -> 
         "relations": [
             {
                 "name": relation.name,
-                "real": relation.likelihood == "normal",
+                "kind": blocks.kind_of(relation),
                 "directed": relation.directed,
                 "ends": list(map(domains.index, relation.domains[:2])),
             }

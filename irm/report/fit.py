@@ -36,7 +36,8 @@ _GRAPH = (
 )
 _MATRIX = (
     "In a matrix, rows are sources and columns are targets, in the order of the tree beside them. "
-    f"Unobserved cells are grey. Beyond {MOST_PIXELS} nodes, a pixel averages many cells."
+    f"Unobserved cells are grey. Beyond {MOST_PIXELS} nodes, a pixel averages many cells, and "
+    "mixes the colours of their categories or ratings."
 )
 _STABILITY = (
     "Stability says how well a class comes again in the sampler's draws: the members that it "
@@ -50,7 +51,7 @@ _JOINED = (
     "levels.csv lists every node at every level."
 )
 _LINKS = (
-    "links.csv has every block of level 1 with its 95% credible interval, and irm coarsen "
+    "links.csv has every block of level 1 with the model's estimates, and irm coarsen "
     "writes that file for any other level."
 )
 
@@ -165,7 +166,9 @@ def fit_page(fit: TreePosterior, sorting: ViewsReport | None = None) -> str:
     if sorting and sorting.every.units.trees:
         sections.append(sorting.attributes_section(fit, dict(zip(names, levels, strict=True))))
     if blocks.relations:
-        sections.append(Section(f"Links{of}", widget="pairs.html", notes=[_LINKS]))
+        sections.append(
+            Section(f"{'Links' if linked else 'Blocks'}{of}", widget="pairs.html", notes=[_LINKS])
+        )
     loops = list(map(blocks.self_links, levels)) if len(fit.self_links) else []
     if any(map(len, loops)):
         parts = [Section("", tables=[table], digits=2) for table in loops]

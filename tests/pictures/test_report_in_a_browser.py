@@ -4,11 +4,13 @@ import json
 import re
 import shutil
 from base64 import b64decode
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
@@ -17,7 +19,7 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 import irm
 from irm.report import explorer
 from tests.blockmodel.posterior.test_tree import linked, nested
-from tests.pictures.test_pictures import smallest_text, written
+from tests.pictures.test_pictures import parts, smallest_text, written
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!--'
 
@@ -223,6 +225,54 @@ def test_a_pair_of_classes_shows_all_its_relations(browser, tmp_path):
     browser.refresh()
     assert not page.texts("#pair td") and "0 relations" in page.texts("#pair-summary")[0]
     page.assert_sound()
+
+
+def answers(first, second):
+    """Two halves of 20 people answer two sets of five items in opposite ways. One is left blank."""
+    cells = np.where(np.kron(np.eye(2), np.ones((10, 5))), first, second).astype(object)
+    cells[0, 0] = None
+    items = [f"{letter}{n}" for letter in "AB" for n in range(5)]
+    return pd.DataFrame(cells, pd.Index([f"p{n}" for n in range(20)], name="person"), items)
+
+
+@pytest.mark.parametrize(
+    ("likelihood", "values", "blocks"),
+    [
+        ("categorical", ("<b>yea", "$nay^$"), ["$nay^$ 100%", "<b>yea 100%"]),
+        ("ordinal", (0, 3), ["0", "3"]),
+    ],
+)
+def test_a_reader_sees_a_classes_categories_or_ratings(
+    browser, tmp_path, likelihood, values, blocks
+):
+    found = irm.fit(answers(*values), likelihood=likelihood, seed=0, draws=10, chains=1)
+    found.save(tmp_path)
+    page = Page(browser, tmp_path, 400)
+    assert sorted(page.texts("#links td:nth-child(3)")) == blocks
+    assert sorted(page.texts("#pair td:nth-last-child(2)")) == ["49", "50", "50", "50"]
+    assert any(text.startswith("B") for text in page.texts("#classes .leading"))
+    page.assert_sound()
+
+    figure = found.plot()
+    shades, counts = np.unique(
+        figure.axes[0].images[0].get_array().reshape(-1, 4), axis=0, return_counts=True
+    )
+    painted = dict(zip(counts, map(to_hex, shades / 255), strict=True))
+    names = [text.get_text() for text in written(figure)][
+        -len(found.data.relations[0].categories) :
+    ]
+    swatches = [to_hex(own.get_facecolor()[0]) for own in figure.axes[0].collections[-len(names) :]]
+    key = dict(zip(names, swatches, strict=True))
+    assert painted == {99: key[str(values[0])], 100: key[str(values[1])], 1: "#c8c8c8"}
+    assert smallest_text(figure) > 6.99
+
+
+def test_signs_read_as_categories_have_a_class_graph_each():
+    signs = Path(__file__).parents[1] / "faults" / "signed.csv"
+    found = irm.fit(signs, likelihood="categorical", seed=0, draws=10, chains=1)
+    for kind in ("overview", "graph"):
+        arcs = parts(found.plot(kind), "arcs")
+        assert [len(own.get_segments()) for own in arcs] == [1, 2]
 
 
 @pytest.fixture(scope="module")
