@@ -1,13 +1,16 @@
 """The arrays that the kernels work on, and the little arithmetic that they share."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba.extending import intrinsic, overload
 
 from irm.arrays import Bools, Bytes, Floats, Ints
 from irm.compiled.bundle import Bundle
+from irm.compiled.jit import inlined
+from irm.compiled.lanes import LANES, Lanes, larger
+from irm.compiled.special import exp, log
 
 #: The log of zero. Being finite, it can be subtracted, and a broken start can climb out.
 IMPOSSIBLE = -1e9
@@ -45,7 +48,8 @@ class Families(Bundle):
     roles: Ints = field(default_factory=lambda: np.zeros(0, np.int64), kw_only=True)
 
 
-class Classes(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Classes(Bundle):
     """The prior as one graph's moves see it. The first `len(size_prior)` classes are a schema's."""
 
     of: Ints
@@ -59,11 +63,19 @@ class Classes(NamedTuple):
     size_prior: Floats
     #: By variable and schema class; the last column stands for any new class.
     affinity: Floats
-    #: What a schema adds to the two Beta shapes of its blocks.
-    extra: Floats
-    #: Scratch: a number for each class, and two rows of variables.
+    #: Scratch: a number for each class.
     weights: Floats
-    members: Ints
+
+
+def padded(count: int) -> int:
+    """The length of a row that holds so many numbers and is read in lanes."""
+    return LANES * max(1, -(-count // LANES))
+
+
+@inlined
+def log_sums(one: Lanes, other: Lanes) -> Lanes:
+    top = larger(one, other)
+    return top + log(exp(one - top) + exp(other - top))
 
 
 def count_bits(word: int) -> int:

@@ -28,14 +28,16 @@ from irm.arrays import Bools, Floats, Ints
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.compiled.jit import helper
+from irm.compiled.lanes import LANES, larger, load, store
 from irm.compiled.random import accept, below
+from irm.compiled.special import log
 from irm.errors import InputError
-from irm.structure.arrays import IMPOSSIBLE, Families, Graph
+from irm.structure.arrays import IMPOSSIBLE, Families, Graph, padded
 from irm.structure.data.scales import Scale
 from irm.structure.likelihoods import imputation, regressions
 from irm.structure.likelihoods.base import ROWS_FOR_HINTS, Likelihood, Pause
 from irm.structure.likelihoods.design import Design
-from irm.structure.likelihoods.families import graph_score, scores
+from irm.structure.likelihoods.families import extend_family, graph_score, scores, serves
 from irm.structure.likelihoods.mechanisms import Mechanism, Nodes
 from irm.structure.priors.graph_prior import doublings
 
@@ -43,6 +45,7 @@ from irm.structure.priors.graph_prior import doublings
 SHAPES = np.array([(1.0, 32.0), (1 / 64, 1.0)])
 #: The most columns that one variable and its parents may have.
 MAX_COLUMNS = 256
+_MOST_EXTENDED = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +68,9 @@ class Moments(Families):
     #: Scratch: a family's columns, and the factors of their products.
     columns: Ints
     factors: Floats
+    #: Scratch, by column and padded to lanes: its products with what each of the family's columns
+    #: leaves; and in the last two rows, its own residual and its gain.
+    crossings: Floats
 
 
 @scores(Moments)
@@ -101,6 +107,51 @@ def regression_score(data: Moments, child: int, parents: int) -> float:
         factors[row, row] = 1.0 / pivot
         volume *= pivot / ridge
     return score
+
+
+@serves(extend_family, Moments)
+@helper
+def _extend(data: Moments, child: int, parents: int, gains: Floats) -> bool:
+    """Each column in turn as one more regressor. A variable with several columns is left out."""
+    count = own = data.span[child + 1] - data.span[child]
+    for place in range(parents):
+        count += data.span[data.family[place] + 1] - data.span[data.family[place]]
+    if count >= min(len(data.columns), len(data.crossings) - 2):
+        return False
+    regression_score(data, child, parents)  # for its factors
+    pattern, crossings, width = data.pattern[child], data.crossings, data.crossings.shape[1]
+    products, ridge = data.scored_products[pattern], data.shapes[0] * data.shapes[1]
+    left, gained = len(crossings) - 2, len(crossings) - 1
+    for column in range(len(products)):
+        crossings[left, column], crossings[gained, column] = products[column, column] + ridge, 0.0
+    for row in range(count):
+        for column in range(len(products)):
+            crossings[row, column] = products[data.columns[row], column]
+        inverse, half = (
+            data.factors[row, row],
+            (data.shapes[0] + row + data.scored_rows[pattern]) / 2,
+        )
+        for start in range(0, width, LANES):
+            value = load(crossings, row * width + start)
+            for inner in range(row):
+                value = value - data.factors[row, inner] * load(crossings, inner * width + start)
+            store(crossings, row * width + start, value)
+            residual = larger(load(crossings, left * width + start), ridge)
+            store(crossings, left * width + start, residual - value * value * inverse)
+            if row >= count - own:
+                pivot = larger(1.0 / inverse - value * value / residual, ridge)
+                gain = data.constants[pattern, row + 1] - data.constants[pattern, row]
+                gain -= half * math.log(inverse)
+                change = gain - 0.5 * log(residual / ridge) - (half + 0.5) * log(pivot)
+                store(
+                    crossings,
+                    gained * width + start,
+                    load(crossings, gained * width + start) + change,
+                )
+    for node in range(len(data.span) - 1):
+        gain = crossings[gained, data.span[node]] - data.coincidences[child, node]
+        gains[node] = gain if data.span[node + 1] - data.span[node] == 1 else np.nan
+    return True
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,6 +223,7 @@ class AdditiveLikelihood(Likelihood):
             constants=np.zeros((len(rows), width)),
             columns=np.zeros(width, np.int64),
             factors=np.zeros((width, width)),
+            crossings=np.zeros((min(width, _MOST_EXTENDED) + 2, padded(design.span[-1]))),
         )
         self._take_subsample(data)
         return data

@@ -12,8 +12,9 @@ import numpy as np
 
 from irm.arrays import Bools, Floats, Ints
 from irm.compiled.jit import helper, inlined, kernel
+from irm.compiled.lanes import Lanes, spread
 from irm.compiled.random import choose, log_sum
-from irm.structure.arrays import Families
+from irm.structure.arrays import Families, log_sums
 from irm.structure.priors.classes import Census, put, recount, weigh_classes
 
 BASE_RATE, STRENGTH, SIGN = range(3)
@@ -88,6 +89,18 @@ def rate_tilt(data: Rated, child: int, log_present: float, log_absent: float) ->
     if not _is_stated(data, BASE_RATE, child, child):
         return 0.0
     return _feature_tilt(data, BASE_RATE, child, child, log_present, log_absent)
+
+
+@inlined
+def rate_tilts(data: Rated, child: int, log_present: Lanes, log_absent: Lanes) -> Lanes:
+    """`rate_tilt` of a set of lanes of backgrounds."""
+    if not _is_stated(data, BASE_RATE, child, child):
+        return spread(0.0)
+    own = data.stated[BASE_RATE, block_of(data.roles[child], data.roles[child])]
+    shared = data.shared[BASE_RATE]
+    tilt = (own[FIRST] - shared[FIRST]) * log_present + (own[SECOND] - shared[SECOND]) * log_absent
+    tilt = tilt + (data.trust[0] + own[CONSTANT] - shared[CONSTANT])
+    return log_sums(tilt, spread(data.trust[1]))
 
 
 @inlined

@@ -7,6 +7,7 @@ A draw's "shapes" is that sample size alone.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -21,7 +22,7 @@ from irm.errors import InputError
 from irm.structure.arrays import IMPOSSIBLE, Families, Graph, count_bits
 from irm.structure.likelihoods import discrete
 from irm.structure.likelihoods.base import Likelihood, Pause
-from irm.structure.likelihoods.families import Score, graph_score, scores
+from irm.structure.likelihoods.families import extend_family, graph_score, scores, serves
 from irm.structure.likelihoods.mechanisms import Nodes, ProbabilityTable, normalised
 from irm.structure.priors.graph_prior import doublings
 
@@ -142,26 +143,40 @@ def table_score(data: TableData, child: int, parents: int) -> float:
     return total + full_rows * (_stirling(in_row + _FEW) - math.log(_rising(in_row, _FEW)))
 
 
-def cached(fresh: Score) -> Score:
+@inlined
+def _key(data: TableData, child: int, parents: int) -> int:
+    key = data.tags[1, child] ^ int(data.shapes[0] * 1234567890123.0)
+    for place in range(parents):
+        key ^= data.tags[0, data.family[place]]
+    return key
+
+
+@scores(TableData)
+@inlined
+def _cached_score(data: TableData, child: int, parents: int) -> float:
     """Chains share the cache without a lock: an entry holds its value and the value XOR the
     key, so one that is half written reads as a miss (Hyatt and Mann 2002)."""
+    key = _key(data, child, parents)
+    slot = key & (len(data.cache) - 1)
+    value = data.cache[slot, 1]
+    if data.cache[slot, 0] ^ value != key:
+        value = int(table_score(data, child, parents) * _FIXED_POINT)
+        data.cache[slot, 0], data.cache[slot, 1] = key ^ value, value
+    return value / _FIXED_POINT
 
-    def score(data: TableData, child: int, parents: int) -> float:
-        key = data.tags[1, child] ^ int(data.shapes[0] * 1234567890123.0)
-        for place in range(parents):
-            key ^= data.tags[0, data.family[place]]
+
+@serves(extend_family, TableData)
+@helper
+def _extend(data: TableData, child: int, parents: int, gains: Floats) -> bool:
+    """What the cache holds. Looked up together, its entries do not wait for each other."""
+    without, family = _cached_score(data, child, parents), _key(data, child, parents)
+    for parent in range(data.tags.shape[1]):
+        key = family ^ data.tags[0, parent]
         slot = key & (len(data.cache) - 1)
         value = data.cache[slot, 1]
-        if data.cache[slot, 0] ^ value != key:
-            value = int(fresh(data, child, parents) * _FIXED_POINT)
-            data.cache[slot, 0], data.cache[slot, 1] = key ^ value, value
-        return value / _FIXED_POINT
-
-    score.__qualname__ = f"cached_{fresh.__name__}"
-    return inlined(score)
-
-
-scores(TableData)(cached(table_score))
+        gain = value / _FIXED_POINT - without
+        gains[parent] = gain if data.cache[slot, 0] ^ value == key else np.nan
+    return True
 
 
 @helper
@@ -235,7 +250,7 @@ def _random_keys(rng: np.random.Generator, shape: tuple[int, ...]) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class TableLikelihood(Likelihood):
-    #: The least and greatest sample size, which is uniform on the doublings between them.
+    #: The least and greatest sample size, which is uniform on steps of root 2 between them.
     sample_sizes: tuple[float, float] = SAMPLE_SIZES
 
     name: ClassVar[str] = "table"
@@ -312,11 +327,12 @@ class TableLikelihood(Likelihood):
     def update(
         self, graph: Graph, data: TableData, rng: np.random.Generator, tally: Tally
     ) -> float:
-        """Metropolis that doubles or halves the sample size."""
+        """Metropolis to a neighbour on the grid. Whole doublings would each hold a graph of
+        their own, between which a chain seldom passes."""
         current, before = data.shapes[0], graph_score(graph, data)
-        proposed = current * (2.0 if rng.random() < 0.5 else 0.5)
-        if self.sample_sizes[0] <= proposed <= self.sample_sizes[1]:
-            data.shapes[0] = proposed
+        place = np.abs(self.grid - current).argmin() + (1 if rng.random() < 0.5 else -1)
+        if 0 <= place < len(self.grid):
+            data.shapes[:] = self.grid[place]
         after = graph_score(graph, data)
         if not accept(after - before, rng):
             data.shapes[0], after = current, before
@@ -326,9 +342,9 @@ class TableLikelihood(Likelihood):
     def sample_size(self, shapes: Floats) -> float:
         return float(shapes[0])
 
-    @property
+    @cached_property
     def grid(self) -> Floats:
-        return doublings(self.sample_sizes)[:, None]
+        return np.sqrt(doublings(np.square(self.sample_sizes)))[:, None]
 
     def exact_family(self, child: int, parents: Ints) -> Floats:
         sizes = self.observations.sizes

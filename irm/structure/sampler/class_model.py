@@ -10,13 +10,11 @@ from irm.arrays import Floats, Ints
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.probability.beta_binomial import log_marginal, new_memo
-from irm.structure.arrays import IMPOSSIBLE, REQUIRED, Classes
+from irm.structure.arrays import IMPOSSIBLE, REQUIRED, Classes, padded
 from irm.structure.priors import schema_mixture
 from irm.structure.priors.classes import (
     BLOCKS,
     GIBBS,
-    LINKS,
-    PAIRS,
     SETTINGS,
     SPLIT_MERGE,
     Census,
@@ -27,7 +25,7 @@ from irm.structure.sampler.members import Member, jump_together
 from irm.structure.sampler.rates import Rates
 
 #: How often a round makes each move. Split-merge is dear, and adds little to Gibbs at these sizes.
-EFFORT = {GIBBS: 5, SPLIT_MERGE: 1, SETTINGS: 15}
+EFFORT = {GIBBS: 8, SPLIT_MERGE: 1, SETTINGS: 16}
 
 
 def random_classes(prior: GraphPrior, rng: np.random.Generator) -> Draw:
@@ -57,7 +55,7 @@ class ClassModel:
         #: By variable and class: `affinity`, with the attributes under drawn distributions.
         self.affinity = prior.affinity
         self.rates = None if prior.rates is None else Rates(prior.rates, prior.known)
-        self._rounds_left, self._jumps = 0, False
+        self._rounds_left, self._jumps, self._rested = 0, False, False
         self.moves = {"class": GIBBS} if prior.sorts else {}
         self.moves |= {"split_merge": SPLIT_MERGE} if prior.can_open else {}
         #: Without a schema the classes mix more slowly than the edges, and their moves are cheap.
@@ -67,26 +65,31 @@ class ClassModel:
         link, gap = np.zeros((2, layers, labels, labels))
         link[:, 0, 0] = gap[:, 0, 0] = np.log(0.5)
         self.census = Census(
-            can_open=prior.can_open,
-            ordered=prior.ordered,
-            of=of.copy(),
+            can_open=np.array([prior.can_open]),
+            ordered=np.array([prior.ordered]),
+            of=of.astype(np.int64),
             size=np.bincount(of, minlength=labels),
             settings=np.append(snapshot["settings"], IMPOSSIBLE),
             size_prior=prior.size_prior.copy(),
             affinity=prior.affinity.copy(),
             position=snapshot["position"].copy(),
-            extra=prior.extra.copy(),
+            extra_links=prior.extra[:, 0].copy(),
+            extra_gaps=prior.extra[:, 1].copy(),
             edge=np.zeros(prior.placements.starts[-1], dtype=bool),
             first=first,
             incidence=incidence,
             link=link,
             gap=gap,
-            counts=np.zeros((layers, labels, labels, 2), np.int64),
+            links=np.zeros((layers, labels, labels), np.int64),
+            pairs=np.zeros((layers, labels, labels), np.int64),
             tally=np.zeros((2 * layers, labels, 2), np.int64),
-            values=prior.attributes.codes,
-            value_shapes=(shapes := self._with_totals(prior.attribute_shapes)),
+            values=np.ascontiguousarray(prior.attributes.codes, np.int64),
+            value_shapes=(shapes := self._with_totals(prior.attribute_shapes).copy()),
             value_counts=np.zeros((labels, shapes.shape[1]), np.int64),
             weights=np.zeros(labels),
+            offered=np.zeros(labels + 1, np.int64),
+            gains=np.zeros(padded(labels)),
+            urns=np.zeros((4, padded(1))),
             members=np.zeros((2, len(of) + 1), np.int64),
             memo=new_memo(),
         )
@@ -133,7 +136,7 @@ class ClassModel:
         if self.prior.flat:
             return
         self._read_graphs()
-        if self.prior.doubtful:
+        if self.prior.doubtful and not self._rested:
             self._draw_doubts(self.prior.doubtful, rng)
         top = self._apply({BLOCKS: 1}, rng)[0]
         self.affinity = self.census.affinity
@@ -146,10 +149,11 @@ class ClassModel:
                     self.rates.brief(member, self.census.of)
             jump_together(self.members, self.census, self.affinity, rng)
 
-    def move(self, rng: np.random.Generator, tally: Tally) -> None:
-        """The moves on classes, once for as many calls as there are graphs."""
-        self._rounds_left -= 1
-        if not self._rounds_left:
+    def move(self, rng: np.random.Generator, tally: Tally, rest: bool = False) -> None:
+        """The moves on classes, once for as many calls as there are graphs. With `rest` they are
+        left out, `log_prior` goes stale, and the doubts stay as drawn for the next round."""
+        self._rounds_left, self._rested = self._rounds_left - 1, rest
+        if not (self._rounds_left or rest):
             self.move_now(rng, tally)
 
     def move_now(self, rng: np.random.Generator, tally: Tally) -> None:
@@ -195,7 +199,7 @@ class ClassModel:
         census.affinity[:] = prior.affinity + schema_mixture.tempered(said.recalled, self.doubts[0])
 
         extra, (a, b) = prior.extra[0], census.settings[1:3]
-        links, pairs = (census.counts[0, :known, :known, kind] for kind in (LINKS, PAIRS))
+        links, pairs = census.links[0, :known, :known], census.pairs[0, :known, :known]
         blocks = log_marginal(a + extra[0], b + extra[1], links, pairs - links)
         blocks -= log_marginal(a, b, links, pairs - links)
         sizes = (prior.size_prior - said.plain_sizes)[np.arange(known), census.size[:known]].sum()
@@ -206,7 +210,8 @@ class ClassModel:
         holds = schema_mixture.draw_trust(self.doubts[1], evidence, rng)
 
         census.size_prior[:] = prior.size_prior if holds[0] else said.plain_sizes
-        census.extra[0] = extra * holds[1 : 1 + known**2].reshape(known, known)
+        by_block = holds[1 : 1 + known**2].reshape(known, known)
+        census.extra_links[0], census.extra_gaps[0] = extra * by_block
         by_value = holds[1 + known**2 :].reshape(values.shape)[:, prior.attributes.owner]
         census.value_shapes[:-1] = self._with_totals(np.where(by_value, shapes, plain))
 

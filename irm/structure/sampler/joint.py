@@ -31,7 +31,7 @@ class JointSampler:
         # The classes move once in as many rounds as there are systems, and so at each sweep's end.
         rounds = min(sampler.rounds for sampler in self.samplers)
         for sampler in self.samplers:
-            sampler.rounds = rounds
+            sampler.rounds, sampler.spacing = rounds, 1
 
     def default_cap(self, run: Run) -> int:
         runs = runs_of_systems(run, len(self.samplers))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -46,12 +46,11 @@ class Member:
             census.settings,
             census.size_prior,
             np.zeros((nodes, labels)),
-            census.extra[0],
             census.weights,
-            census.members,
         )
         if self.placement.lags:
-            self.view = self.view._replace(
+            self.view = replace(
+                self.view,
                 of=np.arange(nodes),
                 size=np.ones(nodes, np.int64),
                 link=np.zeros((nodes, nodes)),
@@ -107,7 +106,7 @@ def jump_together(
     """`kernels.jumps.jump`, for variables with several nodes: two exchange classes, or a few
     change class. Edges whose arcs change status are redrawn from the prior, and so cancel."""
     known, variables = len(census.size_prior), np.arange(len(census.of))
-    status = (census.extra[:, 0] > 0) + 2.0 * (census.extra[:, 1] > 0)
+    status = (census.extra_links > 0) + 2.0 * (census.extra_gaps > 0)
 
     def score(of: Ints) -> float:
         sizes = census.size_prior[np.arange(known), np.bincount(of, minlength=known)]

@@ -7,7 +7,6 @@ import numpy as np
 from irm.structure.likelihoods.base import Pause as Pause
 from irm.structure.problem import Problem
 from irm.structure.sampler.kernels import entry
-from irm.structure.sampler.kernels.reseating import stand_in
 from irm.structure.sampler.state import GraphState
 
 #: How often a round tries each graph move, as `entry.move_graph` counts: given the classes and
@@ -27,15 +26,17 @@ class Moves:
         alone = len(prior.placements.graphs) == 1 and not problem.placement.lags
         self.effort = EFFORT | (UNDER_A_SCHEMA if prior.schema_classes else {})
         reseats = prior.sorts and alone and not prior.schema_classes
+        #: Under a schema, reinsertion moves the classes, and Gibbs adds little at a high price.
+        self.class_period = 4 if alone and prior.schema_classes else 1
         self.reseated_effort = RESEATED_EFFORT if reseats else {}
         self.effort |= dict.fromkeys(self.reseated_effort, 0)
         # Only the class model can move a variable that has several nodes.
         own = (prior.placements.appearances[problem.placement.variable] == 1).any()
         #: Tries for each variable, while edges are loose. One costs a few scores for each other.
         self.reinsertions = float(prior.sorts and own) * min(1, 100 / problem.nodes)
-        self.reinsertions *= np.clip(160 / problem.nodes, 1, 4) if prior.schema_classes else 1
+        self.reinsertions *= np.clip((80 / problem.nodes) ** 2, 1, 4)
 
-    def _looseness(self, inverse_temperature: float) -> float:
+    def looseness(self, inverse_temperature: float = 1.0) -> float:
         """With many rows for each variable the edges are firm, and summing gains little."""
         likelihood = self.problem.likelihood
         rows = len(likelihood.observations.codes) * inverse_temperature / likelihood.dispersion
@@ -47,17 +48,21 @@ class Moves:
         rng: np.random.Generator,
         pause: Pause,
         inverse_temperature: float = 1.0,
+        to_come: int = 0,
     ) -> None:
+        """`to_come` counts the rounds before the state is next looked at."""
         with state.model.lending(self.problem.system, rng):
             self.move_graph(state, rng, pause, inverse_temperature)
-        state.model.move(rng, state.tally)
+        state.model.move(rng, state.tally, to_come % self.class_period > 0)
         self.move_parameters(state, rng, pause)
 
     def move_graph(
         self, state: GraphState, rng: np.random.Generator, pause: Pause, inverse_temperature: float
     ) -> None:
         with self.problem.likelihood.scoring(state.graph, state.data, rng):
-            effort = {"reinsert": self.reinsertions * self._looseness(inverse_temperature)}
+            # Where the edges are firm, reseating does the same work for less.
+            share = self.looseness(inverse_temperature) ** (2 if self.reseated_effort else 1)
+            effort = {"reinsert": self.reinsertions * share}
             self.apply(effort | self.effort, False, state, rng, pause, inverse_temperature)
             # Last, because it leaves the drawn block probabilities stale.
             if self.reseated_effort:
@@ -73,7 +78,7 @@ class Moves:
         inverse_temperature: float,
     ) -> None:
         nodes, tries = self.problem.nodes, [effort.get(name, 0) for name in entry.GRAPH_MOVES]
-        classes = stand_in(state.classes, nodes) if reseating else state.classes
+        classes = state.stand_in if reseating else state.classes
         arrays = (
             state.graph,
             state.data,
@@ -81,6 +86,7 @@ class Moves:
             state.pool,
             state.draft,
             state.blanket,
+            state.gains,
             state.model.census,
         )
         counts = np.zeros((len(tries), 2), np.int64)

@@ -7,6 +7,7 @@ import numpy as np
 
 from irm.arrays import Ints
 from irm.chains import Draw, Run, Schedule
+from irm.chains.diagnostics import MIN_ESS
 from irm.structure.problem import Problem
 from irm.structure.sampler.initialisation import find_starts
 from irm.structure.sampler.monte_carlo_error import EdgeEstimates
@@ -23,7 +24,7 @@ def edges_agree(run: Run) -> bool:
 
 
 class StructureSampler:
-    """A round applies every move once. A sweep is a few rounds, whose graphs are all kept."""
+    """A round applies every move once. A sweep is a few rounds, and keeps `rounds` graphs."""
 
     # Only the edges that point to a later column notice a chain that cannot turn an edge round.
     monitored: tuple[str, ...] = ("log_joint", "edges", "forward_edges", "classes")
@@ -31,15 +32,24 @@ class StructureSampler:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.moves = Moves(problem)
-        self.rounds = min(12, max(2, 60 // problem.nodes))
-
-    @property
-    def most_sweeps(self) -> int:
-        return 800 if self.problem.nodes <= 16 else 600 if self.problem.nodes <= 100 else 200
+        nodes = problem.nodes
+        self.rounds = min(12, max(2, 60 // nodes))
+        is_loose = 16 < nodes <= 64 and self.moves.reinsertions * self.moves.looseness() > 1
+        #: Rounds for each kept graph. Classes that rest on loose edges take many to move.
+        self.spacing = 2 if is_loose else 1
+        self.usual_sweeps = (
+            400 if is_loose else 800 if nodes <= 16 else 600 if nodes <= 100 else 200
+        )
+        self.most_sweeps = self.usual_sweeps * (1 if is_loose else 2)
 
     def default_cap(self, run: Run) -> int:
-        """Once the edges have settled, convergence is worth only half the wait."""
-        return self.most_sweeps // (2 if EdgeEstimates.of(run).settled else 1)
+        """Chains that are on course to converge get the most sweeps. Others get the usual number,
+        and half of it once their edges have settled."""
+        found = run.diagnostics
+        least = min(trace.ess for trace in found.traces.values())
+        if least * self.most_sweeps >= MIN_ESS * found.sweeps:
+            return self.most_sweeps
+        return self.usual_sweeps // (2 if EdgeEstimates.of(run).settled else 1)
 
     def schedule(self, draws: int | None = None, max_sweeps: int | None = None) -> Schedule:
         cap = self.default_cap if max_sweeps is None else max_sweeps
@@ -62,8 +72,10 @@ class StructureSampler:
         state.parameters = []
         for _ in range(SETTLING * self.problem.likelihood.resample(state.data, rng)):
             self.moves.round(state, rng, pause)
-        for kept in state.graphs:
-            self.moves.round(state, rng, pause)
+        for done, kept in enumerate(state.graphs):
+            left = (len(state.graphs) - done) * self.spacing
+            for step in range(1, self.spacing + 1):
+                self.moves.round(state, rng, pause, to_come=left - step)
             kept[:] = np.where(places < graph.degree[:, None], graph.parents, -1)
             state.parameters.append(self.problem.likelihood.parameters(graph, state.data))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,9 @@ from irm.structure.arrays import Classes, Families, Graph
 from irm.structure.problem import Problem
 from irm.structure.sampler.class_model import ClassModel
 from irm.structure.sampler.kernels.drafts import Draft, new_draft
+from irm.structure.sampler.kernels.gains import Gains, new_gains
 from irm.structure.sampler.kernels.reinsertion import Blanket, new_blanket
+from irm.structure.sampler.kernels.reseating import stand_in
 from irm.structure.sampler.kernels.reversal import ParentPool, new_pool
 from irm.structure.sampler.members import Member
 
@@ -34,6 +37,14 @@ class GraphState:
     log_likelihood: float = 0.0
     #: The likelihood's `parameters` after each of those rounds.
     parameters: list[Floats] = field(default_factory=list)
+
+    @cached_property
+    def stand_in(self) -> Classes:
+        return stand_in(len(self.graph.degree))
+
+    @cached_property
+    def gains(self) -> Gains:
+        return new_gains(len(self.graph.degree))
 
 
 def new_graph(problem: Problem, edge: Bools) -> Graph:

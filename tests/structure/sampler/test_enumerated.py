@@ -185,6 +185,17 @@ def test_reinsertion_among_a_schemas_classes(prior, noisy, options):
     assert worst_z(problem, SomeMoves(problem, "reinsert")) < MAX_Z
 
 
+def test_rounds_that_rest_the_classes_and_the_doubts():
+    class Resting(Moves):
+        def round(self, state, rng, pause):
+            for to_come in (1, 0):
+                super().round(state, rng, pause, to_come=to_come)
+
+    problem = problem_of("learned", rows=ROWS * 2)
+    assert problem.prior.doubtful and Resting(problem).class_period > 1
+    assert worst_z(problem, Resting(problem)) < MAX_Z
+
+
 def test_reinsertion_with_an_inverted_likelihood_fails():
     problem = problem_of("learned", rows=ROWS * 2)
     assert worst_z(problem, SomeMoves(problem, "reinsert", inverse_temperature=-1.0)) > MAX_Z

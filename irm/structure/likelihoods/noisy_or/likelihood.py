@@ -12,19 +12,18 @@ import numpy as np
 from irm.arrays import Floats, Ints
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
-from irm.compiled.lanes import LANES
 from irm.errors import InputError
-from irm.structure.arrays import Graph
+from irm.structure.arrays import Graph, padded
 from irm.structure.likelihoods import discrete
 from irm.structure.likelihoods.base import ROWS_FOR_HINTS, Likelihood, Pause
 from irm.structure.likelihoods.mechanisms import Nodes, NoisyOr
+from irm.structure.likelihoods.noisy_or.proposals import close_powers, open_powers
 from irm.structure.likelihoods.noisy_or.quadrature import integrate
 from irm.structure.likelihoods.noisy_or.score import (
     MARGIN,
+    MOST_ROWS,
     SHAPES,
     Powers,
-    close_powers,
-    open_powers,
 )
 from irm.structure.likelihoods.noisy_or.updates import impute, update_powers
 from irm.structure.priors.graph_prior import doublings
@@ -71,7 +70,7 @@ class NoisyOrLikelihood(Likelihood):
 
     def restore(self, snapshot: Draw, cache: Ints) -> Powers:
         codes, unset = discrete.padded_columns(self.observations, snapshot["filled"])
-        nodes, rows = len(codes), LANES * max(1, -(-len(self.observations.codes) // LANES))
+        nodes, rows = len(codes), len(self.observations.codes)
         return Powers(
             family=np.zeros(nodes + 1, np.int64),
             shapes=snapshot["shapes"].copy(),
@@ -81,8 +80,10 @@ class NoisyOrLikelihood(Likelihood):
             powers=snapshot["powers"].copy(),
             bonus=np.zeros((nodes, nodes)),
             offset=np.zeros(nodes),
-            unblocked=np.zeros(rows),
-            idle=np.zeros(rows),
+            unblocked=np.zeros(padded(rows)),
+            idle=np.zeros(padded(rows)),
+            by_row=np.zeros((rows * (rows <= MOST_ROWS), padded(nodes))),
+            sizes=np.zeros((2, padded(nodes))),
         )
 
     def snapshot(self, data: Powers) -> Draw:

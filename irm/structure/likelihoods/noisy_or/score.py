@@ -1,8 +1,4 @@
-"""Noisy-OR as a local score.
-
-An absent edge has a power too, drawn from a proposal density (Carlin and Chib 1995). A graph
-move then only switches powers on and off, and can treat noisy-OR like any other local score.
-"""
+"""Noisy-OR as a local score, given a power for every edge, present or not."""
 
 import math
 from dataclasses import dataclass
@@ -10,23 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from irm.arrays import Bytes, Floats
-from irm.compiled.jit import helper, kernel
-from irm.compiled.lanes import LANES, larger, load, load_bytes, spread, store, total
-from irm.compiled.random import gamma_in_parts
+from irm.compiled.jit import helper, inlined
+from irm.compiled.lanes import LANES, Lanes, larger, largest, load, load_bytes, spread, store, total
 from irm.compiled.special import log
-from irm.structure.arrays import IMPOSSIBLE, Graph
-from irm.structure.likelihoods.families import load_family, scores
+from irm.structure.arrays import IMPOSSIBLE
+from irm.structure.likelihoods.families import extend_family, role_score, scores, serves
 from irm.structure.likelihoods.schema_rates import (
     Rated,
     background_shapes,
     edge_tilt,
     rate_tilt,
-    typical_power,
+    rate_tilts,
 )
 
 #: The least and greatest of each shape.
 SHAPES = np.array([(1.0, 2.0), (1.0, 32.0), (1.0, 8.0), (1.0, 4.0), (1 / 1024, 4.0)])
 MARGIN = 1e-12
+#: With more rows, a single score fills its lanes well enough.
+MOST_ROWS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +40,10 @@ class Powers(Rated):
     #: Scratch, by row and padded to lanes: the chance that no cause prevents, and that none acts.
     unblocked: Floats
     idle: Floats
+    #: For `_extend`: `codes` by row and variable, and by variable the size of a power and how
+    #: much of it blocks. Variables are padded to lanes, and there are no rows if it is not used.
+    by_row: Floats
+    sizes: Floats
 
 
 @helper
@@ -115,63 +116,63 @@ def _score(data: Powers, child: int, parents: int) -> float:
     return score
 
 
+@serves(role_score, Powers)
+@inlined
+def _role_score(data: Powers, child: int, parent: int) -> float:
+    return edge_tilt(data, child, parent, data.powers[child, parent])
+
+
+@inlined
+def _with_cause(data: Powers, start: int, row: int) -> tuple[Lanes, Lanes]:
+    """The row's `unblocked` and `idle`, with each of these variables as a further cause."""
+    width = data.by_row.shape[1]
+    present = load(data.by_row, row * width + start)
+    unblocked = data.unblocked[row] * (1.0 - load(data.sizes, width + start) * present)
+    return unblocked, data.idle[row] * (1.0 - load(data.sizes, start) * present)
+
+
+@inlined
+def _backgrounds(data: Powers, child: int, start: int) -> Lanes:
+    """As `estimate_background`, moved by the offset."""
+    a, b = background_shapes(data, child)
+    mean, excess, room, variances = a / (a + b), spread(0.0), spread(0.0), spread(0.0)
+    for row in range(len(data.by_row)):
+        unblocked, idle = _with_cause(data, start, row)
+        chance = unblocked - (1.0 - mean) * idle
+        excess = excess + (float(data.codes[child, row] * data.unset[child, row]) - chance)
+        room, variances = room + idle, variances + chance * (1.0 - chance)
+    prior, share = mean * (1.0 - mean) / (a + b + 1.0), 1.0 / (a + b + room)
+    estimate = mean + prior * room * excess / (prior * room * room + variances + 1e-9)
+    absent = larger(1.0 - larger(estimate, a * share), b * share)
+    present = data.offset[child] * (1.0 - absent)
+    return present / (present + absent)
+
+
+@serves(extend_family, Powers)
 @helper
-def log_beta(a: float, b: float) -> float:
-    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
-
-
-@helper
-def _gamma(shape: float, rng: np.random.Generator) -> float:
-    draw, boost = gamma_in_parts(shape, rng)
-    return draw * math.exp(boost) if boost else draw
-
-
-@kernel
-def open_powers(graph: Graph, data: Powers, likely: Floats, rng: np.random.Generator) -> None:
-    """Ready the graph moves. A proposed power is uniform on its `likely` range by the data, or has
-    the typical prior. The nearer that is to the posterior, the less a present edge is held by its
-    luck, so from few rows it is nearly always the prior, slightly widened."""
-    a, b, preventive = data.shapes[2], data.shapes[3], data.shapes[4] / (1.0 + data.shapes[4])
-    mean, weight, proposed = typical_power(data, a, b, preventive)
-    first, second = 0.3 + 0.7 * mean * weight, 0.3 + 0.7 * (1.0 - mean) * weight
-    scale, typical_scale = log_beta(a, b), log_beta(first, second)
-    by_data = 0.4 * min(1.0, len(data.idle) / 200) ** 2
-    for child in range(len(data.backgrounds)):
-        for parent in range(len(data.backgrounds)):
-            low, high = likely[child, parent, 0], likely[child, parent, 1]
-            if not graph.edge[parent, child]:
-                if rng.random() < by_data:
-                    draw = low + rng.random() * (high - low)
-                else:
-                    draw = _gamma(first, rng)
-                    draw = min(max(draw / (draw + _gamma(second, rng)), MARGIN), 1.0 - MARGIN)
-                    draw *= -1.0 if rng.random() < proposed else 1.0
-                data.powers[child, parent] = draw
-            power = data.powers[child, parent]
-            works, fails = math.log(abs(power)), math.log(1.0 - abs(power))
-            density = math.exp((first - 1.0) * works + (second - 1.0) * fails - typical_scale)
-            density *= (1.0 - by_data) * (proposed if power < 0 else 1.0 - proposed)
-            density += by_data / (high - low) * (low <= power <= high) + 1e-300
-            density /= preventive if power < 0 else 1.0 - preventive
-            prior = (a - 1.0) * works + (b - 1.0) * fails - scale
-            data.bonus[child, parent] = prior - math.log(density)
-        hold_offset(data, child, load_family(data, graph, child, child))
-
-
-@helper
-def hold_offset(data: Powers, child: int, parents: int) -> None:
-    odds = data.backgrounds[child] / (1.0 - data.backgrounds[child])
-    data.offset[child] = odds / estimate_background(data, child, parents)
-
-
-@helper
-def follow_offset(data: Powers, child: int, parents: int) -> None:
-    odds = data.offset[child] * estimate_background(data, child, parents)
-    data.backgrounds[child] = min(max(odds / (1.0 + odds), 2 * MARGIN), 1.0 - 2 * MARGIN)
-
-
-@kernel
-def close_powers(graph: Graph, data: Powers) -> None:
-    """Recover the backgrounds that the graph moves implied."""
-    for child in range(len(data.backgrounds)):
-        follow_offset(data, child, load_family(data, graph, child, child))
+def _extend(data: Powers, child: int, parents: int, gains: Floats) -> bool:
+    """From few rows, a single score is mostly divisions and logarithms that wait for each other.
+    So here the lanes hold further parents, and not rows."""
+    if len(data.by_row) == 0:
+        return False
+    without = log_fit(data, child, data.offset[child] * estimate_background(data, child, parents))
+    for parent in range(len(data.backgrounds)):
+        power = data.powers[child, parent]
+        data.sizes[0, parent], data.sizes[1, parent] = abs(power), max(-power, 0.0)
+        gains[parent] = data.bonus[child, parent] - without
+    for start in range(0, len(gains), LANES):
+        background = _backgrounds(data, child, start)
+        if largest(larger(background, 1.0 - background)) >= 1.0 - MARGIN:
+            return False
+        logs, product = load(gains, start), spread(1.0)
+        for row in range(len(data.by_row)):
+            unblocked, idle = _with_cause(data, start, row)
+            chance = unblocked - (1.0 - background) * idle
+            seen = float(data.codes[child, row] * data.unset[child, row])
+            product = product * ((1.0 - seen) + (2.0 * seen - 1.0) * chance)
+            if row & 15 == 15:
+                logs, product = logs + log(larger(product, 1e-300)), spread(1.0)
+        present, absent = log(background), log(1.0 - background)
+        logs = logs + log(larger(product, 1e-300)) + rate_tilts(data, child, present, absent)
+        store(gains, start, logs + data.shapes[0] * present + data.shapes[1] * absent)
+    return without > IMPOSSIBLE / 2

@@ -9,14 +9,12 @@ from irm.compiled.jit import helper, kernel
 from irm.compiled.random import accept, below, choose, exponentiate
 from irm.structure.arrays import Graph
 from irm.structure.likelihoods.families import load_family
+from irm.structure.likelihoods.noisy_or.proposals import follow_offset, hold_offset, log_beta
 from irm.structure.likelihoods.noisy_or.score import (
     MARGIN,
     SHAPES,
     Powers,
     estimate_background,
-    follow_offset,
-    hold_offset,
-    log_beta,
     log_fit,
     log_likelihood,
 )

@@ -9,6 +9,7 @@ from irm.structure.arrays import Classes, Families, Graph
 from irm.structure.priors.classes import Census
 from irm.structure.sampler.kernels.drafts import Draft, copy_family, differs
 from irm.structure.sampler.kernels.flips import flip, trade
+from irm.structure.sampler.kernels.gains import Gains
 from irm.structure.sampler.kernels.graphs import adjacent, swap_parents, update_edges
 from irm.structure.sampler.kernels.reinsertion import Blanket, reinsert
 from irm.structure.sampler.kernels.reseating import reseat, take_census
@@ -27,6 +28,7 @@ def move_graph(
     pool: ParentPool,
     draft: Draft,
     blanket: Blanket,
+    gains: Gains,
     census: Census,
     reseating: bool,
     inverse_temperature: float,
@@ -41,7 +43,9 @@ def move_graph(
     With `reseating`, `classes` is the stand-in, and only the moves from FLIP on may be made.
     """
     tries = int(effort[REINSERT] * (span[1] - span[0]) + rng.random())
-    reinsert(graph, data, classes, blanket, inverse_temperature, tries, counts[REINSERT], rng)
+    reinsert(
+        graph, data, classes, blanket, gains, inverse_temperature, tries, counts[REINSERT], rng
+    )
     top = take_census(graph, census) if reseating else 0
     for node in range(span[0], span[1]):
         for move in range(EDGE, len(effort)):

@@ -18,12 +18,22 @@ import numpy as np
 from irm.arrays import Bools, Floats, Ints
 from irm.compiled.bundle import Bundle
 from irm.compiled.jit import helper, inlined
-from irm.compiled.random import accept, below, choose, exponentiate, log_sum
+from irm.compiled.lanes import LANES, load, spread, store
+from irm.compiled.random import accept, below, choose, exponentiate
 from irm.probability.restaurant import log_pull
-from irm.structure.arrays import FORBIDDEN, IMPOSSIBLE, REQUIRED, Classes, Families, Graph
-from irm.structure.likelihoods.families import family_score, load_family
+from irm.structure.arrays import (
+    FORBIDDEN,
+    IMPOSSIBLE,
+    REQUIRED,
+    Classes,
+    Families,
+    Graph,
+    log_sums,
+    padded,
+)
 from irm.structure.priors.classes import membership, size_score
-from irm.structure.sampler.kernels.graphs import associate, toggle
+from irm.structure.sampler.kernels.gains import Gains, forget, gain_at, retie, score_at, slot_of
+from irm.structure.sampler.kernels.graphs import associate
 
 APART, PARENT, CHILD = range(3)
 #: An edge with lower log odds is not offered, which saves its score.
@@ -42,10 +52,8 @@ _LONGEST_EXCURSION = 8
 class Blanket(Bundle):
     """Scratch, by variable."""
 
-    #: Its family's score, and what the lifted variable would add to that as a parent.
-    scores: Floats
-    gains: Floats
     #: As a possible child: the log weight of its edge over none, and of either over none.
+    #: Both are padded to lanes.
     odds: Floats
     stakes: Floats
     #: Whether it stands above one of the parents dealt so far.
@@ -61,15 +69,8 @@ class Blanket(Bundle):
 
 def new_blanket(nodes: int) -> Blanket:
     numbers, flags = np.zeros((4, nodes), np.int64), np.zeros((nodes + 2, nodes), bool)
-    scores, gains, odds, stakes = np.zeros((4, nodes))
-    return Blanket(
-        scores, gains, odds, stakes, flags[0], flags[1], numbers[:3], flags[2:], numbers[3]
-    )
-
-
-@helper
-def _rescore(graph: Graph, data: Families, blanket: Blanket, node: int) -> None:
-    blanket.scores[node] = family_score(data, node, load_family(data, graph, node, node))
+    odds, stakes = np.zeros((2, padded(nodes)))
+    return Blanket(odds, stakes, flags[0], flags[1], numbers[:3], flags[2:], numbers[3])
 
 
 @inlined
@@ -79,14 +80,13 @@ def _cast(data: Families, classes: Classes, node: int, label: int) -> None:
 
 
 @helper
-def _lift(graph: Graph, data: Families, blanket: Blanket, node: int, ties: Ints) -> None:
+def _lift(graph: Graph, gains: Gains, node: int, ties: Ints) -> None:
     for other in range(len(graph.degree)):
         ties[other] = PARENT * graph.edge[other, node] + CHILD * graph.edge[node, other]
         if ties[other] == PARENT:
-            toggle(graph, other, node)
+            retie(graph, gains, other, node)
         elif ties[other] == CHILD:
-            toggle(graph, node, other)
-            _rescore(graph, data, blanket, other)
+            retie(graph, gains, node, other)
 
 
 @inlined
@@ -98,15 +98,6 @@ def _prior_terms(
     gap = link + 100 * IMPOSSIBLE if rule == REQUIRED else gap  # worse than a broken schema
     full = graph.degree[target] == graph.parents.shape[1]
     return -np.inf if rule == FORBIDDEN or full or link - gap < _LEAST_ODDS else link, gap
-
-
-@helper
-def _child_gain(graph: Graph, data: Families, blanket: Blanket, node: int, child: int) -> float:
-    if np.isnan(blanket.gains[child]) or len(data.roles):
-        count = load_family(data, graph, child, child)
-        data.family[count] = node
-        blanket.gains[child] = family_score(data, child, count + 1) - blanket.scores[child]
-    return blanket.gains[child]
 
 
 @helper
@@ -134,6 +125,7 @@ def _deal(
     data: Families,
     classes: Classes,
     blanket: Blanket,
+    gains: Gains,
     inverse_temperature: float,
     node: int,
     ties: Ints,
@@ -144,49 +136,51 @@ def _deal(
     old ties are replayed and one of them would not have been offered."""
     label = classes.of[node]
     _cast(data, classes, node, label)
-    own = family_score(data, node, 0)
-    weight, others = inverse_temperature * own, graph.nearest[node, : len(graph.degree) - 1]
-    for other in others:
-        blanket.odds[other] = -np.inf
-        if blanket.absent[other]:
+    weight, others = 0.0, graph.nearest[node, : len(graph.degree) - 1]
+    for other in range(len(graph.degree)):
+        blanket.odds[other], blanket.above[other] = -np.inf, False
+        if other == node or blanket.absent[other]:
             continue
         block = label, classes.of[other]
         link, gap = _prior_terms(graph, classes.link[block], classes.gap[block], node, other)
-        odds, stake = -np.inf, 0.0
         if link > -np.inf:
-            odds = link - gap + inverse_temperature * _child_gain(graph, data, blanket, node, other)
-            stake = log_sum(0.0, odds)
+            slot = slot_of(graph, data, gains, other, gains.eager[0])
+            gain = gain_at(graph, data, gains, other, slot, node)
+            blanket.odds[other] = link - gap + inverse_temperature * gain
         elif replay and ties[other] == CHILD:
             return np.nan
-        blanket.odds[other], blanket.stakes[other], blanket.above[other] = odds, stake, False
-        weight += gap + stake
+        weight += gap
+    for start in range(0, len(graph.degree), LANES):
+        store(blanket.stakes, start, log_sums(load(blanket.odds, start), spread(0.0)))
+    slot, normaliser = slot_of(graph, data, gains, node, True), 1.0
+    weight += inverse_temperature * score_at(graph, data, gains, node, slot)
     for other in others:
         if blanket.absent[other]:
             continue
         block = classes.of[other], label
         link, gap = _prior_terms(graph, classes.link[block], classes.gap[block], other, node)
-        weight += gap
+        weight += gap + blanket.stakes[other]
         if link == -np.inf:
             if replay and ties[other] == PARENT:
                 return np.nan
             continue
-        count = load_family(data, graph, node, node)
-        data.family[count] = other
-        score = family_score(data, node, count + 1)
-        odds = link - gap + inverse_temperature * (score - own)
+        odds = link - gap + inverse_temperature * gain_at(graph, data, gains, node, slot, other)
         foreseen = _climb(graph, blanket, other, False) if odds > -3.0 else 0.0
-        either = log_sum(0.0, odds - foreseen)
-        weight += either
-        if ties[other] == PARENT if replay else rng.standard_exponential() < either:
-            toggle(graph, other, node)
-            own, weight = score, weight + foreseen - _climb(graph, blanket, other, True)
-    return weight
+        # The weights of the edge and of none, over the greater of them.
+        lesser = math.exp(-abs(odds - foreseen))
+        weight, normaliser = weight + max(odds - foreseen, 0.0), normaliser * (1.0 + lesser)
+        tied = 1.0 if odds > foreseen else lesser
+        if ties[other] == PARENT if replay else rng.random() * (1.0 + lesser) < tied:
+            retie(graph, gains, other, node)
+            slot = slot_of(graph, data, gains, node, True)
+            weight += foreseen - _climb(graph, blanket, other, True)
+    return weight + math.log(normaliser)
 
 
 @helper
 def _settle(
     graph: Graph,
-    data: Families,
+    gains: Gains,
     blanket: Blanket,
     node: int,
     ties: Ints,
@@ -200,17 +194,15 @@ def _settle(
             is_free = other != node and not blanket.above[other] and blanket.odds[other] > -np.inf
             is_child = is_free and rng.standard_exponential() < blanket.stakes[other]
         elif ties[other] == PARENT:
-            toggle(graph, other, node)
+            retie(graph, gains, other, node)
         if is_child:
-            toggle(graph, node, other)
-            _rescore(graph, data, blanket, other)
-    _rescore(graph, data, blanket, node)
+            retie(graph, gains, node, other)
 
 
 @helper
-def _orphan(graph: Graph, node: int) -> None:
+def _orphan(graph: Graph, gains: Gains, node: int) -> None:
     while graph.degree[node]:
-        toggle(graph, graph.parents[node, 0], node)
+        retie(graph, gains, graph.parents[node, 0], node)
 
 
 @inlined
@@ -263,17 +255,12 @@ def _propose_class(
 
 
 @helper
-def _forget_gains(blanket: Blanket) -> None:
-    for node in range(len(blanket.gains)):
-        blanket.gains[node] = np.nan
-
-
-@helper
 def _reinsert(
     graph: Graph,
     data: Families,
     classes: Classes,
     blanket: Blanket,
+    gains: Gains,
     inverse_temperature: float,
     top: int,
     counts: Ints,
@@ -297,31 +284,29 @@ def _reinsert(
         place = step if replay else 2 * count - 1 - step
         node, ties = nodes[place], blanket.ties[place]
         if replay:
-            _lift(graph, data, blanket, node, ties)
+            _lift(graph, gains, node, ties)
         else:
             classes.of[node] = new[place]
-        if step != count:
-            _forget_gains(blanket)
         if not np.isnan(gain):
             weight = _deal(
-                graph, data, classes, blanket, inverse_temperature, node, ties, replay, rng
+                graph, data, classes, blanket, gains, inverse_temperature, node, ties, replay, rng
             )
             gain += -weight if replay else weight
         blanket.absent[node] = replay
         if replay:
-            _orphan(graph, node)
+            _orphan(graph, gains, node)
         elif not np.isnan(gain) and (place > 0 or accept(min(gain, 0.0), rng)):
-            _settle(graph, data, blanket, node, ties, True, rng)
+            _settle(graph, gains, blanket, node, ties, True, rng)
         else:
             gain = np.nan
     counts[0] += 1
     if np.isnan(gain):
         for place in range(count):
-            _lift(graph, data, blanket, nodes[place], blanket.ties[2])
+            _lift(graph, gains, nodes[place], blanket.ties[2])
             classes.of[nodes[place]] = old[place]
             _cast(data, classes, nodes[place], old[place])
         for place in range(count - 1, -1, -1):
-            _settle(graph, data, blanket, nodes[place], blanket.ties[place], False, rng)
+            _settle(graph, gains, blanket, nodes[place], blanket.ties[place], False, rng)
     else:
         counts[1] += 1
         classes.size[old[0]] -= count == 1
@@ -337,16 +322,18 @@ def _remember(graph: Graph, classes: Classes, blanket: Blanket) -> None:
 
 
 @helper
-def _go_back(graph: Graph, data: Families, classes: Classes, blanket: Blanket) -> None:
+def _go_back(
+    graph: Graph, data: Families, classes: Classes, blanket: Blanket, gains: Gains
+) -> None:
     for node in range(len(graph.degree)):
         classes.size[classes.of[node]] -= 1
         classes.of[node] = blanket.of[node]
         classes.size[classes.of[node]] += 1
         _cast(data, classes, node, classes.of[node])
-        _orphan(graph, node)
+        _orphan(graph, gains, node)
         for source in range(len(graph.degree)):
             if blanket.edge[source, node]:
-                toggle(graph, source, node)
+                retie(graph, gains, source, node)
 
 
 @helper
@@ -355,6 +342,7 @@ def reinsert(
     data: Families,
     classes: Classes,
     blanket: Blanket,
+    gains: Gains,
     inverse_temperature: float,
     tries: int,
     counts: Ints,
@@ -370,18 +358,18 @@ def reinsert(
         closed |= min(classes.size_prior[label, 0], classes.size_prior[label, 1]) < IMPOSSIBLE / 2
     for label in range(top, len(classes.size)):
         top = label + 1 if classes.size[label] else top
-    stale, changes = True, -1
+    if tries:
+        forget(graph, gains, 4 * tries >= nodes)
+    stale, changes = False, -1
     for _ in range(tries):
-        for node in range(nodes if stale else 0):
-            _rescore(graph, data, blanket, node)
         returns = closed and _is_lawful(classes)
         if returns and changes != counts[1]:
             _remember(graph, classes, blanket)
             changes = counts[1]
         for _step in range(_LONGEST_EXCURSION * nodes):
-            _reinsert(graph, data, classes, blanket, inverse_temperature, top, counts, rng)
+            _reinsert(graph, data, classes, blanket, gains, inverse_temperature, top, counts, rng)
             stale = returns and not _is_lawful(classes)
             if not stale:
                 break
         if stale:
-            _go_back(graph, data, classes, blanket)
+            _go_back(graph, data, classes, blanket, gains)

@@ -15,15 +15,17 @@ from irm.structure.priors.classes import Census, lift, put, recount, weigh_class
 from irm.structure.sampler.kernels.drafts import Draft, exchange, prior_gain
 
 
-def stand_in(classes: Classes, nodes: int) -> Classes:
+def stand_in(nodes: int) -> Classes:
     """One class, in which a variable expects about one parent."""
-    return classes._replace(
+    return Classes(
         of=np.zeros(nodes, np.int64),
         size=np.array([nodes]),
         link=np.full((1, 1), -np.log(nodes / 2)),
         gap=np.zeros((1, 1)),
+        settings=np.ones(4),
         size_prior=np.zeros((1, nodes + 1)),
         affinity=np.zeros((nodes, 1)),
+        weights=np.zeros(1),
     )
 
 

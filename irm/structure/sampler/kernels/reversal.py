@@ -7,11 +7,12 @@ by rho(k) for each member that it leaves unused.
 """
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from irm.arrays import Floats, Ints
+from irm.compiled.bundle import Bundle
 from irm.compiled.jit import helper
 from irm.compiled.random import below, choose, exponentiate
 from irm.structure.arrays import FORBIDDEN, IMPOSSIBLE, REQUIRED, Classes, Families, Graph
@@ -20,11 +21,12 @@ from irm.structure.priors.classes import membership, size_score
 from irm.structure.sampler.kernels.graphs import descends, toggle
 
 
-class ParentPool(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class ParentPool(Bundle):
     """Scratch. A subset of the pool's free members is a bit mask; a side is 0 or 1."""
 
     #: At most so many members are free; the others keep their edges.
-    limit: int
+    limit: Ints
     ends: Ints
     #: The two ends' classes: as they are, and as proposed.
     labels: Ints
@@ -43,7 +45,15 @@ def new_pool(nodes: int, limit: int) -> ParentPool:
     scores, weights = np.zeros((2, 2, 1 << limit)), np.zeros((3, 1 << limit))
     labels = np.zeros((2, 2), np.int64)
     return ParentPool(
-        limit, ends, labels, members, is_free, np.zeros(nodes), scores, weights, np.zeros(4)
+        np.array([limit]),
+        ends,
+        labels,
+        members,
+        is_free,
+        np.zeros(nodes),
+        scores,
+        weights,
+        np.zeros(4),
     )
 
 
@@ -57,7 +67,7 @@ def _draw_pool(graph: Graph, pool: ParentPool, rng: np.random.Generator) -> int:
             if graph.edge[node, one] or graph.edge[node, other] or rng.random() < rho:
                 pool.members[count], pool.rho[node] = node, rho
                 count += 1
-    free = min(count, pool.limit)
+    free = min(count, pool.limit[0])
     for place in range(free):
         chosen = place + below(count - place, rng)
         pool.members[place], pool.members[chosen] = pool.members[chosen], pool.members[place]
