@@ -47,13 +47,14 @@ class Joins:
         """`spans`, counted in leaves."""
         return self.spans(np.ones(self.leaves, np.int64))
 
-    def heights(self) -> NDArray[np.float32]:
-        """Between leaves in the order of `places`: the log of how far the number of classes
-        has shrunk when they join."""
+    def heights(self, costs: Floats) -> NDArray[np.float32]:
+        """Between leaves in the order of `places`: the log of what their join costs.
+
+        Its rank would not do, for that sets two joins of almost the same cost far apart.
+        """
         between = np.zeros((self.leaves, self.leaves), np.float32)
-        for step, ends in enumerate(self.places[self.pairs].tolist(), 1):
-            first, second = slice(*ends[0]), slice(*ends[1])
-            between[first, second] = np.log(self.leaves / (self.leaves - step))
+        for height, ends in zip(np.log1p(costs), self.places[self.pairs].tolist(), strict=True):
+            between[slice(*ends[0]), slice(*ends[1])] = height
         return between + between.T
 
 

@@ -46,7 +46,7 @@ def _affordable_draws(fit: BlockPosterior) -> int:
 
 
 def grow_trees(fit: BlockPosterior) -> dict[str, ClassTree]:
-    """Two classes are near when the draws' trees join their members early."""
+    """Two classes are near when the draws' trees join their members cheaply."""
     draws = _pooled_draws(fit, _affordable_draws(fit))
     merged: list[dict[str, tuple[Joins, Floats]]] = []
     last, data = None, clipped_data(fit.data, fit.job.model)
@@ -57,7 +57,7 @@ def grow_trees(fit: BlockPosterior) -> dict[str, ClassTree]:
     trees, witnesses = {}, _pooled_draws(fit, WITNESSES)
     for domain, fine in fit.labels.items():
         joins, costs = zip(*(each[domain] for each in merged), strict=True)
-        own, sizes = tuple(zip(draws[domain], joins, strict=True)), np.bincount(fine)
+        own, sizes = tuple(zip(draws[domain], joins, costs, strict=True)), np.bincount(fine)
         pooled = average_linkage(_distances(fine, own), sizes)
         counts = choose_levels(_typical(costs, len(sizes) - 1))
         trees[domain] = ClassTree(fine, _confidence(fit, domain), pooled, counts, witnesses[domain])
@@ -91,15 +91,15 @@ def recurring(fit: BlockPosterior, levels: Sequence[Mapping[str, Cut]]) -> Itera
         yield bool(agreeing >= REPORTABLE * len(groups) * len(fit.partition))
 
 
-def _distances(fine: Ints, draws: Sequence[tuple[Labels, Joins]]) -> Floats:
+def _distances(fine: Ints, draws: Sequence[tuple[Labels, Joins, Floats]]) -> Floats:
     from scipy.sparse import csr_array
 
     sizes = np.bincount(fine)
     total = np.zeros((len(sizes), len(sizes)))
-    for classes, joins in draws:
+    for classes, joins, costs in draws:
         cells = fine, joins.places[classes, 0]
         shares = csr_array((1 / sizes[fine], cells), (len(sizes), joins.leaves), np.float32)
-        total += shares @ (shares @ joins.heights()).T
+        total += shares @ (shares @ joins.heights(costs)).T
     return total + total.T
 
 
