@@ -87,7 +87,7 @@ def run_chains(
     offered the chains after each task. Ctrl-C returns the draws so far, and propagates
     only when there are none.
     """
-    current = _new_chains(chains, seed, schedule) if isinstance(chains, int) else list(chains)
+    current = new_chains(chains, seed, schedule) if isinstance(chains, int) else list(chains)
     samplers = sampler if isinstance(sampler, tuple) else (sampler,)
     with (workers or Workers()).open() as pool:
         rounds = _Rounds(pool, samplers, current, schedule.segment, checkpoint)
@@ -111,7 +111,7 @@ def run_chains(
     return run
 
 
-def _new_chains(count: int, seed: int, schedule: Schedule) -> list[Chain]:
+def new_chains(count: int, seed: int, schedule: Schedule) -> list[Chain]:
     if not 1 <= count <= MAX_CHAINS:
         raise InputError(f"chains must be between 1 and {MAX_CHAINS}, not {count}.")
     return [

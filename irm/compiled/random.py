@@ -82,7 +82,12 @@ def gamma_in_parts(shape: float, rng: np.random.Generator) -> tuple[float, float
 @inlined
 def positive_poisson(rate: float, rng: np.random.Generator) -> float:
     """A Poisson draw, given that it is at least one."""
-    u = rng.random()
+    return positive_poisson_at(rate, rng.random())
+
+
+@inlined
+def positive_poisson_at(rate: float, u: float) -> float:
+    """The same from a uniform draw."""
     if u < 1.0 - 0.5 * rate:  # a lower bound on the chance of exactly one
         return 1.0
     if rate >= 40.0:  # the chance of a zero is lost in rounding

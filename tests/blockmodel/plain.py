@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -129,13 +130,13 @@ def log_likelihood(data, partition, a, b):
     return total
 
 
-def log_corrected_likelihood(data, partition, a, b, samples=20_000):
+def log_corrected_likelihood(data, partition, a, b, samples=20_000, kappas=None):
     """By plain Monte Carlo over kappa, the weights and, for links, the rates."""
     rng, result = np.random.default_rng(0), 0.0
     for relation in data.relations:
         weights = []
-        for domain in relation.domains:
-            kappa = 0.25 + np.exp(rng.normal(0.5, 1.5, samples))
+        for side, domain in enumerate(relation.domains):
+            kappa = kappas[side] if kappas else 0.25 + np.exp(rng.normal(0.5, 1.5, samples))
             weights.append(rng.gamma(kappa, 1 / kappa, (len(data.domains[domain]), samples)))
         if not relation.directed:
             weights[1] = weights[0]
@@ -162,8 +163,8 @@ def log_corrected_likelihood(data, partition, a, b, samples=20_000):
     return result
 
 
-def posterior(data, alpha, beta, corrected=False):
-    likelihood = log_corrected_likelihood if corrected else log_likelihood
+def posterior(data, alpha, beta, corrected=False, **more):
+    likelihood = partial(log_corrected_likelihood, **more) if corrected else log_likelihood
     every = all_partitions(data)
     logs = np.array([likelihood(data, z, *beta) + sum(log_crp(c, alpha) for c in z) for z in every])
     return dict(zip(every, np.exp(logs - logsumexp(logs)), strict=True))

@@ -13,7 +13,7 @@ from irm.blockmodel.model.layout import Layout, lay_out
 from irm.blockmodel.model.terms import Model
 from irm.blockmodel.model.units import ViewOptions, units_of
 from irm.blockmodel.sampler.views.subsets import Whole
-from irm.chains import Chain
+from irm.chains import Chain, Draw
 from irm.chains.archive import Archive, open_archive
 from irm.chains.plan import Plan
 from irm.relations.data import RelationalData
@@ -43,6 +43,8 @@ class Job:
     choice: ModelChoice | None = None
     #: None for one partition of the relations alone.
     sorting: ViewOptions | None = None
+    #: A draw that the choice of model left for the first chain to begin from. It is not stored.
+    pilot: Draw | None = None
 
     @cached_property
     def whole(self) -> Whole:

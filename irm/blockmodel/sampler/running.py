@@ -6,16 +6,17 @@ import numpy as np
 
 from irm.blockmodel.model.terms import split_into_terms
 from irm.blockmodel.model.units import ViewOptions
-from irm.blockmodel.sampler.dispatch import EitherSampler
 from irm.blockmodel.sampler.efforts import ABOVE, BELOW, Start
 from irm.blockmodel.sampler.general.sampler import BlockSampler
 from irm.blockmodel.sampler.job import Job
+from irm.blockmodel.sampler.scouting import scout
 from irm.blockmodel.sampler.sparse.links import index_links, suits
 from irm.blockmodel.sampler.sparse.sampler import SparseSampler
 from irm.blockmodel.sampler.stopping import schedule_of
 from irm.blockmodel.sampler.views.sampler import FEW_SEEDS, MANY_SEEDS, AnchoredSampler, ViewSampler
 from irm.blockmodel.sampler.views.subsets import Subset
 from irm.chains import Chain, Run, Sampler, Workers, run_chains
+from irm.chains.driver import new_chains
 
 
 def samplers_of(job: Job, origins: Sequence[Start] = (BELOW, ABOVE)) -> tuple[Sampler, ...]:
@@ -27,10 +28,7 @@ def samplers_of(job: Job, origins: Sequence[Start] = (BELOW, ABOVE)) -> tuple[Sa
         terms = split_into_terms(job.data, job.model)
         if suits(terms, layout.sizes):
             links = index_links(terms, layout.nodes)
-            return tuple(
-                EitherSampler(SparseSampler(layout, links, origin), BlockSampler(layout, origin))
-                for origin in origins
-            )
+            return tuple(SparseSampler(layout, links, origin) for origin in origins)
     return tuple(BlockSampler(layout, origin) for origin in origins)
 
 
@@ -57,5 +55,8 @@ def sample(
 ) -> Run:
     plan = job.plan
     schedule = schedule_of(job.layout if job.sorting is None else job.whole.layout, plan)
-    start = plan.chains if chains is None else chains
-    return run_chains(samplers_of(job), schedule, plan.seed, start, workers, checkpoint, plan.after)
+    samplers = samplers_of(job)
+    if chains is None:
+        chains = new_chains(plan.chains, plan.seed, schedule)
+        scout(job, samplers, chains, workers)
+    return run_chains(samplers, schedule, plan.seed, chains, workers, checkpoint, plan.after)

@@ -25,7 +25,7 @@ def schedule_of(layout: Layout, plan: Plan) -> Schedule:
         )
     size = layout.cells + 3 * len(layout.values) + 10 * layout.nodes
     cap = partial(default_cap, layout.cells) if plan.max_sweeps is None else plan.max_sweeps
-    return Schedule(efforts.WARMUP, cap, min(400, max(20, 10**7 // size)), plan.draws)
+    return Schedule(efforts.WARMUP, cap, min(400, max(20, 4 * 10**7 // size)), plan.draws)
 
 
 def default_cap(cells: int, run: Run) -> int:

@@ -45,6 +45,8 @@ ERRORS, MARGIN = 2.0, 0.02
 #: Correction has fewer classes if it has under this share of the plain model's. Its pilots find
 #: only about four fifths of their own.
 FEWER = 2 / 3
+_UNTRIED = ModelChoice(False, f"With under {FEWEST_LINKS} links, degree correction was not tried.")
+_EVEN = ModelChoice(False, "Degrees vary little more than by chance, so they need no correction.")
 _EXPLAINED = ModelChoice(False, "The classes explain the degrees, which need no correction.")
 _ONE_CLASS = (
     "Degree correction won, with one class: further classes only sorted the nodes by degree. "
@@ -56,11 +58,12 @@ def choose_model(job: Job) -> Job:
     """The job with the model that won, and a record of how."""
     if not can_correct_degrees(job.data):
         return job
-    # On this machine's threads, where the fit's clock sees it.
-    (choice,) = map_seeded(_choose, [job], job.plan.seed, Workers(1), "choosing the model")
+    # On this machine's threads, where the fit's clock sees it. The fit's seed plays no part, so
+    # that fits with different seeds are of one model even where it is a close call.
+    ((choice, pilot),) = map_seeded(_choose, [job], 0, Workers(1), "choosing the model")
     corrected, one_class = choice.degree_corrected, choice.statement == _ONE_CLASS
     model = replace(job.model, degree_corrected=corrected, one_class=one_class)
-    return replace(job, model=model, choice=choice)
+    return replace(job, model=model, choice=choice, pilot=pilot)
 
 
 @dataclass(frozen=True)
@@ -125,22 +128,27 @@ class _Pilots:
         return found
 
 
-def _choose(job: Job, rng: np.random.Generator, pause: Callable[[], None]) -> ModelChoice:
+def _choose(
+    job: Job, rng: np.random.Generator, pause: Callable[[], None]
+) -> tuple[ModelChoice, Draw | None]:
+    """And a draw of the chosen model on the whole data, if a pilot made one."""
     data, links = job.data, _links(job.data)
     if links < FEWEST_LINKS:
-        return ModelChoice(
-            False, f"With under {FEWEST_LINKS} links, degree correction was not tried."
-        )
+        return _UNTRIED, None
     if (uneven := variation(data)) < LEAST_VARIATION:
-        return ModelChoice(
-            False, "Degrees vary little more than by chance, so they need no correction."
-        )
+        return _EVEN, None
     pilots = _Pilots(job, TypedGenerator(np.random.PCG64(rng.integers(2**63, size=2))), pause)
-    where, large = "", links > 2 * PART
     # Only the whole can show this: a part has blurred classes and uneven degrees.
-    if (uneven < HEAVY_TAILS or not large) and _explains_degrees(data, pilots.run(job, 4)):
-        return _EXPLAINED
-    if large:
+    if uneven < HEAVY_TAILS or links <= 2 * PART:
+        draws = pilots.run(job, 4, replace(NO_HUBS, fewest_members=LARGE_CLASS))
+        if _explains_degrees(data, draws):
+            return _EXPLAINED, draws[-1]
+    return _compare_models(pilots), None
+
+
+def _compare_models(pilots: _Pilots) -> ModelChoice:
+    job, data, links, where = pilots.job, pilots.job.data, _links(pilots.job.data), ""
+    if large := links > 2 * PART:
         data = around_random_walks(data, PART, pilots.rng)
         where = f" among {sum(map(len, data.domains.values())):,} of the nodes"
     # On a part, or without their hubs, the pilots' classes cannot be counted. The plain model

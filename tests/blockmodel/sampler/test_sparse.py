@@ -35,8 +35,8 @@ MOVES = {
 
 
 @cache
-def target(name):
-    return plain.posterior(PLAIN[name], ALPHA, BETA, True)
+def target(name, kappas):
+    return plain.posterior(PLAIN[name], ALPHA, BETA, True, kappas=kappas)
 
 
 def partition_of(data, model, draw=None):
@@ -48,9 +48,11 @@ def partition_of(data, model, draw=None):
     return SparsePartition(layout, index_links(terms, layout.nodes), classes, draw)
 
 
-def p_value(name, move):
-    rng, exact = TypedGenerator(np.random.PCG64(0)), target(name)
+def p_value(name, move, kappas=None):
+    rng, exact = TypedGenerator(np.random.PCG64(0)), target(name, kappas)
     partition = partition_of(PLAIN[name], Model(True, ALPHA, BETA))
+    if kappas:
+        partition.net.kappa[:] = kappas[: len(partition.net.kappa)]
     place, batches = {z: n for n, z in enumerate(exact)}, np.zeros((30, len(exact)))
     for batch in batches:
         for _ in range(600):
@@ -58,7 +60,8 @@ def p_value(name, move):
                 for _ in range(6):  # or rare partitions would come in a few long stays
                     move(partition, rng)
                 partition.rescale(rng)
-                partition.update_hyperparameters(rng)
+                if not kappas:
+                    partition.update_hyperparameters(rng)
             batch[place[(plain.canonical(partition.net.classes.tolist()),)]] += 1 / 600
     expected = np.array(list(exact.values()))
     # The reference is itself a Monte Carlo estimate, good to about 2%.
@@ -70,6 +73,13 @@ def p_value(name, move):
 @pytest.mark.parametrize("name", ["directed", "undirected", "complete undirected"])
 def test_a_chain_finds_the_enumerated_posterior(name, move):
     assert p_value(name, MOVES[move]) > 1e-4
+
+
+@pytest.mark.parametrize(
+    ("name", "kappas"), [("directed", (30, 30)), ("directed", (2, 15)), ("undirected", (30, 30))]
+)
+def test_masses_that_grow_with_their_classes_leave_it_exact(name, kappas):
+    assert p_value(name, lambda p, rng: p.gibbs(99, 0.5, rng), kappas) > 1e-4
 
 
 def test_a_wrong_acceptance_ratio_fails():

@@ -21,39 +21,51 @@ from irm.blockmodel.sampler.general.splitting import Splitter
 
 
 def find_start(
-    layout: Layout, hubs: float, rng: np.random.Generator, pause: Callable[[], None]
+    layout: Layout, origin: efforts.Start, rng: np.random.Generator, pause: Callable[[], None]
 ) -> Partition:
     """Split every class, sweep, and merge greedily, until neither way of splitting helps."""
     partition = Partition(layout, np.zeros(layout.nodes))
     with partition.clipped(rng):
         if layout.is_free:
-            _grow(partition, hubs, rng, pause)
+            _grow(partition, origin, rng, pause)
     return partition
 
 
 def _grow(
-    partition: Partition, hubs: float, rng: np.random.Generator, pause: Callable[[], None]
+    partition: Partition, origin: efforts.Start, rng: np.random.Generator, pause: Callable[[], None]
 ) -> None:
     loosen_priors(partition)
     search = _Search(partition, rng, pause)
-    cells = partition.layout.cells
-    ways = [search.bisect, search.split_by_allocation][: 1 + (cells < efforts.MANY_CELLS)]
+    cells, ways = partition.layout.cells, [search.bisect, search.split_by_allocation]
     # Where blocks far outnumber cells, rounds cost too much.
     budget, stalls = 100 * cells + 10**6, efforts.STALLS * (1 + (cells < efforts.FEW_CELLS))
-    for _ in range(efforts.MOST_ROUNDS):
+    if origin.fewest_members and cells >= efforts.LARGE:
+        ways, stalls = ways[:1], 1
+    elif cells >= efforts.MANY_CELLS:
+        ways = ways[:1]
+    # Among three positions most blocks are all or nothing, and would hold each node where it is.
+    powers = efforts.POWERS if (partition.layout.terms["arity"] > 2).any() else ()
+    for number in range(efforts.MOST_ROUNDS):
+        if sum(partition.counts) * origin.fewest_members > partition.layout.nodes:
+            break
+        annealing = number < len(powers)
+        partition.state.terms["inverse_temperature"] = powers[number] if annealing else 1.0
         if partition.layout.latent.any() and max(partition.counts) > 1:
             # Dense blocks need counts above one, and those rise slowly.
             for _ in range(efforts.SEARCH_SWEEPS):
                 partition.gibbs_everywhere(rng, pause)
             partition.update_hyperparameters(rng)
         before = partition.to_draw(compact=False)
-        ways[0]()
-        for _ in range(2 * (ways[0] == search.bisect)):
+        way = ways[-1 if annealing and number else 0]
+        way()
+        for _ in range(2 * (way == search.bisect)):
             if max(partition.counts) < efforts.FEWEST_PIECES:
                 search.sweep(efforts.SEARCH_SWEEPS)
                 search.bisect()
         budget -= partition.blocks
         search.settle()
+        if annealing:
+            continue
         if (gain := partition.log_joint - before["log_joint"]) < 0:
             partition.assign(before["partition"], before)
             partition.log_joint = before["log_joint"]
@@ -65,8 +77,9 @@ def _grow(
             ways.reverse()
         if not stalls or budget < 0:
             break
+    partition.state.terms["inverse_temperature"] = 1.0
     # Kept whatever the log joint says: it underrates partitions that have many near twins.
-    search.split_by_hubs(hubs)
+    search.split_by_hubs(min(origin.hubs, efforts.BELOW.hubs))
 
 
 def overshoot(
@@ -81,6 +94,7 @@ def overshoot(
     search.bisect()
     if search.split_by_hubs(hubs):
         return
+    search.sweep(efforts.SEARCH_SWEEPS)  # or a rough cut between two true classes is undone
     # Best first, those that gain more than any division of their nodes could. In random order,
     # halves of different classes would merge before each had met its own other half.
     for d in search.domains:

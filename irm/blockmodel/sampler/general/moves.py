@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from irm.blockmodel.sampler.efforts import FEWEST_VISITED
 from irm.blockmodel.sampler.general.partition import Partition
 from irm.chains.acceptance import Tally
 
@@ -53,7 +54,7 @@ def open_close(partition: Partition, d: int, load: Load, rng: np.random.Generato
 
 def split_merge(partition: Partition, d: int, load: Load, rng: np.random.Generator) -> Counts:
     splits = max(0.15, load.need * min(max(1, 1200 / load.nodes), load.classes + 1))
-    merges = max(2, load.need * 1.5 * load.classes, 4 * splits)
+    merges = max(2, load.need * 1.5 * load.classes, 6 * splits)
     counts = partition.split_merge(d, round(merges + splits), splits / (merges + splits), rng)
     return dict(zip(("merge", "split"), counts, strict=True))
 
@@ -73,7 +74,10 @@ def sweep(
     rng: np.random.Generator,
     pause: Callable[[], None],
 ) -> None:
-    tally.add("gibbs", partition.layout.nodes, sum(partition.gibbs_everywhere(rng, pause)))
+    # Gibbs draws every block, which does not pay where those are many and no node moves.
+    share = sum(load.unsure for load in loads) / 10 + min(load.cheapness for load in loads)
+    if share >= 1 or loads[0].blocks < FEWEST_VISITED or rng.random() < share:
+        tally.add("gibbs", partition.layout.nodes, sum(partition.gibbs_everywhere(rng, pause)))
     for d, load in enumerate(loads):
         for move in COLLAPSED:
             for name, counts in move(partition, d, load, rng).items():

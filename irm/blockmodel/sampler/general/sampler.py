@@ -34,10 +34,15 @@ class Walker:
 class BlockSampler:
     layout: Layout
     origin: efforts.Start = efforts.BELOW
+    #: What another chain's search found, to use in place of this one's.
+    found: Draw | None = None
     monitored: tuple[str, ...] = MONITORED
 
     def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> Walker:
-        partition = find_start(self.layout, min(self.origin.hubs, efforts.BELOW.hubs), rng, pause)
+        if self.found is None:
+            partition = find_start(self.layout, self.origin, rng, pause)
+        else:
+            partition = Partition(self.layout, self.found["partition"], self.found)
         loads = _loads(partition, partition.gibbs_everywhere(rng, pause))
         if self.origin.above and self.layout.is_free:
             overshoot(partition, self.origin.hubs, rng, pause)
@@ -45,7 +50,7 @@ class BlockSampler:
         for _ in range(efforts.TUNING_SWEEPS):
             partition.gibbs_everywhere(rng, pause)
             unsure += partition.state.unsure * (efforts.UNSURE / efforts.TUNING_SWEEPS)
-        partition.state.visits[:] = efforts.visits_for(unsure, self.layout.cells)
+        partition.state.visits[:] = efforts.visits_for(unsure, self.layout.cells, partition.blocks)
         return Walker(partition, loads, Tally())
 
     def sweep(self, state: Walker, rng: np.random.Generator, pause: Callable[[], None]) -> None:

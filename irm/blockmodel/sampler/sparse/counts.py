@@ -51,12 +51,19 @@ def neighbour(net: SparseState, node: int, rng: np.random.Generator) -> tuple[in
 
 
 @inlined
-def add_to_block(net: SparseState, side: int, k: int, other: int, amount: float) -> None:
-    """It leaves the classes' totals as they are."""
+def add_to_linked_block(net: SparseState, side: int, k: int, other: int, amount: float) -> float:
+    """One whose count is above zero, and stays so. Returns the count before."""
     before = net.counts[side, k, other]
     net.counts[side, k, other] = net.counts[facing(net, side), other, k] = before + amount
     if k == other:
         net.diagonal[k] = before + amount
+    return before
+
+
+@inlined
+def add_to_block(net: SparseState, side: int, k: int, other: int, amount: float) -> None:
+    """It leaves the classes' totals as they are."""
+    before = add_to_linked_block(net, side, k, other, amount)
     flips = signed((before == 0.0) | (before + amount == 0.0))
     net.linked[side, k, other >> 6] ^= flips << (other & 63)
     if k != other or sides_of(net) == 2:
@@ -65,8 +72,13 @@ def add_to_block(net: SparseState, side: int, k: int, other: int, amount: float)
 
 @inlined
 def add_count(net: SparseState, source: int, target: int, amount: float) -> None:
-    k, other, last = signed(net.classes[source]), signed(net.classes[target]), facing(net, 0)
-    add_to_block(net, 0, k, other, amount)
+    add_to_block(net, 0, signed(net.classes[source]), signed(net.classes[target]), amount)
+    add_to_degrees(net, source, target, amount)
+
+
+@inlined
+def add_to_degrees(net: SparseState, source: int, target: int, amount: float) -> None:
+    k, other, last = net.classes[source], net.classes[target], facing(net, 0)
     net.degrees[0, source] += amount
     net.degrees[last, target] += amount
     net.totals[0, k] += amount

@@ -15,19 +15,22 @@ from irm.blockmodel.sampler.sparse.arrays import LINKS
 from irm.blockmodel.sampler.sparse.links import Links
 from irm.blockmodel.sampler.sparse.memory import MOST_CLASSES
 from irm.blockmodel.sampler.sparse.partition import SparsePartition
+from irm.chains import Draw
 
 
 def find_start(
     layout: Layout,
     links: Links,
     origin: efforts.Start,
+    found: Draw | None,
     rng: np.random.Generator,
     pause: Callable[[], None],
 ) -> SparsePartition:
-    partition = SparsePartition(layout, links, np.zeros(layout.nodes, np.uint16))
-    splitter = Splitter(Partition(layout, partition.net.classes), rng, pause)
+    classes = found["partition"] if found else np.zeros(layout.nodes, np.uint16)
+    partition = SparsePartition(layout, links, classes, found)
+    splitter = Splitter(Partition(layout, np.zeros(layout.nodes)), rng, pause)
     term = partition.net.terms[LINKS]
-    if term["infer"]:  # a wide prior: one under which all blocks are alike would keep them so
+    if term["infer"] and not found:  # a prior under which all blocks are alike would keep them so
         term["a"], term["b"] = 0.3, 0.3 * partition.net.exposure[0, 0] / len(links.ends)
 
     def settle(classes: Ints | None, strictness: float | None) -> None:
@@ -40,22 +43,25 @@ def find_start(
             for _ in range(efforts.SEARCH_SWEEPS):
                 pause()
                 partition.rescale(rng)
-                partition.update_hyperparameters(rng)
+                # Priors that had adapted to the forced splits would keep them, round after round.
+                if not strictness:
+                    partition.update_hyperparameters(rng)
                 partition.gibbs(crowd_for(partition.count), efforts.OFFERS, rng)
             if strictness:
                 pause()
                 anchors = _anchors(partition.net.classes, parents, rng)
                 partition.split_merge(anchors, math.inf, rng, strictness)
+                partition.update_hyperparameters(rng)
 
-    for _ in range(int(math.log2(efforts.FEWEST_PIECES)) - 1):
+    for _ in range(0 if found else int(math.log2(efforts.FEWEST_PIECES)) - 1):
         settle(splitter.halves(partition.net.classes), None)
     most = stalls = 0
-    for _ in range(efforts.MOST_ROUNDS):
+    for _ in range(0 if found else efforts.MOST_ROUNDS):
         settle(splitter.halves(partition.net.classes), efforts.FROM_BELOW)
         stalls += partition.count <= (1 + efforts.GROWTH) * most
-        most = max(most, partition.count)
-        if stalls == efforts.STALLS:
+        if stalls == efforts.STALLS or (partition.count == most and layout.cells >= efforts.LARGE):
             break
+        most = max(most, partition.count)
     if origin.above:
         settle(splitter.halves(partition.net.classes), efforts.FROM_ABOVE)
     settle(splitter.around_hubs(partition.net.classes, origin.hubs), None)

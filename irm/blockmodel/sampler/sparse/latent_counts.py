@@ -6,10 +6,17 @@ import numpy as np
 
 from irm.blockmodel.model.arrays import signed
 from irm.blockmodel.sampler.sparse.arrays import EXTRAS, LINKS, TOP, SparseScratch, SparseState
-from irm.blockmodel.sampler.sparse.counts import add_count, facing, own_share, sides_of
+from irm.blockmodel.sampler.sparse.counts import (
+    add_count,
+    add_to_degrees,
+    add_to_linked_block,
+    facing,
+    own_share,
+    sides_of,
+)
 from irm.blockmodel.sampler.sparse.log_sums import whole_lanes
 from irm.compiled.jit import helper, inlined, kernel
-from irm.compiled.random import gamma_in_parts, positive_poisson
+from irm.compiled.random import gamma_in_parts, positive_poisson, positive_poisson_at
 
 _TINY = 1e-200
 
@@ -72,11 +79,19 @@ def _add_extra(net: SparseState, side: int, node: int, other: int, amount: float
 @kernel
 def draw_counts(net: SparseState, rng: np.random.Generator) -> None:
     """Those behind the links, and those of the unobserved cells, given the weights."""
+    # One uniform draw serves a run of ones: given that it is below `left`, it is uniform there.
+    u, left = rng.random(), 1.0
     for link in range(len(net.ends)):
         source, target = net.ends[link, 0], net.ends[link, 1]
-        amount = positive_poisson(_rate(net, source, target, rng), rng)
-        if amount != net.link_counts[link]:
-            add_count(net, source, target, amount - net.link_counts[link])
+        rate, amount = _rate(net, source, target, rng), 1.0
+        if u < left * (1.0 - 0.5 * rate):
+            left *= 1.0 - 0.5 * rate
+        else:
+            amount, u, left = positive_poisson_at(rate, u / left), rng.random(), 1.0
+        change = amount - net.link_counts[link]
+        if change != 0.0:
+            add_to_linked_block(net, 0, net.classes[source], net.classes[target], change)
+            add_to_degrees(net, source, target, change)
             net.link_counts[link] = amount
             net.amounts[net.entries[link, 0]] = net.amounts[net.entries[link, 1]] = amount
     # The cells lie end to end on one Poisson process, so that a zero needs no draw of its own.

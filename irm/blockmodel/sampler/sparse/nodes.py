@@ -5,6 +5,10 @@ with odds n (kappa M)^kappa M^d gamma(A) / gamma(A + kappa + d), where A = n kap
 (a + C_kl) ... (a + C_kl + c - 1) / (b + M M_l)^c for each l. Most steps weigh only the classes
 that link to a random neighbour's class. That set does not depend on the node's own class, so a
 step within it is exact.
+
+A large kappa ties a class's mass to its size, and with fixed masses a node could hardly move. So
+masses grow and shrink with their classes. The odds allow for what that does to the masses' prior
+and the node's own links, and a Metropolis test for what it does to the other links.
 """
 
 import math
@@ -59,6 +63,7 @@ from irm.compiled.lanes import (
     store,
     total,
 )
+from irm.compiled.random import accept
 from irm.compiled.special import LOG_TWO, exp, log
 from irm.probability.restaurant import log_opening, log_pull
 
@@ -66,18 +71,27 @@ from irm.probability.restaurant import log_opening, log_pull
 THOROUGH = 0.1
 #: Above this count with one class, gamma functions are quicker than a factor for each.
 MOST_FACTORS = 32
+#: Up to this kappa, masses stay as they are, since the test would cost more than it gains.
+TIED = 10.0
 #: Rows of `work.constants`: the mass's own part of `base`, and the costs of a count within the
 #: class and of a loop.
 _OF_MASS, _WITHIN, _LOOP = 0, 1, 2
 _NEVER = -1e30
 
 
+@inlined
+def _growth(net: SparseState, side: int, k: int) -> float:
+    """The factor on a class's mass when it gains a member."""
+    return 1.0 + 1.0 / net.sizes[k] if net.kappa[side] > TIED and net.sizes[k] > 0 else 1.0
+
+
 @helper
 def _note_mass(net: SparseState, work: SparseScratch, k: int) -> None:
-    b, product = net.terms[LINKS]["b"], net.mass[0, k] * net.mass[facing(net, 0), k]
+    b, last = net.terms[LINKS]["b"], facing(net, 0)
+    product = net.mass[0, k] * _growth(net, 0, k) * net.mass[last, k] * _growth(net, last, k)
     work.constants[_OF_MASS, k] = 0.0
     for side in range(sides_of(net)):
-        work.inverse[side, k] = b / net.mass[side, k]
+        work.inverse[side, k] = b / (net.mass[side, k] * _growth(net, side, k))
         work.constants[_OF_MASS, k] += net.kappa[side] * math.log(
             net.kappa[side] * net.mass[side, k]
         )
@@ -103,6 +117,10 @@ def _note_members(net: SparseState, work: SparseScratch, k: int) -> None:
         shape = net.sizes[k] * net.kappa[side] + net.totals[side, k]
         work.shape[side, k] = shape + net.kappa[side]
         base += log_gamma(shape) - log_gamma(shape + net.kappa[side])
+        growth = _growth(net, side, k)
+        if growth > 1.0:
+            added = (growth - 1.0) * net.mass[side, k]
+            base += net.kappa[side] * ((net.sizes[k] + 1) * math.log(growth) - added)
     _set_base(net, work, k, base)
 
 
@@ -315,6 +333,40 @@ def _draw_class(
     return choice if net.sizes[choice] > 0 or choice == new else own
 
 
+@helper
+def _gain_of_growth(net: SparseState, work: SparseScratch, k: int) -> float:
+    """What the lifted node's score for class k leaves out."""
+    a, b, slots, gain = net.terms[LINKS]["a"], net.terms[LINKS]["b"], len(net.sizes), 0.0
+    growths = _growth(net, 0, k), _growth(net, facing(net, 0), k)
+    within = net.mass[0, k] * net.mass[facing(net, 0), k]
+    own = (b + own_share(net) * within) / (b + own_share(net) * within * growths[0] * growths[1])
+    for side in range(sides_of(net)):
+        growth, logs = growths[side], spread(0.0)
+        for at in range(0, net.marks[TOP], LANES):
+            exposure = net.mass[side, k] * load(net.mass, facing(net, side) * slots + at)
+            counts = load(net.counts, (side * slots + k) * slots + at)
+            logs = logs + (a + counts) * log((b + growth * exposure) / (b + exposure))
+        gain += net.totals[side, k] * math.log(growth) - total(logs)
+        # The row took the own block for any other, and in the score it grew on one side only.
+        own *= (b + growth * within) / (b + within)
+        grown = (b + growth * within) / (b + growths[0] * growths[1] * within)
+        gain += work.profile[side, k] * math.log(grown)
+    return gain + (a + net.diagonal[k]) * math.log(own)
+
+
+@inlined
+def _passes(
+    net: SparseState, work: SparseScratch, own: int, choice: int, new: int, rng: np.random.Generator
+) -> bool:
+    """The class on offer has no blocks unless the node is in it."""
+    spare, last = new if new >= 0 else len(net.sizes) - 1, facing(net, 0)
+    masses = net.mass[0, spare], net.mass[last, spare]
+    net.mass[0, spare] = net.mass[last, spare] = 0.0
+    gain = _gain_of_growth(net, work, choice) - _gain_of_growth(net, work, own)
+    net.mass[0, spare], net.mass[last, spare] = masses
+    return accept(gain, rng)
+
+
 @kernel
 def move_nodes(
     net: SparseState,
@@ -329,6 +381,7 @@ def move_nodes(
     A step that would have more candidates than `crowd` weighs every class. A share `offers` of
     the steps offer a new class.
     """
+    tied = max(net.kappa[0], net.kappa[facing(net, 0)]) > TIED
     for k in range(len(net.sizes)):
         if net.sizes[k] > 0:
             _note_mass(net, work, k)
@@ -349,12 +402,23 @@ def move_nodes(
         shift(net, work, node, own, -1)
         new = -1
         if net.sizes[own] > 0:
+            if tied:
+                for side in range(sides_of(net)):
+                    net.mass[side, own] /= _growth(net, side, own)
+                _note_mass(net, work, own)
             _note_members(net, work, own)
         if turn < offered:
             new = open_slot(net) if net.sizes[own] > 0 else own
             _offer_new_class(net, work, new, offered, rng)
         choice = _draw_class(net, work, node, new, crowd, rng)
+        if tied:
+            if choice != own and not _passes(net, work, own, choice, new, rng):
+                choice = own
+            for side in range(sides_of(net)):
+                net.mass[side, choice] *= _growth(net, side, choice)
         shift(net, work, node, choice, 1)
+        if tied:
+            _note_mass(net, work, choice)
         if new >= 0 and choice != new:
             close_slot(net, new)
             _note_empty(net, work, new)

@@ -49,10 +49,12 @@ class SparseSampler:
     layout: Layout
     links: Links
     origin: efforts.Start = efforts.BELOW
+    #: As for the general sampler.
+    found: Draw | None = None
     monitored: tuple[str, ...] = MONITORED
 
     def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> SparseWalker:
-        partition = find_start(self.layout, self.links, self.origin, rng, pause)
+        partition = find_start(self.layout, self.links, self.origin, self.found, rng, pause)
         trial = SparseWalker(partition, partition.count, Tally())
         unsure = np.zeros(self.layout.nodes)
         for _ in range(efforts.TUNING_SWEEPS):

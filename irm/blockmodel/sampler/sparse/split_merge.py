@@ -34,9 +34,12 @@ from irm.blockmodel.sampler.sparse.counts import (
 from irm.blockmodel.sampler.sparse.pairs import FIRST, SECOND, SIZE, TOTAL, UNION
 from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.random import below
+from irm.compiled.special import LOG_TWO
 
 #: The share of partners that are any node at all.
 STRANGERS = 0.1
+#: Nats by which a merge of the search is beyond doubt.
+_CLEAR = 10.0
 #: A member's label is the number of slots plus its row, or plus this until it is dealt.
 _WAITING = 2
 #: Columns of `work.members`.
@@ -118,7 +121,9 @@ def _log_odds(net: SparseState, work: SparseScratch, node: int) -> float:
         kappa = net.kappa[side]
         first = one * kappa + work.pair_mass[FIRST, side, TOTAL]
         second = two * kappa + work.pair_mass[SECOND, side, TOTAL]
-        log_odds += kappa * math.log(one * (second - kappa / 2) / (two * (first - kappa / 2)))
+        # Half way through the mass's growth. Either end would favour one row by nats of kappa.
+        ratio = (one - 0.5) * (second - kappa / 2) / ((two - 0.5) * (first - kappa / 2))
+        log_odds += kappa * math.log(ratio)
         for at in range(work.reach[side]):
             k = work.touched[side, at]
             if k == slots + _WAITING:
@@ -182,7 +187,7 @@ def _deal(
     their labels back.
     """
     members, log_probability = work.members, 0.0
-    for at in range(count):
+    for at in range(0 if replay and threshold == -math.inf else count):
         node = members[at, _NODE]
         read_profile(net, work, node)
         row = signed(members[at, _CLASS] != members[0, _CLASS]) if replay else min(at, SECOND)
@@ -197,6 +202,8 @@ def _deal(
         members[at, _ROW] = row
     for at in range(count):
         net.classes[members[at, _NODE]] = members[at, _CLASS]
+        if replay:
+            members[at, _ROW] = members[at, _CLASS] != members[0, _CLASS]
     return log_probability
 
 
@@ -258,6 +265,8 @@ def _merge(
     pairs.unite(net, work, 2)
     pairs.propose_mass(net, work, UNION, rng)
     threshold = (needed + pairs.gain_of_parting(net, work)) / strictness
+    if strictness < 1.0 and -threshold > LOG_TWO * (net.sizes[k] + net.sizes[other]) + _CLEAR:
+        threshold = -math.inf  # even a split by coins would pass, so the search spares the replay
     if threshold < 0.0:
         pairs.clear_rows(net, work)
         count = _list_members(net, work, one, two, rng)
