@@ -62,7 +62,7 @@ class RelationalData(ShortRepr):
     #: One line that says how the input was read.
     description: str = ""
     #: By domain name, if it has any: a row for each node, in order and indexed by name. A cell
-    #: is a text, a number, a truth value or a gap. No model sees them.
+    #: is a text, a number, a truth value or a gap. A fit uses them only if asked.
     attributes: dict[str, pd.DataFrame] = field(default_factory=dict)
     #: By domain name, the nodes' ids as they came, in order. From a file they are the names.
     ids: dict[str, pd.Index] = field(default_factory=dict)

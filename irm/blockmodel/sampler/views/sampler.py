@@ -25,10 +25,10 @@ from irm.chains.acceptance import Tally
 
 #: The most views that a search begins with, in chains from below and from above.
 FEW_SEEDS, MANY_SEEDS = 8, 16
-#: A sweep proposes to open or close a view so many times, and less often among more nodes.
+#: A sorting proposes to open or close a view so many times, and less often among more nodes.
 PROPOSALS, USUAL_NODES = 2, 200
-#: Beside one view of links, the attributes are sorted in this share of the sweeps.
-SORTED_SWEEPS = 0.2
+#: The share of sweeps that sort the units. Views' classes change slowly, so more would gain little.
+SORTED_SWEEPS = 0.25
 
 
 def classes_of(draw: Draw) -> NDArray[np.uint16]:
@@ -70,17 +70,13 @@ def loads_of(layout: Layout) -> list[Load]:
     return [Load(nodes, layout.cells, 1, 400, 1) for nodes in layout.sizes]
 
 
-def _sort(
-    sorter: Sorter, tally: Tally, rng: np.random.Generator, pause: Callable[[], None]
-) -> float:
-    """One sweep of every move. Returns the log joint."""
-    layout = sorter.partition.layout
-    sorter.sort(int(min(1.0, USUAL_NODES / layout.nodes) * PROPOSALS + rng.random()), tally, rng)
-    return sorter.sweep_views(loads_of(layout), tally, rng, pause)
+def _sort(sorter: Sorter, tally: Tally, rng: np.random.Generator) -> None:
+    share = min(1.0, USUAL_NODES / sorter.partition.layout.nodes)
+    sorter.sort(int(share * PROPOSALS + rng.random()), tally, rng)
 
 
 def _size(sorter: Sorter) -> int:
-    """The work of `_sort`, in the units of `stopping.py`."""
+    """The work of a sweep in each view and a share of `_sort`, in the units of `stopping.py`."""
     layout, views = sorter.partition.layout, len(sorter.views)
     each = 6000 + (layout.cells + 3 * len(layout.values)) // 4 + 10 * layout.nodes
     return views * each + layout.cells + (400 + 2 * layout.nodes) * len(layout.terms)
@@ -111,7 +107,10 @@ class ViewSampler:
     def sweep(
         self, state: SortingWalker, rng: np.random.Generator, pause: Callable[[], None]
     ) -> None:
-        state.log_joint = _sort(state.sorter, state.tally, rng, pause)
+        if rng.random() < SORTED_SWEEPS:
+            _sort(state.sorter, state.tally, rng)
+        loads = loads_of(self.everything.layout)
+        state.log_joint = state.sorter.sweep_views(loads, state.tally, rng, pause)
 
     def record(self, state: SortingWalker, compact: bool = True) -> Draw:
         """`classes` is the mean, over relations, of the number in their view."""
@@ -165,7 +164,8 @@ class AnchoredSampler:
             partition.log_joint -= partition.scores()[self.forks.terms].sum()
         if rng.random() < SORTED_SWEEPS:
             self._follow(state, self.base.record(state.anchor))
-            _sort(state.sorter, state.tally, rng, pause)
+            _sort(state.sorter, state.tally, rng)
+            state.sorter.sweep_views(loads_of(self.forks.layout), state.tally, rng, pause)
             self._inform(state)
 
     def record(self, state: SortingWalker) -> Draw:
