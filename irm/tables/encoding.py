@@ -12,17 +12,8 @@ _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # A few accented names are too little to tell the Latin code pages apart, so only the usual one
 # is offered. Other scripts score above the confidence, and Western names about 0.02 as any of them.
 _WESTERN, _CONFIDENCE = "cp1252", 0.05
-_OTHER_SCRIPTS = (
-    "cp1251",
-    "cp1253",
-    "cp1255",
-    "cp1256",
-    "cp874",
-    "cp932",
-    "cp949",
-    "gb18030",
-    "big5",
-)
+_OTHER_SCRIPTS = ("cp1251", "cp1253", "cp1255", "cp1256", "cp874")
+_EAST_ASIAN = ("cp932", "cp949", "gb18030", "big5")
 _stated: ContextVar[str | None] = ContextVar("encoding", default=None)
 
 
@@ -40,20 +31,19 @@ def stated_encoding() -> str | None:
     return _stated.get()
 
 
-def binary_file(name: str, kind: str | None) -> InputError:
-    return InputError(f"{name} is a binary file ({kind}), which is not read. Save it as CSV.")
-
-
 def as_utf8(content: bytes, name: str) -> bytes:
     """The text in UTF-8 with Unix line ends, whatever it was saved in."""
     if not content.isascii() or b"\0" in content[:20]:
         import chardet
 
-        offered = (*_UNICODE, _WESTERN, *_OTHER_SCRIPTS)
+        offered = (*_UNICODE, _WESTERN, *_OTHER_SCRIPTS, *_EAST_ASIAN)
         found = chardet.detect(content, max_bytes=len(content), include_encodings=offered)
         if found["encoding"] is None:
-            raise binary_file(name, found.get("mime_type"))
-        encoding = str(found["encoding"] or _WESTERN)
+            kind = found.get("mime_type")
+            raise InputError(
+                f"{name} is a binary file ({kind}), which is not read. Save it as CSV."
+            )
+        encoding = found["encoding"]
         if older := not encoding.lower().startswith("utf"):
             encoding = _stated.get() or (
                 encoding if found["confidence"] > _CONFIDENCE else _WESTERN

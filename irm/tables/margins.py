@@ -158,10 +158,9 @@ def _check_widths(grid: Grid, widths: NDArray[np.int32], quoted: bool) -> Grid:
     if ragged.any():
         row = int(ragged.argmax())
         # Where most rows are longer, it is the first that is odd, and quotes would not help.
-        odd_one = widths[row] > widths[0] and 2 * np.count_nonzero(widths == widths[0]) >= len(
-            widths
-        )
-        hint = f" Quote any cell that holds {grid.separator!r}." * bool(odd_one)
+        usual = 2 * np.count_nonzero(widths == widths[0]) >= len(widths)
+        quote = f" Quote any cell that holds {grid.separator!r}."
+        hint = quote if usual and widths[row] > widths[0] else ""
         return replace(
             grid,
             ragged=f"{grid.where(row)}: {widths[row]} {'cell' if widths[row] == 1 else 'cells'}, "

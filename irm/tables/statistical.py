@@ -29,11 +29,7 @@ def _spss(content: bytes, name: str, part: str | None) -> pd.DataFrame:
     for column, labels in about.variable_value_labels.items():
         states = dict.fromkeys(labels.get(c, c) for c in sorted(codes[column].dropna().unique()))
         ordered = about.variable_measure[column] == "ordinal"
-        labelled[column] = pd.Categorical(
-            codes[column].map(lambda code, labels=labels: labels.get(code, code)),
-            [*states],
-            ordered,
-        )
+        labelled[column] = pd.Categorical(codes[column].replace(labels), [*states], ordered)
     return _with_labels(codes, pd.DataFrame(labelled))
 
 
