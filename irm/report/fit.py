@@ -98,8 +98,11 @@ def _findings(blocks: LevelBlocks, cuts: Cuts, recurs: bool, instead: str = "") 
     if _is_joined(cuts):
         if recurs:
             return f"{found}. The sampler's draws find this level again, so you can report it."
+        joined = [domain for domain, cut in cuts.items() if _is_joined({domain: cut})]
+        whose = f"{' and '.join(joined)} " * (len(joined) < len(cuts))
         return (
-            f"{found}. Other draws join the classes in other ways, so report this level only as "
+            f"{found}. Other draws join the {whose}classes in other ways, "
+            "so report this level only as "
             f"one of several good summaries{f', or else use {instead}' * bool(instead)}."
         )
     sizes = np.concatenate([cut.sizes for cut in cuts.values()])
