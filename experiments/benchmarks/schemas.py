@@ -111,13 +111,16 @@ def worlds(rng: np.random.Generator, options: argparse.Namespace) -> None:
 
 
 def known(rng: np.random.Generator, options: argparse.Namespace) -> None:
-    """A schema fitted to three other networks over the same variables, 50 rows."""
+    """A schema fitted to three other networks over the same variables, 50 rows. The true schema
+    with the true classes is the most that any could tell."""
     results = []
     for own in rng.spawn(options.worlds):
         truth, *others = (systems.disease_network(own) for _ in range(4))
         table, fit = systems.observe(truth, 50, own), irm.fit(others, seed=0, directed=True, jobs=1)
-        for name, schema in (("none", None), ("knows all", fit.to_schema())):
-            found, seconds = learn(table, schema=schema, likelihood="noisy-or")
+        told = {"schema": true_schema(False), "classes": dict(truth.nodes(data="class"))}
+        priors = {"none": {}, "knows all": {"schema": fit.to_schema()}, "told the truth": told}
+        for name, given in priors.items():
+            found, seconds = learn(table, likelihood="noisy-or", **given)
             results.append((name, irm.structural_errors(found.to_networkx(), truth), seconds))
     table = pd.DataFrame(results, columns=["prior", "errors", "seconds"])
     print(table.groupby("prior", sort=False).mean().round(1).to_string())

@@ -63,6 +63,10 @@ class Likelihood(ABC):
     def associations(self) -> Floats:
         """A symmetric matrix, greater for pairs that are more likely to be adjacent."""
 
+    def for_dense_graphs(self) -> "Likelihood":
+        """As it is to be used under the uniform prior, which fills every family."""
+        return self
+
     def check_required(self, required: Bools) -> None:  # noqa: B027
         """Raise InputError if these edges, by source and target, cannot be scored."""
 

@@ -54,6 +54,7 @@ class LearningJob:
             placement = prior.placements.graphs[number]
             nodes = placement.lag * len(variables) + placement.variable
             likelihood = choose_likelihood(data, given["likelihood"], given["sample_size"])
+            likelihood = likelihood.for_dense_graphs() if prior.flat else likelihood
             most = given["max_parents"] or likelihood.most_parents
             rule = checked_rule(stated[np.ix_(nodes, nodes)], data.names, most)
             if not prior.binding:

@@ -247,6 +247,14 @@ def test_noisy_or_with_a_preventive_cause(required):
     assert worst_z(problem_of("sparse", True, rows, rules=(required, ()))) < MAX_Z
 
 
+def test_the_uniform_prior_keeps_preventive_edges_rare():
+    rows = pd.DataFrame([list(map(int, row)) for row in ROWS], columns=NAMES).eval("a = 1 - a")
+    given = {"likelihood": "noisy-or", "prior": "uniform", "seed": 0, "chains": 1, "draws": 5}
+    found = irm.learn_structure(rows, **given)
+    assert {draw["shapes"][4] for draw in found.run.draws} == {1 / 1024}
+    assert worst_z(found.problem) < MAX_Z
+
+
 @pytest.mark.parametrize("noisy", [False, True])
 def test_no_data_gives_the_prior(noisy):
     problem = problem_of(noisy=noisy, rows=[])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import ClassVar
@@ -29,14 +29,21 @@ from irm.structure.likelihoods.noisy_or.updates import impute, update_powers
 from irm.structure.priors.graph_prior import doublings
 
 MAX_EXACT_VARIABLES, MAX_EXACT_ROWS = 4, 100
+_GRID = np.array(list(product(*map(doublings, SHAPES))))
 
 
 @dataclass(frozen=True, eq=False)
 class NoisyOrLikelihood(Likelihood):
+    most_odds: float = SHAPES[4, 1]
+
     name: ClassVar[str] = "noisy-or"
     pool_size: ClassVar[int] = 3
     integrates: ClassVar[bool] = False
     score_equivalent: ClassVar[bool] = False
+
+    def for_dense_graphs(self) -> "NoisyOrLikelihood":
+        """Edges that only the prior asks for would cancel each other, and vouch for high odds."""
+        return replace(self, most_odds=SHAPES[4, 0])
 
     def associations(self) -> Floats:
         return discrete.mutual_information(self.observations)
@@ -73,7 +80,8 @@ class NoisyOrLikelihood(Likelihood):
         nodes, rows = len(codes), len(self.observations.codes)
         return Powers(
             family=np.zeros(nodes + 1, np.int64),
-            shapes=snapshot["shapes"].copy(),
+            shapes=np.minimum(snapshot["shapes"], [*SHAPES[:4, 1], self.most_odds]),
+            most_odds=np.array([self.most_odds]),
             codes=codes,
             unset=unset,
             backgrounds=snapshot["backgrounds"].clip(2 * MARGIN, 1 - 2 * MARGIN),
@@ -140,7 +148,7 @@ class NoisyOrLikelihood(Likelihood):
 
     @property
     def grid(self) -> Floats:
-        return np.array(list(product(*map(doublings, SHAPES))))
+        return _GRID[_GRID[:, 4] <= self.most_odds]
 
     def exact_family(self, child: int, parents: Ints) -> Floats:
-        return integrate(self.observations.counts(child, parents))
+        return integrate(self.observations.counts(child, parents))[_GRID[:, 4] <= self.most_odds]

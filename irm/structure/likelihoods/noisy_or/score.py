@@ -31,6 +31,8 @@ class Powers(Rated):
     #: See `discrete.padded_columns`.
     codes: Bytes
     unset: Bytes
+    #: One number: the greatest odds of a preventive edge.
+    most_odds: Floats
     backgrounds: Floats
     #: By child and parent: each power, and its log prior over its proposal density.
     powers: Floats

@@ -80,7 +80,7 @@ def _update_sign_odds(graph: Graph, data: Powers, rng: np.random.Generator) -> N
     for _ in range(3):
         new = odds * (2.0 if rng.random() < 0.5 else 0.5)
         gain = preventive * math.log(new / odds) - edges * math.log((1.0 + new) / (1.0 + odds))
-        if SHAPES[4, 0] <= new <= SHAPES[4, 1] and accept(gain, rng):
+        if SHAPES[4, 0] <= new <= data.most_odds[0] and accept(gain, rng):
             data.shapes[4] = odds = new
 
 
