@@ -117,13 +117,15 @@ def bfi(seeds: range) -> Iterator[Row]:
 def cost(seeds: range) -> Iterator[Row]:
     """Against the same cells as links, where the upper half of the categories are links."""
     for categories in 2, 3, 5, 12:
-        seconds, peaks = np.zeros((2, 2))
+        seconds, alike, peaks = np.zeros((3, 2))
         for seed in seeds:
             rng = np.random.default_rng(seed)
             cells = with_gaps(planted_categories((600, 150), categories, rng)[0], rng)
             links = np.where(np.isnan(cells), np.nan, cells >= categories / 2)
             seconds += fit(cells, "categorical", seed)[1], fit(links, "bernoulli", seed)[1]
-        for place, given in enumerate([(cells, "categorical"), (links, "bernoulli")]):
+            both = (cells, "categorical"), (links, "bernoulli")
+            alike += [fit(*given, seed, degree_corrected=False, draws=100)[1] for given in both]
+        for place, given in enumerate(both):
             tracemalloc.start()
             fit(*given, 0, draws=5)
             peaks[place] = tracemalloc.get_traced_memory()[1] / np.isfinite(cells).sum()
@@ -132,6 +134,7 @@ def cost(seeds: range) -> Iterator[Row]:
             "categories": categories,
             "cpu": seconds[0] / len(seeds),
             "over binary": seconds[0] / seconds[1],
+            "with 100 draws, both plain": alike[0] / alike[1],
             "bytes a cell": peaks[0],
             "binary bytes a cell": peaks[1],
         }

@@ -165,12 +165,12 @@ def _terms_of(raw: Term, data: RelationalData, model: Model) -> list[Term]:
                 f"Relation {relation.name!r} holds ratings, so it must list its zeros."
             )
         styles = len(raw.domains) > 1 and not raw.symmetric
-        return [replace(_coded(raw, family.exact, given), styles=styles)]
+        return [_mostly_full(replace(_coded(raw, family.exact, given), styles=styles), data)]
     if family.robust is None or not model.is_robust(relation.likelihood):
         term = _conjugate(raw, family, given, correct)
         return [_mostly_full(term, data) if term.adds_to is not None else term]
     if family.rounded is not None and model.rounded and not layered and len(grid_of(values)):
-        return [_coded(raw, family.rounded, given)]
+        return [_mostly_full(_coded(raw, family.rounded, given), data)]
     cells = raw.cells[values != 0]
     has_zeros = _observed_cells(raw) > len(cells)
     listed = replace(raw.without_cells(), cells=cells, listed=cells)
