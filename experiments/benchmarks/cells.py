@@ -48,6 +48,7 @@ def rated(means: Any, shares: Any, styles: bool, rng: np.random.Generator) -> An
 
 def noise(seeds: range) -> Iterator[Row]:
     shapes = {"3 even": np.full(3, 1 / 3), "5 lopsided": LOPSIDED, "12 even": np.full(12, 1 / 12)}
+    shapes["40 even"] = np.full(40, 1 / 40)
     cases = [("categorical", name, False) for name in shapes]
     cases += [("ordinal", "3 even", False), ("ordinal", "5 lopsided", False)]
     cases += [("ordinal", "5 lopsided", True), ("normal", "5 lopsided", False)]

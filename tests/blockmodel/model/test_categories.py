@@ -138,7 +138,7 @@ def test_stored_draws_forecast_a_rating_as_the_enumerated_posterior_does(exact_r
 def test_a_chain_of_categories_finds_the_posterior_of_their_prior():
     data, rng = table_of(TABLE, "categorical"), np.random.default_rng(0)
     odds = np.exp(rng.normal(0, 5, SAMPLES))
-    strength = 1 / (np.exp(-rng.normal(-0.5, 1.5, SAMPLES)) + 1 / 4)
+    strength = 1 / (np.exp(-rng.normal(-0.5, 1.5, SAMPLES)) + 1 / 2)
     shares = rng.dirichlet(np.ones(3), SAMPLES).T
     prior = list(strength * (1 + odds) * shares)
     prior.insert(1, strength * (1 + 1 / odds))  # the commonest

@@ -31,7 +31,7 @@ from irm.compiled.special import log, log_gamma_above, rising
 OF_RATES = True
 #: The bound on ab / (a + b), which is about a category's pseudo-count. Without one, noise would
 #: let all blocks be alike, and then classes cost nothing.
-STRONGEST = 4.0
+STRONGEST = 2.0
 
 priors, log_constant = bernoulli.priors, bernoulli.log_constant
 
