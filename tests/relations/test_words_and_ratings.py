@@ -124,6 +124,11 @@ def test_a_column_of_ids_or_text_is_refused_by_name(table, likelihood):
             irm.read(table.assign(**{title: column}), likelihood=likelihood)
 
 
+def test_a_column_of_text_among_ratings_is_refused_by_name(read_text):
+    with pytest.raises(InputError, match="column 'remark' holds text"):
+        read_text((CODES + 1).assign(remark="none given").to_csv(), likelihood="ordinal")
+
+
 def test_the_limit_on_categories():
     cells = np.arange(6 * 130).reshape(-1, 6)
     assert len(irm.read(cells // 6 % 64, likelihood="categorical").relations[0].categories) == 64

@@ -138,6 +138,8 @@ def _check_columns(listing: Listing, codes: np.ndarray, values: Floats) -> None:
             f"{'has' if one else 'have up to'} {own[odd].max():,.0f} values of "
             f"{'its' if one else 'their'} own, as ids, measures or free text would. "
             f"Remove {'it' if one else 'them'}, or group the values into a few categories."
+            + " A column that names the rows must come first."
+            * by_column
         )
 
 

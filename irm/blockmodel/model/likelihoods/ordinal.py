@@ -7,14 +7,19 @@ import numpy as np
 
 from irm.arrays import Floats
 from irm.blockmodel.model.likelihoods import normal
-from irm.blockmodel.model.likelihoods.common import Coded, Coding, Given
+from irm.blockmodel.model.likelihoods.common import Coded, Coding, Given, Priors
 
 OF_RATES = False
 #: Real values are taken for ratings if they lie on a grid of at most so many points, and each
 #: point has so many of them on average.
 MOST_POINTS, FEWEST_TIES = 11, 10
 
-priors, first_coordinate, log_constant = normal.priors, normal.first_coordinate, normal.log_constant
+first_coordinate, log_constant = normal.first_coordinate, normal.log_constant
+
+
+def priors(centre: float) -> Priors:
+    """Narrow for a: noise would otherwise shrink all means to 0, and make classes free."""
+    return (-1.5, 0.75), normal.priors(centre)[1]
 
 
 def code(given: Given) -> Coding:

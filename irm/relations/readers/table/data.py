@@ -26,6 +26,7 @@ from irm.relations.readers.table.roles import UNDIRECTED
 from irm.relations.readers.table.values import check_no_blanks, values_of
 from irm.relations.readers.table.words import are_words, words_of
 from irm.tables.grid import BLANK, Grid, loosely, vocabulary
+from irm.tables.numbers import is_value
 from irm.tables.table import header_key
 
 _TOTALS = ("total", "totals", "sum", "all", "grandtotal")
@@ -233,6 +234,8 @@ def _matrix(grid: Grid, body: Grid, plan: MatrixPlan, reading: Reading) -> Listi
     worded = are_words(cells, reading)
     if len(dashes) and not worded:  # as often mark the diagonal
         cells = replace(cells, codes=np.where(np.isin(cells.codes, dashes), BLANK, cells.codes))
+    if not worded and columns is not None:
+        _check_no_text(cells, columns, reading)
     values, words = words_of(cells, reading) if worded else (values_of(cells, reading), ())
     blank = cells.codes == BLANK
     if worded:
@@ -248,6 +251,19 @@ def _matrix(grid: Grid, body: Grid, plan: MatrixPlan, reading: Reading) -> Listi
     labels = Labels(rows, columns, domains=(domain, "column"))
     listing = matrix_listing(grid.name, values, labels, reading, blank, body.where)
     return replace(listing, words=words).noting(*notes)
+
+
+def _check_no_text(cells: Grid, names: Names, reading: Reading) -> None:
+    """Among columns of numbers, one of words is refused by its name and not by its first cell."""
+    marks, top = {*reading.missing, *reading.zero}, cells.codes[: titles.SAMPLE_ROWS]
+    words = [c for c in np.unique(top) if not (is_value(cells.texts[c]) or cells.texts[c] in marks)]
+    counts = np.isin(top, words).sum(axis=0)
+    worded = (counts > 1) & (2 * counts > np.count_nonzero(top, axis=0))
+    if 0 < 2 * worded.sum() < len(names):
+        raise InputError(
+            f"{cells.name}: column {some(names[worded])} holds text, and the others numbers. "
+            "Remove it or, if it names the rows, put it first."
+        )
 
 
 def _is_total(names: Names, values: Any) -> bool:
