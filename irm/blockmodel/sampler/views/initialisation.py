@@ -11,7 +11,7 @@ import numpy as np
 
 from irm.arrays import Bools, Floats
 from irm.blockmodel.model.arrays import SUM
-from irm.blockmodel.sampler.general.initialisation import find_start, loosen_priors
+from irm.blockmodel.sampler.general.initialisation import _Search, find_start, loosen_priors
 from irm.blockmodel.sampler.general.memory import has_room
 from irm.blockmodel.sampler.general.moves import Load
 from irm.blockmodel.sampler.views.shared import View
@@ -41,6 +41,7 @@ class ViewSearch:
         wide = layout.terms["arity"] > 1
         #: By unit, whether it has links between nodes, and so can show classes by itself.
         self.linked: Bools = np.bincount(sorter.unit_of_term, wide, len(sorter.view_of)) > 0
+        self._classes = _Search(sorter.partition, rng, pause)
         self.searched: set[tuple[int, ...]] = set()
 
     def run(self, seeds: int) -> None:
@@ -62,12 +63,11 @@ class ViewSearch:
                 self._descend(number)
 
     def _descend(self, number: int) -> None:
-        """A product has spare classes, so merges are tried far more often than in a sweep."""
+        """A product has spare classes."""
         sorter, partition = self.sorter, self.sorter.partition
         partition.enter(sorter.views[number], sorter.members(number)[sorter.unit_of_term])
-        for d, count in enumerate(partition.counts):
-            self.pause()
-            partition.split_merge(d, count * min(count, 40), 0.01, self.rng)
+        for d in range(len(partition.counts)):
+            self._classes.merge(d)
         sorter.views[number] = partition.view
 
     def _loosen(self) -> None:

@@ -47,8 +47,11 @@ def recount(state: State, work: Scratch) -> None:
     for d in range(len(state.domains)):
         domain = state.domains[d]
         for s in range(domain["first_side"], domain["stop_side"]):
-            if state.sides[s]["position"] == 0 or state.sides[s]["corrected"]:
-                _count_side(state, work, domain, state.sides[s])
+            side = state.sides[s]
+            if _is_marked_by_node(state, side):
+                _count_marks(state, domain, side)
+            elif side["position"] == 0 or side["corrected"]:
+                _count_side(state, work, domain, side)
         for node in range(domain["first_node"], domain["stop_node"]):
             k = signed(state.classes[node])
             state.sizes[d, k] += 1
@@ -61,6 +64,26 @@ def recount(state: State, work: Scratch) -> None:
             list_exposure(state, term, layer, NONE, NONE, exposure)
             for at in range(count):
                 state.stats[blocks[at], EXPOSURE] += state.layers[layer]["copies"] * exposure[at]
+
+
+@inlined
+def _is_marked_by_node(state: State, side: Record) -> bool:
+    """Whether the term has one position, and its cells no values. A table gives hundreds."""
+    marked = state.terms[side["term"]]["arity"] == 1
+    for v in range(side["first_view"], side["stop_view"]):
+        marked &= state.views[v]["cells"] == NONE
+    return marked
+
+
+@inlined
+def _count_marks(state: State, domain: Record, side: Record) -> None:
+    stats = state.stats[state.terms[side["term"]]["first_block"] :]
+    for v in range(side["first_view"], side["stop_view"]):
+        view, classes = state.views[v], state.classes[domain["first_node"] : domain["stop_node"]]
+        starts = state.starts[view["start"] + domain["first_node"] :]
+        statistic, sign = view["statistic"], view["sign"]
+        for node in range(len(classes)):
+            stats[classes[node], statistic] += sign * (starts[node + 1] - starts[node])
 
 
 @inlined

@@ -84,6 +84,11 @@ def score(state: State, tables: Tables, domain: Record, node: int, own: int, wid
                     rows[np.uint64(target + entry)] = base + signed(k) * width
                     coefficients[np.uint64(target + entry)] = sign
                 listed += cells
+            elif term["arity"] == 1 and view["cells"] == NONE:
+                cells = state.starts[view["start"] + node + 1] - state.starts[view["start"] + node]
+                rows[listed] = (side["table_row"] + view["statistic"]) * width
+                coefficients[listed] = view["sign"] * cells
+                listed += cells > 0
             else:
                 listed = _list_rows(state, tables, side, view, node, width, listed)
             if view["statistic"] == SUM:  # a side's first view, if it has one
