@@ -35,7 +35,7 @@ def _grow(
     partition: Partition, origin: efforts.Start, rng: np.random.Generator, pause: Callable[[], None]
 ) -> None:
     loosen_priors(partition)
-    search = _Search(partition, rng, pause)
+    search = Search(partition, rng, pause)
     cells, ways = partition.layout.cells, [search.bisect, search.split_by_allocation]
     # Where blocks far outnumber cells, rounds cost too much.
     budget, stalls = 100 * cells + 10**6, efforts.STALLS * (1 + (cells < efforts.FEW_CELLS))
@@ -90,7 +90,7 @@ def overshoot(
     Merges are tried far more often than in a sweep, so that plain structure is soon back. A network
     of hubs is spared that: its classes go much faster than they return.
     """
-    found, search = list(partition.counts), _Search(partition, rng, pause)
+    found, search = list(partition.counts), Search(partition, rng, pause)
     search.bisect()
     if search.split_by_hubs(hubs):
         return
@@ -121,7 +121,7 @@ def loosen_priors(partition: Partition) -> None:
             term["a"], term["b"] = from_coordinates(term["kind"], first, -0.5)
 
 
-class _Search:
+class Search:
     def __init__(
         self, partition: Partition, rng: np.random.Generator, pause: Callable[[], None]
     ) -> None:

@@ -11,7 +11,8 @@ import numpy as np
 
 from irm.arrays import Bools, Floats
 from irm.blockmodel.model.arrays import SUM
-from irm.blockmodel.sampler.general.initialisation import _Search, find_start, loosen_priors
+from irm.blockmodel.sampler.efforts import NO_HUBS
+from irm.blockmodel.sampler.general.initialisation import Search, find_start, loosen_priors
 from irm.blockmodel.sampler.general.memory import has_room
 from irm.blockmodel.sampler.general.moves import Load
 from irm.blockmodel.sampler.views.shared import View
@@ -41,7 +42,7 @@ class ViewSearch:
         wide = layout.terms["arity"] > 1
         #: By unit, whether it has links between nodes, and so can show classes by itself.
         self.linked: Bools = np.bincount(sorter.unit_of_term, wide, len(sorter.view_of)) > 0
-        self._classes = _Search(sorter.partition, rng, pause)
+        self._classes = Search(sorter.partition, rng, pause)
         self.searched: set[tuple[int, ...]] = set()
 
     def run(self, seeds: int) -> None:
@@ -121,7 +122,7 @@ class ViewSearch:
 
     def _fitted(self, units: list[int]) -> View:
         subset = self.whole.of_units(units)
-        found = find_start(subset.layout, 0.0, self.rng, self.pause).state
+        found = find_start(subset.layout, NO_HUBS, self.rng, self.pause).state
         classes, alpha = self.blank.classes.copy(), self.blank.alpha.copy()
         classes[subset.nodes], alpha[subset.domains] = found.classes, found.domains["alpha"]
         return View(classes, alpha)
