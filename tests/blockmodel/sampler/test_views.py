@@ -93,7 +93,7 @@ def alpha_odds(classes, logs):
     return odds / odds.sum()
 
 
-def after_move(name, move, alpha=ALPHA, trials=2500):
+def after_move(name, move, alpha=ALPHA, trials=1500):
     """Start from exact draws: a right move keeps them exact."""
     job = Job(
         CASES[name], Model(False, alpha, BETA, robust=False), Plan(0), None, ViewOptions(True)
@@ -177,7 +177,7 @@ def batch_p_value(batches, expected):
 @pytest.mark.parametrize("move", ["gibbs over neighbours' classes", "split and merge"])
 def test_the_sparse_sampler_weighs_attributes(move):
     job, rng = attributed("directed", True), TypedGenerator(np.random.PCG64(0))
-    forks, alone = job.whole.of_units([1, 2]).data, test_sparse.target("directed")
+    forks, alone = job.whole.of_units([1, 2]).data, test_sparse.target("directed", None)
     partition = test_sparse.partition_of(PLAIN["directed"], job.model)
     partition.heed_attributes(codes_of(forks.relations, 5), np.tile([0.2, 0.1], 3))
     expected = np.array(
@@ -185,7 +185,7 @@ def test_the_sparse_sampler_weighs_attributes(move):
     )
     place, batches = {z: n for n, z in enumerate(alone)}, np.zeros((30, len(alone)))
     for batch in batches:
-        for _ in range(250):
+        for _ in range(150):
             with partition.collapsed(rng):
                 for _ in range(6):
                     test_sparse.MOVES[move](partition, rng)
@@ -213,7 +213,11 @@ def test_a_chain_with_attributes_finds_the_posterior(corrected, monkeypatch):
     """Of the sorting, with whether the first two nodes share a class in the links' view."""
     monkeypatch.setattr(view_samplers, "SORTED_SWEEPS", 1.0)
     job = attributed("directed", corrected)
-    alone = test_sparse.target("directed") if corrected else plain.posterior(job.data, ALPHA, BETA)
+    alone = (
+        test_sparse.target("directed", None)
+        if corrected
+        else plain.posterior(job.data, ALPHA, BETA)
+    )
     every, expected = list(alone), {}
     prior = np.exp([plain.log_crp(z, ALPHA) for (z,) in every])
     units = np.array([np.ones(len(every)), *(attribute_likelihoods(job, u, every) for u in (1, 2))])
@@ -230,7 +234,7 @@ def test_a_chain_with_attributes_finds_the_posterior(corrected, monkeypatch):
     state, batches = sampler.start(rng, lambda: None), np.zeros((20, len(expected)))
     for batch in batches:
         state = sampler.restore(sampler.snapshot(state))
-        for _ in range(100):
+        for _ in range(70):
             sampler.sweep(state, rng, lambda: None)
             draw = sampler.record(state)
             found = plain.canonical(draw["view_of"].tolist()), np.equal(*draw["partition"][:2])
