@@ -66,6 +66,13 @@ def learn(
     irm.learn_structure(table, **_SHORT | options)
 
 
+def learn_with_a_hidden_cause(continuous: bool = False, **options: Any) -> None:
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(16, 1)) + rng.normal(size=(16, 3)), columns=list("abc"))
+    table = table if continuous else table > 0
+    irm.learn_structure(table, schema="hidden-essence", **_SHORT | options)
+
+
 def learn_with_a_schema() -> None:
     rows = np.random.default_rng(0).integers(2, size=(2, 16, 3))
     systems = [pd.DataFrame(own, columns=list("abc")) for own in rows]
@@ -99,7 +106,11 @@ FAMILIES: list[list[Rehearsal]] = [
         ("evidence", {}),
     ],
     *(
-        [("learn", kind | {"gaps": True, "draws": 10}), ("learn", kind | {"exact": True})]
+        [
+            ("learn", kind | {"gaps": True, "draws": 10}),
+            ("learn", kind | {"exact": True}),
+            ("learn_with_a_hidden_cause", kind),
+        ]
         for kind in _LEARNING
     ),
     [("learn_with_a_schema", {})],

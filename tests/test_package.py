@@ -45,7 +45,7 @@ LEVEL = {name: number for number, names in enumerate(LAYERS) for name in names}
 FOLDERS = {
     "blockmodel": ["model", "sampler", "posterior", "selection"],
     "structure": [
-        *("arrays", "data", "priors", "likelihoods", "problem", "sampler"),
+        *("arrays", "data", "priors", "likelihoods", "problem", "sampler", "hidden"),
         *("exact", "networks", "posterior", "queries"),
     ],
 }

@@ -107,6 +107,12 @@ def _edges(name: str) -> options.Decorator:
         type=click.Choice(["blocks", "ordered", "sparse", "uniform"], case_sensitive=False),
         help="The prior on graphs, if there is no schema [blocks].",
     ),
+    click.option(
+        "--hidden",
+        type=int,
+        metavar="N",
+        help="At most N hidden causes; 0 assumes none [inferred].",
+    ),
     click.option("--alpha", type=float, help="Fix the concentration of the classes."),
     click.option("--beta", type=(float, float), metavar="A B", help="Fix the Beta prior on links."),
     click.option("--sample-size", type=float, help="Fix the sample size of the tables' prior."),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import networkx as nx
@@ -12,7 +11,6 @@ import pandas as pd
 from irm.arrays import Floats
 from irm.errors import InputError
 from irm.remarks import remark
-from irm.structure.networks.fitting import fit_network
 from irm.structure.networks.network import Network
 from irm.structure.networks.variables import Settings
 from irm.structure.posterior.tables import GraphPosterior
@@ -40,15 +38,6 @@ class Queries(GraphPosterior):
     def networks(self, count: int = 100, seed: int | None = None) -> list[Network]:
         """The same graphs, each with parameters drawn from their posterior."""
         return list(self.draws.networks(_checked(count), self._generator(seed)))
-
-    def to_network(self) -> Network:
-        """The summary graph with fitted parameters."""
-        return self._fitted
-
-    @cached_property
-    def _fitted(self) -> Network:
-        graph = self.to_networkx()
-        return fit_network(self.draws, graph, self.beliefs.shapes, self._generator(None))
 
     def effect(
         self,
@@ -101,6 +90,8 @@ class Queries(GraphPosterior):
         named = [variables] if isinstance(variables, str) else variables
         nodes = map(self.draws.variables.node, self.variables if named is None else named)
         tests = rank_interventions(self.draws, list(dict.fromkeys(nodes)), self._generator(seed))
+        if self.draws.hidden:
+            remark("Tests are ranked by what they tell of edges, not of hidden causes.")
         self._warn()
         return tests
 

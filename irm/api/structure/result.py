@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 RESULT_FILES = (
     *(DRAWS_FILE, "edges.csv", "graph.csv", "cpdag.csv", "ancestors.csv", "classes.csv"),
-    *("edge_errors.csv", "powers.csv"),
+    *("edge_errors.csv", "powers.csv", "hidden.csv", "confounded.csv"),
     *("schema.toml", "network.dot", "network.bif", "bif_names.csv", "summary.json", "report.html"),
 )
 
@@ -127,6 +127,11 @@ class StructurePosterior(Queries):
             "edges": len(self.graph),
             "expected_edges": self.beliefs.edges.sum(),
             "classes": self.classes["class"].nunique(),
+            "hidden": {
+                "causes": self.hidden_causes.to_dict("records"),
+                "count": self.hidden_count.tolist(),
+                "statement": self.hidden_statement,
+            },
             "doubt": self.doubt,
             "sample_size": self.problem.likelihood.sample_size(self.beliefs.shapes),
             "dispersion": self.problem.likelihood.dispersion,
@@ -151,7 +156,8 @@ class StructurePosterior(Queries):
 
     def write_own(self, draft: Path, report: bool) -> None:
         """The files that each of several systems has too."""
-        for name in ("edges", "edge_errors", "graph", "cpdag", "ancestors", "classes"):
+        tables = "edges", "edge_errors", "graph", "cpdag", "ancestors", "classes"
+        for name in (*tables, "hidden", "confounded"):
             write_csv(draft / f"{name}.csv", getattr(self, name))
         if self.powers is not None:
             write_csv(draft / "powers.csv", self.powers)

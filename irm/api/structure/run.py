@@ -24,6 +24,7 @@ from irm.remarks import remark
 from irm.structure.data.observations import MISSING
 from irm.structure.data.systems import is_several, read_system, read_systems
 from irm.structure.exact.enumeration import check_size
+from irm.structure.hidden.space import check_limit
 from irm.structure.likelihoods.choice import LIKELIHOODS
 from irm.structure.priors.attributes import read_attributes
 from irm.structure.priors.tiers import read_tiers
@@ -76,6 +77,7 @@ def learn_structure(  # type: ignore[misc]
     continuous: Sequence[str] = (),
     discrete: Sequence[str] = (),
     ordinal: Sequence[str] = (),
+    hidden: int | None = None,
     exact: bool = False,
     alpha: float | None = None,
     beta: tuple[float, float] | None = None,
@@ -100,7 +102,8 @@ def learn_structure(  # type: ignore[misc]
     `interventions` is the column that names the variables set in each row. `required` and
     `forbidden` are pairs, or tables with the columns source and target. `alpha`, `beta` and
     `sample_size` fix what is otherwise inferred. `checkpoint` and `overwrite` are as for
-    `irm.fit`. docs/structure.md has the model.
+    `irm.fit`. docs/structure.md has the model. Up to `hidden` hidden causes are looked for: unset,
+    the data decide, and 0 assumes none (docs/hidden.md).
 
     `missing` gives marks for missing cells, `ticks` the columns in which a blank means no, and
     `counts` the column that says how often each row was seen.
@@ -123,6 +126,8 @@ def learn_structure(  # type: ignore[misc]
         raise InputError("Variables can be assigned to classes only in a schema.")
     if max_parents is not None and not 1 <= max_parents <= 64:
         raise InputError(f"max_parents must lie from 1 to 64, not {max_parents}.")
+    is_plain = not (exact or lags or is_several(observations, system))
+    check_limit(hidden, is_plain)
     workers = Workers(jobs, executor, scheduler)
     plan = Plan(choose_seed(seed), chains, draws, max_sweeps)
     folder = None if checkpoint is None else Path(checkpoint)
@@ -185,6 +190,7 @@ def learn_structure(  # type: ignore[misc]
         "required": list(map(_as_text, required)),
         "forbidden": list(map(_as_text, forbidden)),
         "classes": assigned,
+        "hidden": hidden if is_plain else 0,
         "exact": exact,
         "alpha": alpha,
         "beta": None if beta is None else np.asarray(beta).tolist(),

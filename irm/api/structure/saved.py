@@ -17,6 +17,8 @@ from irm.errors import InputError
 from irm.output import versions
 from irm.remarks import quietly, remark
 from irm.structure.data.systems import folder_names
+from irm.structure.hidden.sampler import HiddenSampler
+from irm.structure.hidden.space import space_of
 from irm.structure.posterior.storage import DRAWS_FILE, StoredLearning, is_same_job, read_stored
 from irm.structure.sampler.job import LearningJob
 from irm.structure.sampler.joint import JointSampler
@@ -68,7 +70,9 @@ def finish(
 ) -> Posterior:
     """Sample, from these chains or from new ones, with checkpoints in `folder`."""
     problems, plan = job.problems, job.plan
-    sampler = JointSampler(problems) if job.is_joint else StructureSampler(problems[0])
+    sampler: Any = JointSampler(problems) if job.is_joint else StructureSampler(problems[0])
+    if space := space_of(job):
+        sampler = HiddenSampler(space)
     schedule = sampler.schedule(plan.draws, plan.max_sweeps)
     save = None
     if folder is not None:

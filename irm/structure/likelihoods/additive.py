@@ -282,7 +282,8 @@ class AdditiveLikelihood(Likelihood):
     def impute(self, graph: Graph, data: Moments, rng: np.random.Generator, pause: Pause) -> None:
         if self.gaps and rng.random() < imputation.share_of_rounds(self.design):
             pause()
-            imputation.redraw(self.design, self.gaps, graph.edge, data, rng)
+            imputation.redraw(graph.edge, data, self.design.missing, self.design.was_set, rng)
+            _, data.sums[:], data.products[:] = self.design.moments(data.values)
             self._take_subsample(data)
 
     def _own_columns(self, nodes: Ints, rows: Any, freedom: Any, ratio: Any) -> Floats:

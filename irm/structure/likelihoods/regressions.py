@@ -1,11 +1,13 @@
 """The parameters behind the additive score: one child's regression on its parents' bases."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from irm.arrays import Floats, Ints
+from irm.compiled.jit import kernel
 from irm.structure.data.observations import Observations
 from irm.structure.likelihoods.design import Design
 from irm.structure.likelihoods.mechanisms import Linear, Nodes, Softmax, normalised
@@ -16,18 +18,32 @@ _DEVIATION = 2.0
 _MOST_WORK = 2e9
 
 
+@kernel
 def draw_column(
-    data: Any, pattern: int, regressors: Ints, column: int, rng: np.random.Generator
+    data: Any, pattern: int, both: Ints, chi_square: float, noise: Floats
 ) -> tuple[Floats, float]:
-    """From their posterior, given a chain's `Moments`: intercept and weights; the variance."""
-    both, rows = np.append(regressors, column), data.rows[pattern]
-    ridge = data.shapes[0] * data.shapes[1] * np.eye(len(both))
-    root = np.linalg.cholesky(data.products[pattern][both[:, None], both] + ridge)
-    variance = root[-1, -1] ** 2 / rng.chisquare(data.shapes[0] + len(regressors) + rows)
-    noise = np.sqrt(variance) * rng.standard_normal(len(both))
-    weights = np.linalg.solve(root[:-1, :-1].T, root[-1, :-1] + noise[:-1])
-    left = data.sums[pattern, column] - weights @ data.sums[pattern, regressors]
-    return np.append(left / (rows + 1) + noise[-1] / np.sqrt(rows + 1), weights), variance
+    """From their posterior, given a chain's `Moments`: the intercept and weights of the last of
+    these columns on the others; the variance. `noise` is standard normal, one for each column."""
+    last, rows, root = len(both) - 1, data.rows[pattern], np.zeros((len(both), len(both)))
+    ridge, weights = data.shapes[0] * data.shapes[1], np.zeros(len(both))
+    for row in range(last + 1):
+        for column in range(row + 1):
+            value = data.products[pattern, both[row], both[column]]
+            for inner in range(column):
+                value -= root[row, inner] * root[column, inner]
+            if column < row:
+                root[row, column] = value / root[column, column]
+            else:
+                root[row, row] = math.sqrt(max(value, 0.0) + ridge)
+    deviation, left = root[last, last] / math.sqrt(chi_square), data.sums[pattern, both[last]]
+    for row in range(last - 1, -1, -1):
+        value = root[last, row] + deviation * noise[row]
+        for later in range(row + 1, last):
+            value -= root[later, row] * weights[later + 1]
+        weights[row + 1] = value / root[row, row]
+        left -= weights[row + 1] * data.sums[pattern, both[row]]
+    weights[0] = left / (rows + 1) + deviation * noise[last] / math.sqrt(rows + 1)
+    return weights, deviation**2
 
 
 def linear(
@@ -38,10 +54,12 @@ def linear(
     bases, covariance = tuple(design.bases[parent] for parent in parents), None
     # The child's first column is its standard scale times this.
     gain = (own.table[0, -1] - own.table[0, 0]) / (own.points[-1] - own.points[0]) or 1.0
+    both, rows = np.append(regressors, design.span[child]), data.rows[pattern]
     if rng is not None:
-        weights, variance = draw_column(data, pattern, regressors, design.span[child], rng)
+        chi_square = rng.chisquare(data.shapes[0] + len(regressors) + rows)
+        noise = rng.standard_normal(len(both))
+        weights, variance = draw_column(data, int(pattern), both, chi_square, noise)
     else:
-        both, rows = np.append(regressors, design.span[child]), data.rows[pattern]
         sums = np.append(rows + 1, data.sums[pattern, both])
         moments = np.outer(sums, sums) / (rows + 1)
         moments[1:, 1:] += data.products[pattern][both[:, None], both]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from irm.errors import InputError
 from irm.structure.data.observations import Observations
+from irm.structure.hidden.completion import with_columns
 from irm.structure.likelihoods.mechanisms import Discrete
 from irm.structure.networks.network import Network
 
@@ -26,7 +27,7 @@ _SPELLED = str.maketrans(
 
 
 def to_bif(network: Network) -> str:
-    observations = network.variables.observations
+    observations = with_columns(network.variables.observations, network.hidden, ("0", "1"))
     names, states = _names(observations), _states(observations)
     lines = ["network learned {", "}"]
     for name, labels in zip(names, states, strict=True):

@@ -14,7 +14,9 @@ from irm.chains import Draw, Run
 from irm.chains.acceptance import Tally
 from irm.chains.chain import TypedGenerator
 from irm.structure.exact.enumeration import Enumeration
+from irm.structure.hidden.draws import HiddenDraws
 from irm.structure.likelihoods.mechanisms import Nodes
+from irm.structure.networks.completed import drawn_networks
 from irm.structure.networks.network import Network
 from irm.structure.networks.variables import CodedRows, Variables
 from irm.structure.problem import Problem
@@ -37,6 +39,8 @@ class Draws:
     parameters: Floats | None
     #: A state of the likelihood to go on from.
     snapshot: Draw
+    #: Where more than a few draws have hidden causes. All else here is of the recorded variables.
+    hidden: HiddenDraws | None = None
 
     @classmethod
     def of_run(cls, problem: Problem, variables: Variables, run: Run) -> "Draws":
@@ -45,6 +49,8 @@ class Draws:
         )
         width = max(1, int((graphs >= 0).any(axis=(0, 1)).sum()))
         snapshot = next(chain.snapshot for chain in run.chains if chain.draws and chain.snapshot)
+        # One with hidden causes has other arrays.
+        snapshot = snapshot if len(snapshot["edge"]) == problem.nodes else {}
         snapshot = problem.likelihood.blank(np.random.default_rng(0)) | snapshot
         weights = np.full(len(graphs), 1 / len(graphs))
         return cls(problem, variables, graphs[:, :, :width], weights, parameters, snapshot)
@@ -67,9 +73,10 @@ class Draws:
         return np.searchsorted(cumulated, places / count * cumulated[-1])
 
     def unrolled(self, nodes: int) -> NDArray[np.int16]:
-        """The `graphs`. A time series' edges are repeated at each step, over so many nodes."""
+        """The `graphs`, with an edge for a path through hidden causes. A time series' edges are
+        repeated at each step, over so many nodes."""
         count = self.problem.nodes // (self.variables.lags + 1)
-        step = self.graphs[:, :count]
+        step = (self.hidden.projected if self.hidden else self.graphs)[:, :count]
         shifted = [np.where(step < 0, -1, step + start) for start in range(0, nodes, count)]
         return np.concatenate([np.where(part < nodes, part, -1) for part in shifted], axis=1)
 
@@ -150,6 +157,9 @@ class Draws:
         return Network(self.variables, {n: draw(data, n, families[n], rng) for n in nodes})
 
     def networks(self, count: int, rng: np.random.Generator) -> Iterator[Network]:
+        if self.hidden:
+            yield from drawn_networks(self.hidden, self.variables, count, rng)
+            return
         draws = self.spread(count).tolist()
         for draw, data in zip(draws, self.states(draws, rng), strict=True):
             yield self.network(data, self.families(draw), range(self.problem.nodes), rng)

@@ -14,6 +14,7 @@ from irm.arrays import Floats
 from irm.errors import InputError
 from irm.structure.likelihoods.mechanisms import Discrete, Fixed, Linear, Mechanism
 from irm.structure.networks import elimination
+from irm.structure.networks.summing_out import row_proposals
 from irm.structure.networks.variables import CodedRows, Outcome, Settings, Variables
 
 _MAX_CELLS = 100_000_000
@@ -32,6 +33,8 @@ class Network:
     variables: Variables
     #: A variable may be left out, if its descendants are.
     mechanisms: Mapping[int, Mechanism]
+    #: The hidden causes, whose nodes come after the variables'. No table has a column for them.
+    hidden: tuple[str, ...] = ()
 
     def do(self, settings: Settings = (), /, **more: Any) -> "Network":
         """The network in which these variables are set, and so have no causes."""
@@ -42,7 +45,7 @@ class Network:
         names = self.variables.names
         if not 0 <= rows * len(names) <= _MAX_CELLS:
             raise InputError(f"A sample has from 0 to {_MAX_CELLS // len(names):,} rows.")
-        rng, values = np.random.default_rng(seed), np.zeros((len(names), rows))
+        rng, values = np.random.default_rng(seed), np.zeros((len(self._names), rows))
         for node in self.order:
             values[node] = self.mechanisms[node].draw(values, rng.random(rows))
         in_units = map(self.variables.in_units, range(len(names)), values)
@@ -61,8 +64,9 @@ class Network:
         return self.expectation(self.variables.outcome(on), _ROWS_FOR_MEAN, seed)
 
     def to_networkx(self) -> nx.DiGraph:
-        graph, names = nx.DiGraph(), self.variables.names
-        graph.add_nodes_from(names)
+        graph, names = nx.DiGraph(), self._names
+        graph.add_nodes_from(self.variables.names)
+        graph.add_nodes_from(self.hidden, hidden=True)
         for child, mechanism in self.mechanisms.items():
             graph.add_edges_from((names[parent], names[child]) for parent in mechanism.parents)
         return graph
@@ -70,6 +74,10 @@ class Network:
     def __repr__(self) -> str:
         edges = sum(len(mechanism.parents) for mechanism in self.mechanisms.values())
         return f"<Network: variables {len(self.mechanisms)}, edges {edges}>"
+
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return *self.variables.names, *self.hidden
 
     def fixing(self, settings: Mapping[int, float]) -> "Network":
         fixed = {node: Fixed((), value) for node, value in settings.items()}
@@ -91,7 +99,7 @@ class Network:
         straight = worth is None and not self.variables.scales[target].by_rank
         if straight and all(_is_straight(self.mechanisms[n]) for n in order):
             rows = 1  # at every median, which is its mean
-        values, last = np.empty((len(self.variables.names), rows)), self.mechanisms[target]
+        values, last = np.empty((len(self._names), rows)), self.mechanisms[target]
         middles = (np.arange(rows) + 0.5) / rows
         for node in order:
             shuffled = (
@@ -116,17 +124,29 @@ class Network:
         return elimination.marginal(factors, order[-1])
 
     def log_likelihoods(self, rows: CodedRows, fillings: int, rng: np.random.Generator) -> Floats:
-        """A row with gaps gets the mean of its likelihood weights over so many fillings."""
+        """A row with gaps gets the mean of its likelihood weights over so many fillings. Hidden
+        causes are drawn given the row, so a tenth as many serve for them."""
+        count, more = len(rows.values), ((0, len(self.hidden)), (0, 0))
         natural = [
-            n for n, mechanism in self.mechanisms.items() if not isinstance(mechanism, Fixed)
+            n for n, own in self.mechanisms.items() if n < count and not isinstance(own, Fixed)
         ]
         total, has_gaps = rows.log_slope[natural].sum(axis=0), np.isnan(rows.values).any(axis=0)
-        for which, copies in ((~has_gaps, 1), (has_gaps, fillings)):
-            numbers, step = np.flatnonzero(which), max(1, _CHUNK // (copies * len(rows.values)))
+        values, was_set, proposals = rows.values, rows.was_set, {}
+        if self.hidden:
+            values, was_set = np.pad(values, more, constant_values=np.nan), np.pad(was_set, more)
+            hidden = range(count, len(values))
+            proposals = row_proposals(self.mechanisms, self.order, hidden, values, was_set)
+        few = max(fillings // 10, 1) if self.hidden else 1
+        for which, copies in ((~has_gaps, few), (has_gaps, fillings)):
+            numbers, step = np.flatnonzero(which), max(1, _CHUNK // (copies * len(values)))
             for start in range(0, len(numbers), step):
                 chunk = numbers[start : start + step]
                 repeated = np.repeat(chunk, copies)
-                logs = self._weigh(rows.values[:, repeated], rows.was_set[:, repeated], rng)
+                filled, logs = values[:, repeated], np.zeros(len(repeated))
+                for node, proposal in proposals.items():
+                    filled[node], density = proposal.draw(repeated, rng)
+                    logs -= density
+                logs += self._weigh(filled, was_set[:, repeated], rng)
                 total[chunk] += logsumexp(logs.reshape(-1, copies), axis=1) - np.log(copies)
         return total
 

@@ -1,22 +1,28 @@
 """What the draws or the enumeration say, as tables and graphs under the variables' names."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from irm.arrays import Floats
+from irm.arrays import Bools, Floats
 from irm.chains import Diagnostics, Run
 from irm.chains.schedule import MIN_DRAWS
 from irm.schemas.schema import Schema
 from irm.structure.exact.enumeration import Enumeration, enumerate_posterior
+from irm.structure.hidden.draws import HiddenDraws
+from irm.structure.hidden.space import space_of
+from irm.structure.likelihoods.mechanisms import NoisyOr
+from irm.structure.networks.completed import fitted_network
 from irm.structure.networks.draws import Draws
+from irm.structure.networks.fitting import fit_network
+from irm.structure.networks.network import Network
 from irm.structure.networks.powers import edge_powers
 from irm.structure.networks.variables import Variables
-from irm.structure.posterior import export
+from irm.structure.posterior import export, hidden_causes
 from irm.structure.posterior.orientation import oriented_by
 from irm.structure.posterior.summary import (
     Beliefs,
@@ -33,6 +39,8 @@ from irm.structure.sampler.single import StructureSampler
 
 #: An edge probability with a larger Monte Carlo error is counted as rough.
 ROUGH = 0.05
+#: If no more of the draws have a hidden cause, networks and effects are of the others.
+_NEGLIGIBLE = 0.025
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,7 +74,85 @@ class GraphPosterior:
         variables = Variables(problem.observations, problem.likelihood.scales, lags, reading)
         if self.run is None:
             return Draws.of_enumeration(problem, variables, self._enumeration)
-        return Draws.of_run(problem, variables, self.run)
+        draws, hidden = Draws.of_run(problem, variables, self.run), self._hidden
+        if hidden and (hidden.counts > 0).mean() > _NEGLIGIBLE:
+            return replace(draws, hidden=hidden)
+        if hidden and hidden.counts.any():
+            weights = np.repeat(hidden.counts == 0, len(draws.weights) // len(hidden.counts))
+            return replace(draws, weights=weights / weights.sum())
+        return draws
+
+    @cached_property
+    def _hidden(self) -> HiddenDraws | None:
+        space = space_of(self.job)
+        return HiddenDraws(space, self.run) if space and self.run else None
+
+    @cached_property
+    def _whole(self) -> tuple[Problem, Beliefs]:
+        """With the hidden causes that most draws have, as further nodes."""
+        if not (hidden := self._hidden) or not hidden.names:
+            return self.problem, self.beliefs
+        beliefs = hidden_causes.with_hidden(self.beliefs, hidden)
+        return hidden.space.problem(len(hidden.names)), beliefs
+
+    @cached_property
+    def _summary(self) -> dict[tuple[int, int], str]:
+        """The summary graph's edges among those nodes, and what orients each."""
+        problem, beliefs = self._whole
+        edges = summary_edges(beliefs.edges)
+        return dict(zip(edges, oriented_by(problem, edges, beliefs.edges), strict=True))
+
+    @property
+    def _recorded_edges(self) -> list[tuple[int, int]]:
+        return [edge for edge in self._summary if max(edge) < self.problem.nodes]
+
+    @cached_property
+    def hidden_roles(self) -> pd.DataFrame:
+        """`hidden`, with the size of each variable's `correlation` with the hidden cause."""
+        return hidden_causes.roles(self._hidden)
+
+    @property
+    def hidden(self) -> pd.DataFrame:
+        """For each hidden cause that most draws have, the probability that a variable is a `cause`
+        or an `effect` of it. Most probable first and, among equals, the most correlated."""
+        return self.hidden_roles.drop(columns="correlation")
+
+    @property
+    def hidden_causes(self) -> pd.DataFrame:
+        """Those hidden causes, each with the `probability` that there is one, and its `class`."""
+        table = self._classes.iloc[self.problem.nodes :].rename(columns={"node": "hidden"})
+        chances = self._hidden.named.probability if self._hidden else np.zeros(0)
+        table = table.assign(probability=chances).reset_index(drop=True)
+        return table[["hidden", "probability", "class"]]
+
+    @property
+    def hidden_count(self) -> pd.Series:
+        """The probability of each number of hidden causes."""
+        counts = self._hidden.counts if self._hidden else np.zeros(1, int)
+        return pd.Series(np.bincount(counts) / len(counts), name="probability").rename_axis("count")
+
+    @cached_property
+    def confounded(self) -> pd.DataFrame:
+        """Every pair of variables, with the probability that it has a hidden parent in common."""
+        nodes = self.problem.nodes
+        chances = self._hidden.confounded if self._hidden else np.zeros((nodes, nodes))
+        table = self._by_pair(chances, ~np.tri(nodes, dtype=bool))
+        return table.set_axis(["first", "second", "probability"], axis=1)
+
+    @property
+    def hidden_statement(self) -> str:
+        if not self._hidden:
+            return "Hidden causes are assumed away."
+        found = self.hidden_causes[["hidden", "probability"]].itertuples(index=False)
+        lines = [hidden_causes.describe(self.hidden_roles, *cause) for cause in found]
+        some = 1 - float(self.hidden_count[0])
+        opening = "No hidden cause stands out" + f" (any: {some:.2f})" * (some > _NEGLIGIBLE) + ". "
+        assumed = "One of just two variables can look like an edge, and is then taken for one."
+        return (
+            "\n".join([*lines, assumed.replace("One", "A hidden cause")])
+            if lines
+            else opening + assumed
+        )
 
     @property
     def problem(self) -> Problem:
@@ -120,8 +206,8 @@ class GraphPosterior:
         """The same for directed paths: the probability that one variable affects another."""
         return self._by_pair(self.draws.ancestors)
 
-    def _by_pair(self, matrix: Floats) -> pd.DataFrame:
-        sources, targets = np.nonzero(~np.eye(self.problem.nodes, dtype=bool))
+    def _by_pair(self, matrix: Floats, listed: Bools | bool = True) -> pd.DataFrame:
+        sources, targets = np.nonzero(~np.eye(self.problem.nodes, dtype=bool) & listed)
         names, probability = np.array(self.variables, object), matrix[sources, targets]
         table = pd.DataFrame(
             {"source": names[sources], "target": names[targets], "probability": probability}
@@ -132,15 +218,14 @@ class GraphPosterior:
     def graph(self) -> pd.DataFrame:
         """One acyclic graph: the pairs whose two directions together pass one half."""
         names = self.variables
-        edges = [(names[one], names[other]) for one, other in summary_edges(self.beliefs.edges)]
+        edges = [(names[one], names[other]) for one, other in self._recorded_edges]
         return pd.DataFrame(edges, columns=["source", "target"], dtype=object)
 
     @cached_property
     def cpdag(self) -> pd.DataFrame:
         """The summary graph's edges, with what each is `oriented_by`. One is not `directed` if
         the draws disagree on it, or if an equivalent graph turns it and nothing else tells."""
-        chances = self.beliefs.edges
-        reasons = np.array(oriented_by(self.problem, summary_edges(chances), chances), object)
+        reasons = np.array([self._summary[edge] for edge in self._recorded_edges], object)
         return self.graph.assign(
             directed=reasons != "", oriented_by=pd.Series(reasons, dtype=object)
         )
@@ -160,12 +245,15 @@ class GraphPosterior:
     def _powers(self) -> tuple[pd.DataFrame, float] | None:
         if self.problem.likelihood.name != "noisy-or":
             return None
-        edges = summary_edges(self.beliefs.edges)
-        return edge_powers(self.draws, edges, np.random.default_rng(self.seed))
+        return edge_powers(self.draws, self._recorded_edges, np.random.default_rng(self.seed))
 
     @cached_property
     def classes(self) -> pd.DataFrame:
-        return summary_classes(self.problem, self.beliefs.labels, self.given_schema)
+        return self._classes.iloc[: self.problem.nodes]
+
+    @cached_property
+    def _classes(self) -> pd.DataFrame:
+        return summary_classes(self._whole[0], self._whole[1].labels, self.given_schema)
 
     @property
     def diagnostics(self) -> Diagnostics | None:
@@ -203,7 +291,7 @@ class GraphPosterior:
 
     def to_schema(self) -> Schema:
         """The given schema, if any, updated with this system's classes and expected links."""
-        return updated_schema([(self.problem, self.beliefs)], self.given_schema)
+        return updated_schema([self._whole], self.given_schema)
 
     @property
     def schema(self) -> Schema:
@@ -211,25 +299,43 @@ class GraphPosterior:
 
     def to_networkx(self) -> nx.DiGraph:
         """The summary graph with every variable. Nodes have "class" and edges "probability"
-        and "oriented_by". Noisy-OR adds a fitted "background" and "power"."""
+        and "oriented_by". Noisy-OR adds a fitted "background" and "power". The hidden causes that
+        most draws have are nodes too, marked "hidden"."""
         return self._network.copy()
 
     @cached_property
     def _network(self) -> nx.DiGraph:
         """Every export and picture starts from it, and fitting noisy-OR's powers takes time."""
-        graph, names = nx.DiGraph(), self.variables
-        for node, label in zip(names, self.classes["class"], strict=True):
-            graph.add_node(node, **{"class": label})
-        for source, target, _, reason in self.cpdag.itertuples(index=False):
-            probability = self.beliefs.edges[names.index(source), names.index(target)]
-            graph.add_edge(source, target, probability=float(probability), oriented_by=reason)
-        for child, node in enumerate(names if self.problem.likelihood.name == "noisy-or" else ()):
-            parents = [names.index(parent) for parent in graph.pred[node]]
-            fitted = export.fit_noisy_or(self.problem.observations, child, parents).tolist()
+        (problem, beliefs), graph = self._whole, nx.DiGraph()
+        names = problem.observations.names
+        for node, label in enumerate(self._classes["class"]):
+            graph.add_node(names[node], **{"class": label})
+            graph.nodes[names[node]].update({"hidden": True} if node >= self.problem.nodes else {})
+        for (source, target), reason in self._summary.items():
+            chance = float(beliefs.edges[source, target])
+            graph.add_edge(names[source], names[target], probability=chance, oriented_by=reason)
+        for child, node in enumerate(names if problem.likelihood.name == "noisy-or" else ()):
+            if problem is self.problem:
+                parents = [names.index(parent) for parent in graph.pred[node]]
+                fitted = export.fit_noisy_or(problem.observations, child, parents).tolist()
+            else:
+                mechanism = cast(NoisyOr, self._fitted.mechanisms[child])
+                fitted = [float(mechanism.background), *mechanism.powers.tolist()]
             graph.nodes[node]["background"] = fitted[0]
             for edge, power in zip(graph.pred[node].values(), fitted[1:], strict=True):
                 edge["power"] = power
         return graph
+
+    def to_network(self) -> Network:
+        """The summary graph with fitted parameters."""
+        return self._fitted
+
+    @cached_property
+    def _fitted(self) -> Network:
+        if self._hidden and self._hidden.names:
+            return fitted_network(self._hidden, self.draws.variables, [*self._summary], self.seed)
+        rng = np.random.default_rng(self.seed)
+        return fit_network(self.draws, self.to_networkx(), self.beliefs.shapes, rng)
 
     @property
     def doubt(self) -> dict[str, float] | None:
@@ -286,4 +392,5 @@ class GraphPosterior:
             lines.append(table.head(20).to_string(index=False, float_format="%.2f", na_rep=""))
         if len(table) > 20:
             lines.append(f"... and {len(table) - 20} more")
+        lines += [self.hidden_statement] * bool(self._hidden)
         return "\n".join(lines)

@@ -45,10 +45,14 @@ def updated_schema(systems: Sequence[System], given: Schema | None) -> Schema:
             found.powers[:] += member.T @ (own.moments.powers * counted) @ member
     schema = _with_links(given, np.minimum(links.round(3), pairs), pairs)
     updated = _with_members(given, classes.iloc[here], names)
-    attributes = first.prior.attributes
+    attributes, placements = first.prior.attributes, first.prior.placements
     for number, known in enumerate(updated):
         members = classes.iloc[here][onehot[here, number] > 0]
         updated[number] = _with_attributes(known, given, attributes, members)
+        if known.hidden and not given.learned:  # only a learned schema counts its members
+            updated[number] = given.classes[number]
+        elif (members.index >= placements.recorded).any():
+            updated[number] = replace(known, hidden=True)
     return with_rates(replace(schema, classes=tuple(updated)), given, found)
 
 

@@ -16,7 +16,7 @@ from irm.probability.beta_binomial import log_block
 from irm.probability.restaurant import log_class, log_count, log_opening, log_pull
 from irm.structure.arrays import Classes
 
-GIBBS, SPLIT_MERGE, SETTINGS, BLOCKS = range(4)
+GIBBS, SPLIT_MERGE, SETTINGS, SCORE, BLOCKS = range(5)
 #: The columns of `Census.incidence`.
 OTHER, WAY, CELL = 0, 1, 2
 #: The last axis of `Census.tally`.
@@ -409,13 +409,19 @@ def _update_settings(census: Census, top: int, bounds: Floats, rng: np.random.Ge
             current = score
         else:
             values[place] = old
+    return current + _log_memberships(census)
+
+
+@helper
+def _log_memberships(census: Census) -> float:
+    total = 0.0
     for node in range(len(census.of)):
-        current += membership(census, node, census.of[node])
+        total += membership(census, node, census.of[node])
         _count_values(census, node, census.of[node], -1)
-        current += _predict_values(census, node, census.of[node])
+        total += _predict_values(census, node, census.of[node])
     for node in range(len(census.of)):
         _count_values(census, node, census.of[node], 1)
-    return current
+    return total
 
 
 @helper
@@ -449,7 +455,8 @@ def move_classes(
     effort: Ints, census: Census, bounds: Floats, changes: Ints, rng: np.random.Generator
 ) -> tuple[int, float]:
     """Each move as often as `effort` says, in turns. They share a kernel so that their helpers are
-    compiled once. Returns a bound on the labels in use and, after SETTINGS, the log prior."""
+    compiled once. Returns a bound on the labels in use and, after SETTINGS or SCORE, which
+    moves nothing, the log prior."""
     top, log_prior = recount(census), 0.0
     turns = max(effort[GIBBS], effort[SPLIT_MERGE], effort[SETTINGS])
     for turn in range(turns):
@@ -462,6 +469,8 @@ def move_classes(
             top = recount(census)
         if (turn + 1) * effort[SETTINGS] // turns > turn * effort[SETTINGS] // turns:
             log_prior = _update_settings(census, top, bounds, rng)
+    if effort[SCORE]:
+        log_prior = _log_prior(census, top) + _log_memberships(census)
     if effort[BLOCKS]:
         _draw_blocks(census, top, rng)
     return top, log_prior

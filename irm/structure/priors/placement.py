@@ -44,6 +44,8 @@ class Placements:
 
     variables: Sequence[str]
     graphs: Sequence[Placement]
+    #: So many of the last variables are hidden causes.
+    hidden: int = 0
 
     @classmethod
     def of(cls, systems: Sequence[Sequence[str]], lags: int = 0) -> "Placements":
@@ -63,6 +65,10 @@ class Placements:
                 f"variables, and {MAX_PAIRS:,} pairs of variables in all."
             )
         return cls(list(numbers), graphs)
+
+    @property
+    def recorded(self) -> int:
+        return len(self.variables) - self.hidden
 
     @property
     def lags(self) -> int:

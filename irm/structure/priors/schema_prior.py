@@ -43,19 +43,31 @@ def schema_prior(
         for name, label in (assigned or {}).items()
     }
     recalled = {n: known[name] for n, name in enumerate(names) if name in known and n not in fixed}
-    count = len(fixed) + len(recalled)
-    remark(f"The schema {schema.name} knows the class of {count} of {len(names)} variables.")
+    for number, (label, _) in (recalled | fixed).items():
+        if schema.classes[label].hidden:
+            raise InputError(
+                f"{names[number]} has a column, but its class {schema.names[label]} is hidden. "
+                "Leave the column out (--ignore), or take `hidden = true` out of the schema."
+            )
+    if not placements.hidden:
+        count = len(fixed) + len(recalled)
+        remark(f"The schema {schema.name} knows the class of {count} of {len(names)} variables.")
     attributes = attributes or Attributes.none(len(names))
     if schema.counts is None:
-        return _written(schema, placements, recalled | fixed, attributes)
-    return _learned(schema, schema.counts, placements, recalled, fixed, attributes)
+        prior = _written(schema, placements, recalled | fixed, attributes)
+    else:
+        prior = _learned(schema, schema.counts, placements, recalled, fixed, attributes)
+    is_hidden = np.arange(len(names)) >= placements.recorded
+    takes_hidden = np.array([schema.classes[label].hidden for label in prior.schema_classes], bool)
+    prior.affinity[:, :-1][is_hidden[:, None] != takes_hidden] = IMPOSSIBLE
+    return prior
 
 
 def _written(
     schema: ClassGraph, placements: Placements, members: Members, attributes: Attributes
 ) -> GraphPrior:
     count, used = len(placements.variables), np.arange(len(schema.classes))
-    _check_closed(schema, [label for label, p in members.values() if p == 1], count)
+    _check_closed(schema, [label for label, p in members.values() if p == 1], placements.recorded)
     sizes = np.arange(count + 1)
     affinity = _affinity(members, count, used, np.full(len(used), 1 / len(used)))
     stated = attributes.stated(schema, used.tolist())
@@ -142,15 +154,15 @@ def _written_sizes(closed: int | None, exponent: float, sizes: Ints) -> Floats:
 
 
 def _check_closed(schema: ClassGraph, certain: list[int], nodes: int) -> None:
-    places = 0
+    places, recorded = 0, [known for known in schema.classes if not known.hidden]
     for label, known in enumerate(schema.classes):
         if known.size is not None and certain.count(label) > known.size:
             raise InputError(
                 f"Class {known.name} is closed at {known.size}, but {certain.count(label)} "
                 "variables are assigned to it."
             )
-        places += known.size or certain.count(label)
-    if places > nodes or (places < nodes and all(known.size for known in schema.classes)):
+        places += 0 if known.hidden else known.size or certain.count(label)
+    if places > nodes or (places < nodes and all(known.size for known in recorded)):
         raise InputError(
             f"The closed classes of {schema.name} and the assigned variables take {places} "
             f"places, but there are {nodes} variables."

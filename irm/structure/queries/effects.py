@@ -6,6 +6,7 @@ Each graph says what to adjust for, and the table itself then gives the estimate
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import cycle
 from typing import Any
 
 import networkx as nx
@@ -18,6 +19,7 @@ from irm.arrays import Bools, Floats
 from irm.structure.networks.draws import Draws
 from irm.structure.queries.adjustment import Graphs, Plan, covariates_of, plans_of
 from irm.structure.queries.checks import Check, checks_of, comparable_part, plain
+from irm.structure.queries.confounding import Confounding
 from irm.structure.queries.estimation import Contrast, Study, Unanswerable, estimate
 from irm.structure.queries.question import EffectQuestion
 
@@ -65,6 +67,8 @@ class Effect:
     #: The likeliest adjustment set, of which the `checks` speak.
     adjusted_for: tuple[str, ...]
     checks: tuple[Check, ...]
+    #: That a hidden cause leads both to what was changed and, apart from that, to the outcome.
+    confounded_probability: float = 0.0
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -82,7 +86,8 @@ class Effect:
         change = answer(self, f"{100 * self.level:g}% interval ")
         lines = [f"{opening} {self.do} rather than {self.versus} changes {self.on} by {change}."]
         if self.cases:
-            lines.append("The data leave a direction open, and that averages these answers:")
+            what = "a direction open" if self.direction_open else "room for a hidden cause"
+            lines.append(f"The data leave {what}, and that averages these answers:")
             lines += [
                 f"  if {case.condition} (probability {case.probability:.2g}): {answer(case)}"
                 for case in self.cases
@@ -94,6 +99,10 @@ class Effect:
             )
         else:
             lines.append(f"A causal path has probability {self.path_probability:.2f}.")
+        if self.confounded_probability >= _NOTABLE:
+            lines.append(
+                f"A shared hidden cause has probability {self.confounded_probability:.2f}."
+            )
         if self.checks:
             lines.append(f"Adjusted for {', '.join(self.adjusted_for) or 'nothing'}.")
         shows = self.cases or not self.low <= 0 <= self.high
@@ -163,11 +172,24 @@ def _averaged(
     ]
     picks, has_path = np.concatenate(picked), np.repeat([True, False], list(map(len, picked)))
     weights = np.where(has_path, path / max(1, has_path.sum()), neither / max(1, (~has_path).sum()))
-    study, plans = plans_of(graphs, picks, weights, question)
-    found, checks, likeliest = _estimates(study, plans, weights, rng)
+    confounding = graphs.draws.hidden and Confounding(graphs.draws.hidden, graphs, question)
+    entangled = confounding.entangled(picks) if confounding else np.zeros(len(picks), bool)
+    fillings = confounding.estimates(rng) if confounding and entangled[has_path].any() else []
+    entangled &= ~has_path | bool(fillings)
+    study, plans = plans_of(graphs, picks[~entangled], weights[~entangled], question)
+    seen, checks, best_seen = _estimates(study, plans, weights[~entangled], rng)
+    likeliest = best_seen and (study, *best_seen)
+    if weights[entangled].sum() > weights[~entangled].sum():
+        likeliest = fillings[0] if weights[entangled & has_path].sum() > _NOTABLE else None
+    # Beside a hidden cause the rows cannot show an edge too weak for the graph, so it counts as 0.
+    plain_ones, filled = iter(seen), cycle(filling[-1] for filling in fillings)
+    found = [
+        (next(filled) if leading else _NOTHING) if hidden else next(plain_ones)
+        for hidden, leading in zip(entangled, has_path, strict=True)
+    ]
     answered = np.array([one is not None for one in found], bool)
     estimates = [one for one in found if one is not None]
-    picks, has_path = picks[answered], has_path[answered]
+    picks, has_path, entangled = picks[answered], has_path[answered], entangled[answered]
     weights = weights[answered] * (path + neither) / (weights[answered].sum() or 1)
 
     most = np.inf if question.outcome.worth is None else float(np.ptp(question.outcome.worth))
@@ -195,27 +217,33 @@ def _averaged(
     cases = [one for one in cases if one.probability >= (1e-9 if equivalent else _NOTABLE)]
     differ = path + turned > 0.5 or any(not one.low <= 0 <= one.high for one in cases)
     direction_open = len(cases) > 1 and differ
-    if not split and weights[~has_path].sum() >= _NOTABLE:
-        cases.append(case("no path either way stands out", ~has_path))
+    shared = confounding.probability if confounding else 0.0
+    apart = entangled & ~has_path & (shared >= _NOTABLE)
+    sharing = f"{cause} and {name} share a hidden cause, and neither leads to the other"
+    for condition, which in (sharing, apart), ("no path either way stands out", ~has_path & ~apart):
+        if not split and weights[which].sum() >= _NOTABLE:
+            cases.append(case(condition, which))
+    rivals = direction_open or (len(cases) > 1 and weights[apart].sum() >= _NOTABLE)
     rest = max(0.0, round(1 - path - neither, 12))
     mean, low, high = _summary([_NOTHING, *estimates], np.r_[rest, weights], level, most)
     among, adjusted = question.among, []
     if likeliest is not None:
-        plan, best = likeliest
+        study, plan, best = likeliest
         checks = [*checks, *checks_of(study, best, level)]
-        adjusted = [names[node] for node in sorted(covariates_of(plan))]
+        adjusted = [study.data.names[node] for node in sorted(covariates_of(plan))]
         if best.part is not None:
             part = comparable_part(study, best.part).split(" (")[0]
             among = f"{among}, in {part}" if among else part
     return Effect(
         *(mean, low, high, level, path, direction_open),
-        cases=tuple(cases) if direction_open else (),
+        cases=tuple(cases) if rivals else (),
         do=study.labels[0],
         versus=study.labels[1],
         on=question.outcome.description,
         among=among,
         adjusted_for=tuple(adjusted),
         checks=tuple(checks),
+        confounded_probability=shared,
     )
 
 

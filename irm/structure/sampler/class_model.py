@@ -15,6 +15,7 @@ from irm.structure.priors import schema_mixture
 from irm.structure.priors.classes import (
     BLOCKS,
     GIBBS,
+    SCORE,
     SETTINGS,
     SPLIT_MERGE,
     Census,
@@ -171,6 +172,29 @@ class ClassModel:
             tally.add(
                 name, effort[move] * (len(self.census.of) if move == GIBBS else 1), changes[move]
             )
+
+    def score(self, rng: np.random.Generator) -> float:
+        """`log_prior` as things stand, given the drawn doubts."""
+        if self.prior.flat:
+            return 0.0
+        self._read_graphs()
+        rates, of = self.rates, self.census.of
+        tilt = rates.tilt(rates.values(self.members, of), of) if rates else 0.0
+        return tilt + self._apply({SCORE: 1}, rng)[1]
+
+    def take_doubts(self, other: "ClassModel") -> None:
+        """From a model that differs only in its hidden variables."""
+        if said := self.prior.doubtful:
+            ours, theirs = self.census, other.census
+            ours.affinity[:] = self.prior.affinity
+            ours.affinity[:] += schema_mixture.tempered(said.recalled, other.doubts[0])
+            holds = np.array_equal(theirs.size_prior, other.prior.size_prior)
+            ours.size_prior[:] = self.prior.size_prior if holds else said.plain_sizes
+            ours.extra_links[:], ours.extra_gaps[:] = theirs.extra_links, theirs.extra_gaps
+            ours.value_shapes[:] = theirs.value_shapes
+            self.doubts[:] = other.doubts
+        if self.rates and other.rates:
+            self.rates.trust[:] = other.rates.trust
 
     def _apply(self, effort: dict[int, int], rng: np.random.Generator) -> tuple[int, float, Ints]:
         turns, changes = np.zeros((2, BLOCKS + 1), np.int64)

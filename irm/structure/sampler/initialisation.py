@@ -26,9 +26,14 @@ _LABELLINGS, _STRAY_LINKS = 16, 0.03
 
 
 def find_starts(
-    problems: Sequence[Problem], caches: Sequence[Ints], rng: np.random.Generator, pause: Pause
+    problems: Sequence[Problem],
+    caches: Sequence[Ints],
+    rng: np.random.Generator,
+    pause: Pause,
+    unsorted: Sequence[Draw] = (),
 ) -> list[Draw]:
-    """A snapshot for each of the systems that share a prior."""
+    """A snapshot for each of the systems that share a prior. Those in `unsorted` lack only
+    classes, and are gone on from."""
     prior, rows = problems[0].prior, max(1, *(len(p.observations.codes) for p in problems))
     few, some = min(1.0, _FEW_ROWS / rows), min(1.0, _SOME_ROWS / rows)
     blanks = [p.likelihood.blank(rng) | {"edge": p.rule == REQUIRED} for p in problems]
@@ -53,7 +58,7 @@ def find_starts(
         return [snapshot | classes for snapshot in snapshots]
 
     cooling = np.geomspace(some, 1, ROUNDS if some == 1 else 2 * ROUNDS)
-    if prior.schema_classes and prior.placements.appearances.max() == 1:
+    if prior.schema_classes and prior.placements.appearances.max() == 1 and not unsorted:
         sorting = np.geomspace(few, some, 3 * ROUNDS)
         found = run(_at_its_word(prior), with_classes(blanks, prior), sorting)[0]
         found, lawful = run(prior, found, cooling[:: 2 if some == 1 else 1])
@@ -61,7 +66,7 @@ def find_starts(
         # Classes that are free to form would gather around whatever edges came first, and a
         # variable with several nodes cannot be reinserted. So the edges are found without classes.
         sparse = plain_prior("sparse", prior.placements)
-        found = run(sparse, with_classes(blanks, sparse), cooling)[0]
+        found = list(unsorted) or run(sparse, with_classes(blanks, sparse), cooling)[0]
         labellings = range(_LABELLINGS if prior.schema_classes or prior.ordered else 1)
         tried = (_label(problems, with_classes(found, prior), caches, rng) for _ in labellings)
         found, strict = max(tried, key=lambda one: one[0])[1], len(labellings) > 1

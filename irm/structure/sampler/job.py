@@ -14,7 +14,7 @@ from irm.structure.arrays import FORBIDDEN, FREE
 from irm.structure.data.lags import variables_of
 from irm.structure.data.observations import Observations
 from irm.structure.likelihoods.choice import choose_likelihood
-from irm.structure.priors.attributes import Attributes
+from irm.structure.priors.attributes import UNKNOWN, Attributes
 from irm.structure.priors.graph_prior import GraphPrior, plain_prior
 from irm.structure.priors.placement import Placements
 from irm.structure.priors.rules import Rule, checked_rule, edge_statements, isolate, stated_rule
@@ -44,7 +44,8 @@ class LearningJob:
     @cached_property
     def problems(self) -> list[Problem]:
         """One for each system. They share their prior."""
-        given, prior, problems = self.settings, self._prior(), []
+        given, problems = self.settings, []
+        prior = self.prior_over(placements_of(self.systems, given.get("lags", 0)))
         variables, lags = prior.placements.variables, prior.placements.lags
         edges = edge_statements(given["required"], True) + edge_statements(
             given["forbidden"], False
@@ -62,17 +63,21 @@ class LearningJob:
             problems.append(Problem(likelihood, prior, rule, most, number))
         return problems
 
-    def _prior(self) -> GraphPrior:
-        given = self.settings
-        placements = placements_of(self.systems, given.get("lags", 0))
+    def prior_over(self, placements: Placements) -> GraphPrior:
+        given, attributes = self.settings, self.attributes
+        if attributes:
+            unknown = (0, placements.hidden), (0, 0)
+            codes = np.pad(attributes.codes, unknown, constant_values=UNKNOWN)
+            attributes = replace(attributes, codes=codes)
         if self.schema is None:
             return plain_prior(
-                given["prior"], placements, given["alpha"], given["beta"], self.attributes
+                given["prior"], placements, given["alpha"], given["beta"], attributes
             )
-        prior = schema_prior(self.schema, placements, given["classes"], self.attributes)
+        prior = schema_prior(self.schema, placements, given["classes"], attributes)
         rates = stated_rates(self.schema, prior.schema_classes)
         if rates is not None and given["likelihood"] != "noisy-or":
-            remark("The schema's base rates, strengths and signs count only under noisy-OR.")
+            if not placements.hidden:
+                remark("The schema's base rates, strengths and signs count only under noisy-OR.")
             return prior
         return replace(prior, rates=rates)
 

@@ -125,8 +125,10 @@ class Rates:
         moved = update_classes(census, self.stated, self.trust, values.owners, values.features, rng)
         for member in members:
             self.brief(member, census.of)
-        evidence = self.evidence(values, census.of)
-        return moved, float(np.logaddexp(self.trust[0] + evidence, self.trust[1]).sum())
+        return moved, self.tilt(values, census.of)
+
+    def tilt(self, values: Values, of: Ints) -> float:
+        return float(np.logaddexp(self.trust[0] + self.evidence(values, of), self.trust[1]).sum())
 
 
 def _density(coefficients: Floats, first: Floats, second: Floats) -> Floats:

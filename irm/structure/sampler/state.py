@@ -53,7 +53,7 @@ def new_graph(problem: Problem, edge: Bools) -> Graph:
         edge.copy(),
         np.ascontiguousarray(np.argsort(~edge.T, axis=1, kind="stable")[:, :width]),
         edge.sum(axis=0),
-        problem.rule,
+        problem.rule.copy(),
         problem.nearest,
         np.argsort(problem.nearest, axis=1),
         np.zeros(nodes, dtype=bool),

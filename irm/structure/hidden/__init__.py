@@ -1,0 +1,1 @@
+"""Hidden causes: nodes without a column, whose number is inferred."""
