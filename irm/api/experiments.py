@@ -18,7 +18,8 @@ __path__ = [str(bundled("experiments"))]
 # The chapter's order, then the lecture, then the longer analyses. Other scripts follow.
 _ORDER = (
     *("figure3", "figure7", "figure9", "table1", "figure12", "figure13", "causal-support"),
-    *("animals", "umls", "alyawarra", "nations", "learning-curves", "schema-transfer"),
+    *("animals", "umls", "alyawarra", "nations", "learning-curves", "hidden-class"),
+    "schema-transfer",
 )
 
 

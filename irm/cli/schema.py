@@ -161,17 +161,33 @@ def parse(schema: str, as_json: bool, **source: Any) -> None:
     click.echo(json_text(fields) if as_json else f"{found}\n", nl=False)
 
 
-@command.command()
-@click.argument("graphs", nargs=-1, required=True)
-@click.option("--schema", "schemas", multiple=True, help="A candidate [all the built-in ones].")
-@input_options.encoding
-def compare(graphs: tuple[str, ...], schemas: tuple[str, ...]) -> None:
-    """The posterior of each schema given these graphs, as CSV."""
+@command.command(cls=options.GroupedCommand)
+@click.argument("graphs", nargs=-1)
+@click.option("--schema", "schemas", multiple=True, help="A candidate [built-in ones].")
+@options.group(
+    "Observations",
+    click.option("--observations", metavar="FILE", help="A table that could pass for a graph."),
+    click.option("--likelihood", type=click.Choice(["table", "noisy-or"], case_sensitive=False)),
+    options.seed,
+    reading,
+)
+def compare(
+    graphs: tuple[str, ...], schemas: tuple[str, ...], observations: str | None, **given: Any
+) -> None:
+    """The posterior of each schema given these graphs, or one table of observations, as CSV."""
     from irm.api.structure.hidden import compare_schemas
+    from irm.api.structure.prequential import holds_observations
     from irm.output import csv_text
     from irm.schemas.schema import Schema
 
-    table = compare_schemas(schemas or Schema.built_in(), graphs)
+    if len(graphs) == 1 and observations is None and holds_observations(graphs[0]):
+        graphs, observations = (), graphs[0]
+    # On a graph, every node is seen.
+    visible = [name for name in Schema.built_in() if not name.startswith("hidden-")]
+    usual = ("G3", "hidden-disease", "prototype", "hidden-essence") if observations else visible
+    given["present"] = assignments(given["present"], "--present")
+    given = {name: value for name, value in given.items() if value or value == 0}
+    table = compare_schemas(schemas or usual, graphs or None, observations=observations, **given)
     click.echo(csv_text(table.sort_values("posterior", ascending=False)), nl=False)
 
 

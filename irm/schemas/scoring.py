@@ -145,15 +145,25 @@ def _faults(
 def compare(
     schemas: Sequence[ClassGraph], graphs: Sequence[Any], prior: Sequence[float] | None = None
 ) -> pd.DataFrame:
-    weights = np.ones(len(schemas)) if prior is None else np.asarray(prior, dtype=float)
-    if weights.shape != (len(schemas),) or not (weights >= 0).all() or not weights.sum() > 0:
-        raise InputError(
-            f"The prior needs a weight of 0 or more for each of {len(schemas)} schemas."
-        )
+    weights = prior_weights(len(schemas), prior)
     if len({frozenset(schema.relations) for schema in schemas}) > 1:
         raise InputError("Schemas can be compared only if their arcs have the same relations.")
     scores = [[score_graph(schema, graph) for graph in graphs] for schema in schemas]
     totals = np.array([sum(row) for row in scores], dtype=float)
+    errors = np.array([np.linalg.norm([s.standard_error for s in row]) for row in scores])
+    return posterior_table(schemas, weights, totals, errors)
+
+
+def prior_weights(count: int, prior: Sequence[float] | None) -> Floats:
+    weights = np.ones(count) if prior is None else np.asarray(prior, dtype=float)
+    if weights.shape != (count,) or not (weights >= 0).all() or not weights.sum() > 0:
+        raise InputError(f"The prior needs a weight of 0 or more for each of {count} schemas.")
+    return weights
+
+
+def posterior_table(
+    schemas: Sequence[ClassGraph], weights: Floats, totals: Floats, errors: Floats
+) -> pd.DataFrame:
     with np.errstate(divide="ignore"):
         joint = totals + np.log(weights)
     if not np.isfinite(joint).any():
@@ -162,7 +172,7 @@ def compare(
         {
             "schema": [schema.name for schema in schemas],
             "log_probability": totals,
-            "standard_error": [np.linalg.norm([s.standard_error for s in row]) for row in scores],
+            "standard_error": errors,
             "posterior": softmax(joint),
         }
     )

@@ -30,7 +30,7 @@ def test_the_chapters_nine_load_and_survive_saving(tmp_path):
     names = irm.Schema.built_in()
     assert set(names) == {"disease", "essentialist", "magnetism", "agent", "prototype"} | {
         f"G{number}" for number in range(1, 5)
-    }
+    } | {"hidden-disease", "hidden-essence"}
     for name in names:
         irm.Schema.load(name).save(tmp_path / "schema.toml")
         assert irm.Schema.load(tmp_path).to_toml() == irm.Schema.load(name.upper()).to_toml()

@@ -17,7 +17,7 @@ from irm.relations.export import to_networkx
 from irm.relations.listing import LINK
 from irm.remarks import remark
 from irm.schemas.schema import Schema
-from irm.schemas.scoring import compare
+from irm.schemas.scoring import compare, posterior_table, prior_weights
 from irm.schemas.simulation import BACKGROUND, POWER, ByClass, with_parameters
 
 MAX_NODES_TO_CHANGE = 60
@@ -45,10 +45,31 @@ def read_graph(
 
 
 def compare_schemas(
-    schemas: Sequence[SchemaSource], graphs: Any, prior: Sequence[float] | None = None
+    schemas: Sequence[SchemaSource],
+    graphs: Any = None,
+    prior: Sequence[float] | None = None,
+    *,
+    observations: Any = None,
+    **options: Any,
 ) -> pd.DataFrame:
-    """Each schema's posterior, given one graph or a list of independent ones."""
+    """Each schema's posterior, given one graph or a list of independent ones, or else given a table
+    of `observations`. For that, `options` may hold `likelihood`, `seed`, `jobs` and
+    `learn_structure`'s options for reading a table."""
+    from irm.api.structure.prequential import holds_observations, running_evidence
+
     loaded = [as_schema(schema) for schema in schemas]
+    if (graphs is None) == (observations is None):
+        raise InputError("Compare schemas either on graphs or on observations.")
+    if graphs is None or holds_observations(graphs):
+        weights, table = (
+            prior_weights(len(loaded), prior),
+            observations if graphs is None else graphs,
+        )
+        runs = running_evidence([schema.only() for schema in loaded], table, **options)[1][:, :, -1]
+        errors = runs.std(axis=0, ddof=1) / np.sqrt(len(runs))
+        return posterior_table(loaded, weights, runs.mean(axis=0), errors)
+    if options:
+        raise InputError(f"{min(options)} is for a table of observations, and these are graphs.")
     if len({schema.directed for schema in loaded}) != 1:
         raise InputError("Compare one or more schemas, all directed or all undirected.")
     sources = graphs if isinstance(graphs, list | tuple) else [graphs]

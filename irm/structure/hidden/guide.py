@@ -15,7 +15,7 @@ from irm.compiled.jit import helper, kernel
 from irm.structure.arrays import FORBIDDEN, IMPOSSIBLE, REQUIRED
 
 ROWS, PRICE, MOST_PARENTS, FEWEST_NEIGHBOURS = range(4)
-_APART, _EFFECT, _CAUSE = range(3)
+_APART, _EFFECT, _CAUSE, _LINKED_EFFECT, _ROLES = range(5)
 #: How many further nodes a pass of the climb tries, the most correlated first.
 _NEWCOMERS = 6
 #: In nats. Of a cause and an effect that fit alike, the prior prefers the effect.
@@ -198,6 +198,20 @@ def _cast(guide: Guide, edge: Bools, node: int, role: int) -> None:
 
 
 @helper
+def _cast_linked(guide: Guide, edge: Bools, node: int) -> bool:
+    """As an effect that keeps its strongest edge with another effect, if it has one."""
+    hidden, plain, closest, closeness = len(edge) - 1, guide.plain, -1, 0.0
+    for other in range(hidden):
+        is_joined = edge[hidden, other] and (plain[node, other] or plain[other, node])
+        if is_joined and abs(guide.covariance[node, other]) > closeness:
+            closest, closeness = other, abs(guide.covariance[node, other])
+    if closest >= 0:
+        _cast(guide, edge, node, _EFFECT)
+        edge[node, closest], edge[closest, node] = plain[node, closest], plain[closest, node]
+    return closest >= 0
+
+
+@helper
 def _make_way(guide: Guide, edge: Bools, cause: int) -> None:
     """The roles that a new cause changes, which one step at a time would not reach."""
     hidden, covariance = len(edge) - 1, guide.covariance
@@ -253,18 +267,24 @@ def climb(guide: Guide, edge: Bools, effects: Ints, passes: int) -> tuple[float,
         before = best
         for node in range(hidden):
             # First each other role for the node, and then each of its edges in the plain graph.
-            for change in range(-3, hidden if tried[node] else -3):
-                role = _EFFECT * edge[hidden, node] + _CAUSE * edge[node, hidden]
-                if change + 3 == role or (change >= 0 and not (role and guide.plain[change, node])):
+            for change in range(-_ROLES, hidden if tried[node] else -_ROLES):
+                role, wanted = (
+                    _EFFECT * edge[hidden, node] + _CAUSE * edge[node, hidden],
+                    change + _ROLES,
+                )
+                if wanted == role or (change >= 0 and not (role and guide.plain[change, node])):
                     continue
                 _copy(edge, trial)
-                if change < 0:
-                    _cast(guide, trial, node, change + 3)
-                    if change + 3 == _CAUSE:
-                        _expect(guide, weights)
-                        _make_way(guide, trial, node)
-                else:
+                if change >= 0:
                     trial[change, node] = not trial[change, node]
+                elif wanted == _LINKED_EFFECT:
+                    if role == _EFFECT or not _cast_linked(guide, trial, node):
+                        continue
+                else:
+                    _cast(guide, trial, node, wanted)
+                if wanted == _CAUSE:
+                    _expect(guide, weights)
+                    _make_way(guide, trial, node)
                 for place in range(hidden + 1):
                     other_weights[place] = weights[place]
                 gain = _gain(guide, trial, other_weights, best)

@@ -85,7 +85,7 @@ def is_lawful(space: HiddenSpace, edge: Bools) -> bool:
     return True
 
 
-def _gain(guide: Guide, edge: Bools) -> float:
+def gain_of(guide: Guide, edge: Bools) -> float:
     return max(climb(guide, edge, np.zeros(0, np.int64), 0)[0], IMPOSSIBLE)
 
 
@@ -104,7 +104,7 @@ def _log_proposals(
     birth += _log_flips(edge, best, noise.own(len(edge)) + noise.around(edge, best))
     plain = dissolved(guide, edge, pair)
     death = _log_flips(guide.plain, plain, noise.around(edge, plain))
-    gain = _gain(guide, edge)
+    gain = gain_of(guide, edge)
     screening = min(_BENEFIT - gain, 0) - min(_BENEFIT + gain, 0)
     return float(death - math.log(effects * (effects - 1)) + screening - birth)
 
@@ -123,7 +123,7 @@ def birth(site: Site, rng: np.random.Generator) -> GraphState:
     edge[:, apart] = guide.plain[:, apart]
     if not (edge[-1, list(pair)].all() and is_lawful(site.space, edge)):
         return site.state
-    if -rng.exponential() > _BENEFIT + _gain(guide, edge):
+    if -rng.exponential() > _BENEFIT + gain_of(guide, edge):
         return site.state
     column, density = site.proposal(guide, edge).draw(int(rng.choice(3, p=LOOSENESS)), rng)
     new = site.moved(edge, rng, label, column)
@@ -139,7 +139,7 @@ def death(site: Site, rng: np.random.Generator) -> GraphState:
     plain = dissolved(site.guide(edge[:-1, :-1], label), edge, (first, second))
     plain = _flipped(plain, noise.around(edge, plain), rng)[:-1, :-1]
     guide = site.guide(plain, label)
-    if not is_lawful(site.space, plain) or -rng.exponential() > _BENEFIT - _gain(guide, edge):
+    if not is_lawful(site.space, plain) or -rng.exponential() > _BENEFIT - gain_of(guide, edge):
         return site.state
     new, density = site.moved(plain, rng), site.proposal(guide, edge).log_density(site.column, rng)
     ratio = site.log_weight(new, edge, rng) - site.log_weight(site.state, edge, rng) + density

@@ -15,8 +15,9 @@ from itertools import repeat
 
 import numpy as np
 
-from irm.arrays import Bools
+from irm.arrays import Bools, Ints
 from irm.chains import Draw
+from irm.structure.arrays import IMPOSSIBLE
 from irm.structure.hidden.jumps import jump
 from irm.structure.hidden.search import HiddenSearch
 from irm.structure.hidden.space import HiddenSpace
@@ -73,6 +74,7 @@ class HiddenSampler:
         space.witnesses.hold(state.graph.edge, rule, rng)
         found = [snapshot_of(unsorted._sampler(state).problem, state)]
         found = find_starts([replace(problem, rule=rule)], [self.plain.cache], rng, pause, found)
+        found[0]["of"] = _exposed(space, found[0])
         return HiddenState(self._searched(self.restore(found[0]).now, rng, pause))
 
     def _searched(self, state: GraphState, rng: np.random.Generator, pause: Pause) -> GraphState:
@@ -139,6 +141,19 @@ class HiddenSampler:
     def restore(self, snapshot: Draw) -> HiddenState:
         problem = self.space.problem(len(snapshot["edge"]) - self.problem.nodes)
         return HiddenState(state_of(problem, snapshot, self.plain.cache, self.plain.rounds))
+
+
+def _exposed(space: HiddenSpace, snapshot: Draw) -> Ints:
+    """The classes, with variables that have no edge put where a hidden cause could reach them."""
+    prior, edge, of = space.problem(max(space.least, 1)).prior, snapshot["edge"], snapshot["of"]
+    sources = prior.affinity[-1, :-1] > IMPOSSIBLE / 2
+    label = int((prior.extra[0, 0][sources].sum(axis=0) * ~sources).argmax())
+    is_open = (prior.size_prior > IMPOSSIBLE / 2).all(axis=1)
+    if not prior.binding or not (is_open[label] and prior.extra[0, 1].all()):
+        return np.asarray(of)
+    affinity = space.problem(len(of) - space.base.nodes).prior.affinity
+    free = ~(edge | edge.T).any(axis=0) & is_open[of] & (affinity[:, label] > IMPOSSIBLE / 2)
+    return np.where(free, label, of)
 
 
 def edges_of(graphs: np.ndarray) -> Bools:

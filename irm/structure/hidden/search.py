@@ -6,22 +6,25 @@ every promising birth and death, and keeps those whose estimated Bayes factor is
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logsumexp
 
 from irm.arrays import Bools, Ints
+from irm.structure.arrays import FREE
 from irm.structure.hidden.completion import CLOSEST
 from irm.structure.hidden.guide import PRICE, ROWS, Guide, climb
-from irm.structure.hidden.jumps import dissolved, is_lawful
+from irm.structure.hidden.jumps import dissolved, gain_of, is_lawful
 from irm.structure.hidden.sites import PASSES, Site, grown
 from irm.structure.hidden.space import HiddenSpace
 from irm.structure.likelihoods.base import Pause
 from irm.structure.sampler.state import GraphState
 
 #: Passes over all the seeds. Between two, the chain's own moves settle the graph.
-_PASSES = 6
+_PASSES = 8
+#: One weak edge of a draw can spoil a birth, so a promising one is tried on so many draws.
+_PATIENCE = 3
 #: A pass tries the pairs whose seed has at least this weight, up to so many for each variable.
 _LEAST_SEED, _SEEDS_EACH = 0.4, 2
 #: A Bayes factor is estimated from so many columns, or from two that put it beyond this.
@@ -38,10 +41,11 @@ class HiddenSearch:
     pause: Pause
 
     def run(self, state: GraphState) -> GraphState:
+        idle = 0
         for _ in range(_PASSES):
-            before = state
-            state = self._births(self._revisions(state))
-            if state is before:
+            before, (state, promising) = state, self._births(self._revisions(state))
+            idle = idle + 1 if state is before else 0
+            if idle >= (_PATIENCE if promising else 1):
                 break
             self.settle(state)
         while (site := Site(self.space, state, self.cache)).count < self.space.least:
@@ -72,10 +76,11 @@ class HiddenSearch:
         census.of[-1] = labels[np.argmax(scores)]
         return float(logsumexp(scores) - max(scores))
 
-    def _births(self, state: GraphState) -> GraphState:
-        site = Site(self.space, state, self.cache)
+    def _births(self, state: GraphState) -> tuple[GraphState, bool]:
+        """The next state, and whether the guide saw a gain anywhere."""
+        site, promising = Site(self.space, state, self.cache), False
         if site.count == self.space.most:
-            return state
+            return state, promising
         seeds = site.seeds(guide := site.guide(site.edge, site.labels[0][-1]))
         seeds, tried = np.triu(np.maximum(seeds, seeds.T)), set[bytes]()
         pairs = np.argwhere(seeds >= _LEAST_SEED)
@@ -87,22 +92,29 @@ class HiddenSearch:
             self.pause()
             if covered[one, other] or site.count == self.space.most:
                 continue
-            edge, gain = self._best(
-                [grown(guide, (one, other), wide) for wide in (False, True)], least
-            )
+            found = [grown(guide, (one, other), wide) for wide in (False, True)]
+            if self.space.base.likelihood.score_equivalent and (
+                turned := _inward(guide, one, other)
+            ):
+                found.append(grown(turned, (one, other), False))
+            promising |= max(gain for _, gain in found) > guide.settings[PRICE] / 2
+            edge, gain = self._best(found, least)
             if gain < least or (key := edge.tobytes()) in tried:
                 continue
             tried.add(key)
+            # The climb also prunes the weak edges that any draw has, which plain edges could too.
+            if (gain := min(gain, self._plainest(site, edge, site.labels[0][-1])[0])) < least:
+                continue
             rival = site.log_weight(site.state, edge, self.rng)
             weight, new = self._weighed(site, guide, edge, edge, rival)
             # The rest of the state has yet to adapt to it, so the guide's gain counts too.
-            if weight + gain / 2 > rival:
+            if weight + gain > rival:
                 near = (edge[-1] | edge[:, -1])[: len(seeds)]
                 covered |= np.outer(near, near)
                 site = Site(self.space, new, self.cache)
                 if site.count < self.space.most:
                     guide = site.guide(site.edge, site.labels[0][-1])
-        return site.state
+        return site.state, promising
 
     def _best(
         self, found: list[tuple[Bools, float]], least: float = -math.inf
@@ -113,18 +125,25 @@ class HiddenSearch:
                 return edge, gain
         return edge, -math.inf
 
+    def _plainest(
+        self, site: Site, edge: Bools, label: int
+    ) -> tuple[float, Guide, tuple[int, int]]:
+        """The hidden cause's gain over the best edges in its place; their guide; two effects."""
+        effects, rivals = np.flatnonzero(edge[-1]).tolist(), []
+        for pair in (effects[0], effects[-1]), (effects[-1], effects[0]):
+            plain = dissolved(site.guide(edge[:-1, :-1], label), edge, pair)
+            guide = site.guide(plain[:-1, :-1], label)
+            rivals.append((gain_of(guide, edge), guide, pair))
+        return min(rivals, key=lambda rival: rival[0])
+
     def _revisions(self, state: GraphState) -> GraphState:
         """Each hidden cause in turn gets the best edges near its own, or else goes."""
         for node in range(len(state.graph.edge) - 1, self.space.base.nodes - 1, -1):
             self.pause()
             site = Site(self.space, state, self.cache, node)
-            edge, label, rivals = site.edge, site.label, []
-            effects = np.flatnonzero(edge[-1]).tolist()
-            for pair in (effects[0], effects[-1]), (effects[-1], effects[0]):
-                plain = dissolved(site.guide(edge[:-1, :-1], label), edge, pair)[:-1, :-1]
-                guide = site.guide(plain, label)
-                rivals.append((climb(guide, edge, np.zeros(0, np.int64), 0)[0], plain, guide))
-            gain, plain, guide = min(rivals, key=lambda rival: rival[0])
+            edge = site.edge
+            gain, guide, pair = self._plainest(site, edge, site.label)
+            plain = guide.plain[:-1, :-1].copy()
             near = edge.copy()
             found = [(near, climb(guide, near, np.zeros(0, np.int64), PASSES)[0])]
             found += [grown(guide, pair, wide) for wide in (False, True)]
@@ -154,6 +173,17 @@ class HiddenSearch:
             edge = guide.plain.copy()
             edge[-1, list(pair)] = True
         return self._weighed(site, guide, edge, edge, math.inf)[1]
+
+
+def _inward(guide: Guide, *pair: int) -> Guide | None:
+    """For an equivalent graph in which more edges point at the pair, as a path needs, if any."""
+    plain = guide.plain.copy()
+    for node in pair:
+        for effect in np.setdiff1d(np.flatnonzero(plain[node]), pair):
+            is_free = guide.rule[node, effect] == guide.rule[effect, node] == FREE
+            if is_free and (plain[:, node] != plain[:, effect]).sum() == 1:
+                plain[node, effect], plain[effect, node] = False, True
+    return replace(guide, plain=plain) if (plain != guide.plain).any() else None
 
 
 def _first(pair: tuple[float, GraphState]) -> float:

@@ -18,9 +18,9 @@ import numpy as np
 from irm.arrays import Bools, Bytes, Floats, Ints
 from irm.structure.arrays import FORBIDDEN, REQUIRED
 
-#: The most nats that each half of a path adds. With both, a hidden cause of two variables is about
-#: as likely as an edge between them, though it is a node with two edges.
-_MOST_TOLD = 4.0
+#: The most that each half of a path weighs. With both, a hidden cause of two variables is about as
+#: likely as an edge between them, though it is a node with two edges. It takes so large a t².
+_MOST_TOLD, _TELLING = 50.0, 16.0
 #: The factor for an edge beyond the witness. Few hidden causes affect many variables, so their
 #: block is dense, and would invite weak cross-loadings.
 _FURTHER = 0.05
@@ -68,9 +68,9 @@ class Witnesses:
             return effects, causes, np.zeros((0, 0, 0))
         apart, near = ~(edge[effects] | edge[:, effects].T), self.ties[effects]
         apart[np.arange(len(effects)), effects] = False
-        told = np.minimum(near[:, effects, None] * near[:, None, causes] / 4, _MOST_TOLD)
+        told = np.minimum(near[:, effects, None] * near[:, None, causes] / _TELLING, 1) ** 3
         allowed = edge[causes][:, effects].T[:, None] & apart[:, causes] & apart[:, effects, None]
-        return effects, causes, np.exp(told) * allowed
+        return effects, causes, _MOST_TOLD * told * allowed
 
     def _weights(self, edge: Bools, hidden: int) -> Floats:
         """Of the stars, and then of the paths by ordered pair of effects."""

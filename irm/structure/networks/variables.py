@@ -180,9 +180,14 @@ class Variables:
         )
         places = list(map(variables_of(data, self.lags).index, columns))
         order = [lag * len(columns) + place for lag in range(self.lags + 1) for place in places]
+        return self.coded(data, order)
+
+    def coded(self, data: Observations, order: list[int] | None = None) -> CodedRows:
+        """`order` gives each node's column, unless they are in the same order."""
+        order = order or list(range(len(self.names)))
         values = np.where(data.codes == MISSING, np.nan, data.codes).T[order]
         was_set, log_slope = data.intervened.T[order], np.zeros(values.shape)
-        was_set[len(columns) :] = True
+        was_set[len(order) // (self.lags + 1) :] = True
         for node, scale in self.scales.items():
             measured = data.measured(order[node])
             values[node] = scale.forward(measured)

@@ -22,6 +22,8 @@ from irm.structure.sampler.state import GraphState
 #: So many fillings are wanted, among at most so many states.
 _FILLINGS, _STATES = 12, 60
 _DRAWS = 400
+#: With a larger dispersion, a hidden cause may only stand for what the model lacks.
+_MISFIT = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +44,14 @@ class Confounding:
         treatments = set(question.treatments)
         ours = upstream(question.changed, families.__getitem__)
         theirs = upstream([question.outcome.node], lambda n: () if n in treatments else families[n])
-        # A hidden cause that acts only through one recorded variable is adjusted for with it.
-        return any(
-            node >= len(self.graphs.allowed) and not set(families[node]) & treatments
-            for node in {*ours} & {*theirs}
-        )
+        return max({*ours} & {*theirs}, default=0) >= len(self.graphs.allowed)
 
     def needs(self, edge: Bools) -> bool:
-        """Whether the best adjustment set holds a hidden cause."""
+        """Whether one must be adjusted for. If a treatment's causes are recorded, they serve."""
         families, unknown = self._families(edge), np.zeros(edge.shape, bool)
         node, treatments = self.question.outcome.node, self.question.treatments
+        if all(max(families[one], default=0) < len(self.graphs.allowed) for one in treatments):
+            return False
         stages = identify(families, node, unknown, (), (), treatments).stages
         return any(n >= len(self.graphs.allowed) for stage in stages for n in stage.needed)
 
@@ -61,6 +61,12 @@ class Confounding:
         return float(np.mean([self.shares(self.hidden.graph(pick)) for pick in picks]))
 
     def entangled(self, picks: Ints) -> Bools:
+        """Under misfit, a study whose cause is known to come first rests on its covariates."""
+        known_first = not self.graphs.allowed[
+            self.question.outcome.node, self.question.changed
+        ].any()
+        if known_first and self.hidden.space.base.likelihood.dispersion > _MISFIT:
+            return np.zeros(len(picks), bool)
         return np.array([self.needs(self.hidden.graph(pick)) for pick in picks], bool)
 
     def estimates(self, rng: np.random.Generator) -> list[tuple[Study, Plan, Contrast]]:

@@ -184,7 +184,7 @@ class ClassModel:
 
     def take_doubts(self, other: "ClassModel") -> None:
         """From a model that differs only in its hidden variables."""
-        if said := self.prior.doubtful:
+        if (said := self.prior.doubtful) and other.doubts.any():
             ours, theirs = self.census, other.census
             ours.affinity[:] = self.prior.affinity
             ours.affinity[:] += schema_mixture.tempered(said.recalled, other.doubts[0])

@@ -88,8 +88,8 @@ def witness_weight(edge, recorded, star, ties):
         for a, x, y, b in permutations(range(recorded), 4) if star > 2 else ():
             apart = joined[[x, a, b, a, b], [y, y, x, hidden, hidden]]
             if x < y and edge[[a, hidden, hidden, b], [x, x, y, y]].all() and not apart.any():
-                halves = [min(ties[x, y] * tie / 4, 4) for tie in (ties[a, x], ties[b, y])]
-                total += math.exp(sum(halves)) / out**2
+                halves = [min(ties[x, y] * tie / 16, 1) for tie in (ties[a, x], ties[b, y])]
+                total += math.prod(50 * half**3 for half in halves) / out**2
         weight *= total
     return weight
 
@@ -193,7 +193,7 @@ def test_the_chain_matches_the_enumeration(case):
 def test_holding_witnesses_keeps_their_prior(star):
     """A graph from the prior, a rule given it, and any graph that obeys that rule."""
     rng, graphs = np.random.default_rng(0), acyclic_graphs(5)
-    ties = rng.uniform(0, 2.5, (4, 4))
+    ties = rng.uniform(0.5, 4, (4, 4))
     witnesses = Witnesses(star, (ties + ties.T) / 2)
     weights = np.array([witness_weight(edge, 4, star, witnesses.ties) for edge in graphs])
     for number in rng.choice(len(graphs), 300, p=(weights + 1e-3) / (weights + 1e-3).sum()):

@@ -108,7 +108,7 @@ def test_discrete_answers_are_the_sums_over_every_graph(likelihood, how):
     options = {"exact": True, "seed": 0} if how == "exact" else SAMPLED
     if how == "with gaps":
         options = SAMPLED | {"chains": 3}  # the fillings add to the chains' noise
-    found = irm.learn_structure(rows, likelihood=likelihood, prior="uniform", **options)
+    found = irm.learn_structure(rows, likelihood=likelihood, prior="uniform", hidden=0, **options)
     worlds = table_worlds(rows) if likelihood == "table" else noisy_or_worlds(rows, found)
     numbers, weights, chances = worlds
     for cause, outcome in ((0, 1), (2, 0)):
