@@ -10,7 +10,16 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Circle, FancyBboxPatch
 
 from irm.plots.arcs import draw_arcs, in_box, in_circle, trimmed
-from irm.plots.diagram import SMALLEST, WIDEST, Diagram, Points, room_of, shortened, width_of
+from irm.plots.diagram import (
+    DASHED,
+    SMALLEST,
+    WIDEST,
+    Diagram,
+    Points,
+    room_of,
+    shortened,
+    width_of,
+)
 from irm.plots.layers import LANE, Arc, forward_order, generations, lay_out_rows, wrapped
 from irm.plots.style import COLOURS, colour
 
@@ -22,6 +31,8 @@ _FONT, _DOT = 8.5, 4.5
 _ROWS = ((470.0, LANE), (360.0, LANE), (400.0, 1.0), (360.0, 0.5), (300.0, 0.2), (360.0, 0.0))
 #: How an edge is drawn whose direction is open.
 OPEN = "#B34700"
+#: How a hidden cause's box differs from a recorded variable's.
+HIDDEN: dict[str, Any] = {"facecolor": "#e6e6e6", "linestyle": DASHED[0]}
 
 
 def draw_network(graph: "nx.Graph", axes: Axes, classes: Sequence[str] | None = None) -> None:
@@ -33,7 +44,7 @@ def network_diagram(
     graph: "nx.Graph", classes: Sequence[str] | None, labels: bool, room: Points | None = None
 ) -> Diagram:
     """Nodes need the attribute "class". An edge's "linked" or "probability" sets its weight,
-    and one whose "oriented_by" is blank is dashed, with no head.
+    and one that is "open" is dashed, with no head. A "hidden" node is drawn apart.
 
     `classes` fixes the order of the colours. `labels` writes the nodes' names.
     """
@@ -62,16 +73,21 @@ def network_diagram(
     placed = min(layouts, key=lambda layout: layout[0])[1]
 
     diagram, insides = Diagram(), []
-    for centre, box, text, own in zip(placed.centres, reach, texts, of, strict=True):
+    hidden = [own for _, own in graph.nodes(data="hidden")]
+    for centre, box, text, own, apart in zip(placed.centres, reach, texts, of, hidden, strict=True):
         shade, common = names.index(own), {"zorder": 3, "gid": "node"}
         if labels:
             corner, (width, height) = centre + box[0] + 2, 2 * box[1] - 4
-            frame = FancyBboxPatch(corner, width, height, "round,pad=2")
-            frame.set(**outline(shade), **common)
+            frame = FancyBboxPatch(
+                corner, width, height, f"round,pad=2,rounding_size={7 if apart else 2}"
+            )
+            frame.set(**outline(shade) | (HIDDEN if apart else {}), **common)
             diagram.patch(frame)
-            diagram.text(centre, text, _FONT)
+            diagram.text(centre, text, _FONT, style="italic" if apart else "normal")
         else:
-            diagram.patch(Circle(centre, _DOT, color=colour(shade), lw=0, **common))
+            dot = Circle(centre, _DOT, color=colour(shade), lw=0, **common)
+            dot.set(**{"facecolor": "white", "lw": 1.2} if apart else {})
+            diagram.patch(dot)
         insides.append(in_box(centre + box) if labels else in_circle(centre, _DOT))
     for headed in (True, False):
         own = [
@@ -80,7 +96,7 @@ def network_diagram(
                 edge.get("linked", edge.get("probability", 1.0)),
             )
             for (a, b), path, (*_, edge) in zip(arcs, placed.paths, edges, strict=True)
-            if headed == (graph.is_directed() and edge.get("oriented_by") != "")
+            if headed == (graph.is_directed() and not edge.get("open"))
         ]
         if own:
             is_open = graph.is_directed() and not headed

@@ -6,10 +6,11 @@ from matplotlib.figure import Figure
 
 from irm.errors import InputError
 from irm.plots.class_graph import plot_schema
-from irm.plots.diagram import DASHED, room_of, with_key
-from irm.plots.network import OPEN, class_bands, network_diagram, outline
+from irm.plots.diagram import DASHED, GREY, room_of, with_key
+from irm.plots.network import HIDDEN, OPEN, class_bands, network_diagram, outline
 from irm.plots.style import panels_in, plain
 from irm.plots.traces import plot_traces
+from irm.structure.posterior.export import has_head
 from irm.structure.posterior.tables import GraphPosterior
 
 MAX_LABELS, _MOST_TICKS = 100, 45
@@ -33,6 +34,8 @@ def _network(posterior: GraphPosterior, ax: Axes | None) -> Figure:
     graph, schema = posterior.to_networkx(), posterior.to_schema()
     for source, _, target, linked, *_ in posterior.graph_table.itertuples(index=False):
         graph.edges[source, target]["linked"] = linked
+    for source, target, edge in graph.edges(data=True):
+        edge["open"] = not has_head(graph, source, target)
     room = None if ax is None else room_of(ax)
     diagram = network_diagram(graph, schema.names, len(graph) <= MAX_LABELS, room)
     used = set(posterior.classes["class"])
@@ -42,13 +45,18 @@ def _network(posterior: GraphPosterior, ax: Axes | None) -> Figure:
         if c.name in used
     ]
     key = key if 1 < len(key) <= 24 else []
-    if not posterior.cpdag["directed"].all():
+    if len(posterior.hidden_causes):
+        shape = HIDDEN if len(graph) <= MAX_LABELS else {"facecolor": "white"}
+        key += [("hidden cause", {"edgecolor": GREY, "lw": 1.0, **shape})]
+    if any(is_open for *_, is_open in graph.edges(data="open")):
         key += [("direction open", {"colors": OPEN, "linestyles": DASHED, "linewidths": 0.9})]
     return with_key(diagram, key).draw(ax)
 
 
 def _matrix(posterior: GraphPosterior, ax: Axes | None) -> Figure:
-    order = [node for band in class_bands(posterior.to_networkx()) for node in band]
+    recorded = posterior.to_networkx()
+    recorded.remove_nodes_from(posterior.hidden_causes["hidden"])
+    order = [node for band in class_bands(recorded) for node in band]
     side = float(np.clip(2.5 + 0.11 * len(order), 3.6, 5.6))
     figure, (axes,) = panels_in(ax, 1, side + 0.9, side)
     cells = posterior.matrix.loc[order, order]

@@ -1,5 +1,6 @@
 """The report of `irm learn`."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import networkx as nx
@@ -14,6 +15,8 @@ from irm.relations.listing import counted, some
 from irm.report.page import Pick, Section, captioned, render_page, short_name
 from irm.schemas.from_blocks import ARC_RULE
 from irm.schemas.schema import Schema
+from irm.structure.hidden.space import space_of
+from irm.structure.posterior.export import has_head
 from irm.structure.posterior.tables import GraphPosterior
 
 _VARIABLE = "chosen variable"
@@ -26,6 +29,7 @@ _REASONS = {
     "schema": "the schema's classes, and not the data alone",
     "form": "the shape of the dependence, which holds only if the likelihood's form does",
 }
+_HIDDEN_ENDS = ("affects", "is affected by", "linked, direction open")
 _ARROWS = {"->": "→", "--": "—"}
 
 
@@ -36,7 +40,7 @@ def structure_page(posterior: GraphPosterior, fragment: bool = False) -> str:
     sections = [
         Section(
             "What was found",
-            lead=_findings(posterior),
+            lead=f"{_hidden_findings(posterior)} {_findings(posterior)}".strip(),
             warning="" if posterior.converged else posterior.statement,
             figures=[captioned(plot_structure(posterior, "network"), "Causal network")],
             tables=[_for_reading(edges)] * bool(len(edges)),
@@ -51,12 +55,17 @@ def structure_page(posterior: GraphPosterior, fragment: bool = False) -> str:
             ],
         )
     ]
+    hidden = posterior.hidden_causes["hidden"].tolist()
+    if hidden or (posterior.confounded["probability"] >= _POSSIBLE).any():
+        sections.append(_hidden_section(posterior))
     if not fragment:
         schema = posterior.to_schema()
         sections += [
             Section(
                 "Causes of a variable",
-                pick=Pick("Variable", posterior.variables, [_VARIABLE], offers_all=False),
+                pick=Pick(
+                    "Variable", [*posterior.variables, *hidden], [_VARIABLE], offers_all=False
+                ),
                 tables=[_causes(posterior)],
                 digits=2,
                 notes=[
@@ -91,7 +100,8 @@ def structure_page(posterior: GraphPosterior, fragment: bool = False) -> str:
 
 
 def _findings(posterior: GraphPosterior) -> str:
-    edges, among = posterior.graph_table, f"Among {counted(posterior.problem.nodes, 'variable')}"
+    noun = "recorded variable" if len(posterior.hidden_causes) else "variable"
+    edges, among = posterior.graph_table, f"Among {counted(posterior.problem.nodes, noun)}"
     if not len(edges):
         return f"{among}, no pair is more likely than not to be directly linked."
     count, sure = len(edges), int((edges["linked"] >= 0.9).sum())
@@ -111,6 +121,51 @@ def _findings(posterior: GraphPosterior) -> str:
     )
 
 
+def _hidden_findings(posterior: GraphPosterior) -> str:
+    chances, roles = posterior.hidden_causes["probability"], posterior.hidden
+    if not len(chances):
+        some_chance = 1 - posterior.hidden_count[0]
+        unsure = f"A hidden cause is possible (probability {some_chance:.2f}), but none stands out."
+        return unsure if some_chance >= _POSSIBLE else ""
+    effects = roles.query("role == 'effect' and probability > 0.5")["variable"].nunique()
+    found = counted(len(chances), "hidden cause")
+    return (
+        f"The data suggest {found}, {(chances >= 0.9).sum()} with a probability of 0.9 or more, "
+        f"behind {counted(effects, 'variable')}."
+    )
+
+
+def _hidden_section(posterior: GraphPosterior) -> Section:
+    graph, causes = posterior.to_networkx(), posterior.hidden_causes
+    correlations = posterior.hidden_roles.set_index(["hidden", "variable"])["correlation"].to_dict()
+    ends: dict[str, dict[str, list[str]]] = {title: defaultdict(list) for title in _HIDDEN_ENDS}
+    affects, affected, linked = ends.values()
+    for cause, effect in sorted(graph.edges, key=lambda edge: -correlations.get(edge, 0)):
+        directed = has_head(graph, cause, effect)
+        (affects if directed else linked)[cause].append(effect)
+        (affected if directed else linked)[effect].append(cause)
+    for title, own in ends.items():
+        if any(listed := [", ".join(own[name]) for name in causes["hidden"]]):
+            causes[title] = listed
+    counts = posterior.hidden_count[posterior.hidden_count >= 0.01]
+    pairs = posterior.confounded[posterior.confounded["probability"] >= _POSSIBLE]
+    pairs = pairs.rename(columns={"probability": "probability of a shared hidden cause"})
+    spread = ", ".join(f"{count} ({chance:.2f})" for count, chance in counts.items())
+    return Section(
+        "Hidden causes",
+        [f"Their number, with its probability: {spread}."],
+        tables=[table for table in (causes, pairs) if len(table)],
+        digits=2,
+        notes=[
+            "A hidden cause has no column. It is listed, and drawn grey with a dashed outline, if "
+            "most draws have it; its variables come most correlated first. hidden.csv and "
+            "confounded.csv have all the probabilities.",
+            "Its arrows to variables follow the draws, which take it to affect the variables that "
+            "reveal it. The data alone may not rule out that one of them is its cause.",
+        ],
+    )
+
+
 def _for_reading(edges: pd.DataFrame) -> pd.DataFrame:
     return edges.assign(edge=edges["edge"].replace(_ARROWS)).rename(
         columns={"oriented_by": "oriented by"}
@@ -124,6 +179,7 @@ def _causes(posterior: GraphPosterior) -> pd.DataFrame:
     settled = nx.DiGraph(e for *e, reason in graph.edges(data="oriented_by") if reason)
     roles = ["direct cause", "indirect cause", "linked, direction open", "possibly linked"]
     roles.append("direct effect")
+    hidden = _hidden_rows(posterior)
     for own, name in enumerate(names):
         linked, found = np.minimum(chances[own] + chances[:, own], 1), []
         above = nx.ancestors(settled, name) if name in settled else set()
@@ -138,9 +194,27 @@ def _causes(posterior: GraphPosterior) -> pd.DataFrame:
             else:
                 role, chance = (1, paths[other, own]) if other in indirect else (3, linked[other])
             found.append((role, -chance, names[other], reason))
+        rows += hidden[name]
         rows += [(name, roles[role], other, -p, why) for role, p, other, why in sorted(found)]
-        rows += [(name, "no link is likely", "", np.nan, "")] * (not found)
+        rows += [(name, "no link is likely", "", np.nan, "")] * (not found and not hidden[name])
+    rows += [row for name in posterior.hidden_causes["hidden"] for row in hidden[name]]
     return pd.DataFrame(rows, columns=[_VARIABLE, "role", "other", "probability", "oriented by"])
+
+
+def _hidden_rows(posterior: GraphPosterior) -> dict[str, list[tuple[str, str, str, float, str]]]:
+    """By variable or hidden cause, its likely edges that have a hidden end."""
+    rows, graph = defaultdict(list), posterior.to_networkx()
+    for hidden, variable, role, chance in posterior.hidden.itertuples(index=False):
+        cause, effect = (hidden, variable) if role == "effect" else (variable, hidden)
+        if chance >= _POSSIBLE:
+            reason = graph.get_edge_data(cause, effect, {}).get("oriented_by", "")
+            for own, other, part in ((effect, cause, "cause"), (cause, effect, "effect")):
+                how = "hidden" if graph.nodes[other].get("hidden") else "direct"
+                words = "possible " * (chance <= 0.5) + f"{how} {part}"
+                if graph.has_edge(cause, effect) and not has_head(graph, cause, effect):
+                    words = "linked, direction open"
+                rows[own].append((own, words, other, chance, reason))
+    return rows
 
 
 def _checks(posterior: GraphPosterior) -> pd.DataFrame:
@@ -161,13 +235,11 @@ def _checks(posterior: GraphPosterior) -> pd.DataFrame:
         rows.append(
             ("Every variable varies", "failed", f"No edges for {data.listed(data.constant)}.")
         )
-    rows.append(
-        (
-            "No hidden causes",
-            "assumed",
-            "An edge is a direct cause only if no common cause of its two ends is unrecorded.",
-        )
-    )
+    if space_of(posterior.job) and posterior.run:
+        rows.append(("Hidden causes", "looked for", posterior.hidden_statement))
+    else:
+        assumed = "An edge is a direct cause only if no common cause of its two ends is unrecorded."
+        rows.append(("No hidden causes", "assumed", assumed))
     return pd.DataFrame(rows, columns=["check", "outcome", "details"])
 
 

@@ -347,6 +347,32 @@ def test_a_variables_causes_are_listed_and_open_directions_marked(browser, tmp_p
     page.assert_sound()
 
 
+def test_a_hidden_cause_is_named_drawn_apart_and_listed_as_a_cause(browser, tmp_path):
+    rng = np.random.default_rng(0)
+    items = ["<b>a", "b", "c", "d", "e"]
+    rows = pd.DataFrame(rng.normal(size=(400, 1)) + rng.normal(size=(400, 5)), columns=items)
+    found = irm.learn_structure(rows.assign(z=rng.normal(size=400)), seed=0, chains=1, draws=20)
+    found.save(tmp_path)
+    page = Page(browser, tmp_path, 400)
+    assert page.texts(".lead")[0].startswith("The data suggest 1 hidden cause, 1 with")
+    name, _, _, affected = page.texts("section:nth-of-type(2) td")[:4]
+    assert sorted(affected.split(", ")) == items
+    page.choose("#pick", "b")
+    assert page.texts("[data-pick] td")[:4] == ["b", "hidden cause", name, "1.00"]
+    page.choose("#pick", name)
+    cells = page.texts("[data-pick] td")
+    assert sorted(cells[n + 1] for n, role in enumerate(cells) if role == "direct effect") == items
+    assert "looked for" in page.texts("td") and "assumed" not in page.texts("td")
+    page.assert_sound()
+
+    figure = found.plot("network")
+    assert [box.get_linestyle() == "-" for box in parts(figure, "node")] == [True] * 6 + [False]
+    texts = {text.get_text() for text in written(figure)}
+    assert "hidden cause" in texts and "direction open" not in texts
+    assert f'"{name}" [style = "dashed,filled"]' in found.to_dot()
+    assert found.plot("matrix").axes[0].images[0].get_array().shape == (6, 6)
+
+
 def test_a_participant_is_picked_out(browser, tmp_path):
     rows = [(who, "a", f"o{n}", (n + len(who)) % 2) for who in ("<b>p", "pam") for n in range(4)]
     table = pd.DataFrame(rows, columns=["participant", "source", "target", "value"])

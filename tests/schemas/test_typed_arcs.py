@@ -50,6 +50,15 @@ def test_two_camps_like_within_and_dislike_between(camps, tmp_path):
     assert schema.parse(nx.convert_node_labels_to_integers(graph)).grammatical
 
 
+@pytest.mark.parametrize("reading", [{"cluster_relations": True}, {"likelihood": "poisson"}])
+def test_clustered_or_counted_relations_stay_apart_too(reading, tmp_path):
+    fit = irm.fit(SIGNED, **reading, degree_corrected=False, seed=0, draws=10, chains=1)
+    fit.save(tmp_path)
+    arcs = irm.Schema.load(tmp_path).arcs
+    kinds = {(arc.relation, arc.source == arc.target) for arc in arcs.itertuples()}
+    assert kinds == {("likes", True), ("dislikes", False)}
+
+
 def test_each_relation_has_its_own_graph_and_matrix(camps):
     figure = camps.plot()
     assert [len(own.get_segments()) for own in parts(figure, "arcs")] == [1, 2]

@@ -32,16 +32,29 @@ def fit_noisy_or(observations: Observations, child: int, parents: Sequence[int])
     return np.where(prevents, -powers, powers)
 
 
+def has_head(graph: nx.DiGraph, source: str, target: str) -> bool:
+    """Whether an edge is drawn as an arrow. A factor's items meet in no collider, so nothing
+    orients their edges but the draws' agreement that it is their cause."""
+    edge, ends = graph.edges[source, target], (graph.nodes[source], graph.nodes[target])
+    reveals = ends[0].get("hidden") and not ends[1].get("hidden") and edge["probability"] > 0.5
+    return bool(edge["oriented_by"] or reveals)
+
+
 def to_dot(graph: nx.DiGraph) -> str:
-    """One cluster for each class. An arrow shows its probability. An open edge has no head."""
+    """One cluster for each class. An arrow shows its probability. An open edge has no head, and
+    a hidden cause is dashed and grey."""
     lines, members = ["digraph network {"], {}  # type: ignore[var-annotated]
     for node, label in graph.nodes(data="class"):
         members.setdefault(label, []).append(node)
     for number, (label, nodes) in enumerate(members.items()):
         lines += [f"  subgraph cluster_{number} {{", f"    label = {_quoted(f'class {label}')};"]
-        lines += [*(f"    {_quoted(node)};" for node in nodes), "  }"]
+        for node in nodes:
+            look = ' [style = "dashed,filled"]' if graph.nodes[node].get("hidden") else ""
+            lines.append(f"    {_quoted(node)}{look};")
+        lines.append("  }")
     for source, target, edge in graph.edges(data=True):
-        look = f'label = "{edge["probability"]:.2f}"' if edge["oriented_by"] else "dir = none"
+        directed = has_head(graph, source, target)
+        look = f'label = "{edge["probability"]:.2f}"' if directed else "dir = none"
         lines.append(f"  {_quoted(source)} -> {_quoted(target)} [{look}];")
     return "\n".join([*lines, "}"]) + "\n"
 
