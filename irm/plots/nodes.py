@@ -172,7 +172,9 @@ def by_attribute(fit: TreePosterior, domains: list[str], name: str) -> tuple[Poi
         shades[given], rank_of = ramp(ranks), dict(zip(numbers, ranks, strict=True))
         marks = numbers.quantile(np.linspace(0, 1, 5), interpolation="nearest").unique()
         marks = sorted(rank_of) if len(rank_of) <= 7 else marks
-        key = [_swatch(f"{name} {value:.4g}", to_hex(ramp(rank_of[value]))) for value in marks]
+        key = [
+            _swatch(f"{name} {value:.4g}", to_hex(ramp(float(rank_of[value])))) for value in marks
+        ]
     else:
         common = values.value_counts().index[: len(COLOURS)]
         number = common.get_indexer(values)

@@ -1,6 +1,7 @@
 """A relation as an image, with its nodes in the order of the tree."""
 
 from collections.abc import Sequence
+from colorsys import hsv_to_rgb
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +12,6 @@ from matplotlib.colors import (
     LinearSegmentedColormap,
     LogNorm,
     Normalize,
-    hsv_to_rgb,
     to_hex,
     to_rgba_array,
 )
@@ -31,7 +31,7 @@ _VISIBLE_INK = LinearSegmentedColormap.from_list("ink", ["#b9d3ea", "#4a8bc4", "
 _RATINGS, _UNOBSERVED = colormaps["YlGnBu"], (200, 200, 200, 255)
 #: For up to 64 categories: hues a golden angle apart, in three depths. None is grey.
 _MANY = [
-    to_hex(hsv_to_rgb((0.382 * n % 1, *((0.85, 0.85), (0.45, 0.95), (0.9, 0.5))[n % 3])))
+    to_hex(hsv_to_rgb(0.382 * n % 1, *((0.85, 0.85), (0.45, 0.95), (0.9, 0.5))[n % 3]))
     for n in range(MAX_CATEGORIES)
 ]
 

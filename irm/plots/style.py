@@ -46,7 +46,7 @@ def small_print(draw: Callable[P, Figure]) -> Callable[P, Figure]:
 
     @wraps(draw)
     def drawn(*arguments: P.args, **options: P.kwargs) -> Figure:
-        sizes = {"font.size": 8, "legend.fontsize": 7.5, "axes.titlesize": 8.5}
+        sizes: Any = {"font.size": 8, "legend.fontsize": 7.5, "axes.titlesize": 8.5}
         with matplotlib.rc_context(sizes | {"figure.titlesize": 9}):
             figure = draw(*arguments, **options)
         for axes in figure.axes:  # ticks are made later, when the figure is drawn

@@ -121,7 +121,7 @@ def _findings(blocks: LevelBlocks, cuts: Cuts, recurs: bool, instead: str = "") 
 def fit_fragment(fit: TreePosterior, sorting: ViewsReport | None = None) -> str:
     section = Section(
         "Block model",
-        lead=_findings(LevelBlocks(fit), fit.cuts(), *_recurring(fit, [fit.cuts()])),
+        lead=_findings(LevelBlocks(fit), fit.cuts(), _recurring(fit, [fit.cuts()])[0]),
         warning=_warning(fit),
         figures=[plot_fit(fit, "overview")],
         tables=[fit.members(level=None)],

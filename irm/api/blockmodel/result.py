@@ -517,7 +517,7 @@ class Fit(ShortRepr):
         if (every := self._sorted) is None:
             return None
         # A view of attributes alone has no relation to draw.
-        held = np.unique(every.view_of[: every.units.relations]) + 1 if every.has_views else []
+        held: Any = np.unique(every.view_of[: every.units.relations]) + 1 if every.has_views else []
         return ViewsReport(every, {int(view): self._view(view) for view in held[:MOST_VIEWS]})
 
     def __str__(self) -> str:
