@@ -239,7 +239,8 @@ class Partition:
         recount(self.state, self.work)
 
     def _redraw_cells(self, rng: np.random.Generator) -> float:
-        if not self.latent_cells:
+        # Redrawn from an annealed search's blurred parameters, cells would lose their signal.
+        if not self.latent_cells or self.state.terms["inverse_temperature"].min() < 1:
             return 0.0
         given = self.state, self.work, self.tables.parameters, rng
         outside_blocks = sum(cells.redraw(*given) for cells in self.latent_cells.values())
