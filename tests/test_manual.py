@@ -39,7 +39,8 @@ def test_tutorial(tmp_path, monkeypatch, run_irm):
 
 
 @pytest.mark.parametrize(
-    "page", ["fitting.md", "evidence.md", "following.md", "levels.md", "systems.md"]
+    "page",
+    ["fitting.md", "categories.md", "evidence.md", "following.md", "levels.md", "systems.md"],
 )
 def test_reference_pages(page, tmp_path, monkeypatch, run_irm):
     monkeypatch.chdir(tmp_path)

@@ -64,15 +64,12 @@ def score(
     data, sorting = sorting_of(data, views, use_attributes)
     sorting = sorting or (fitted.sorting if fitted else None)
     whole = Job(data, plain, Plan(seed, chains, draws, max_sweeps), None, sorting)
-    own = fitted.model if fitted and fitted.is_same(replace(whole, model=fitted.model)) else None
-    own = None if given else own
+    unchanged = fitted and not given and fitted.is_same(replace(whole, model=fitted.model))
+    own = earlier if unchanged else None
     decided = fitted and own and fitted.choice and fitted.plan.seed == seed
     default = own if own and decided else plain if plain.beta else with_chosen_model(whole).model
-    both = (
-        (False, True)
-        if can_correct_degrees(whole.whole.units.data if sorting else data)
-        else (False,)
-    )
+    has_degrees = can_correct_degrees(whole.whole.units.data if sorting else data)
+    both = (False, True) if has_degrees else (False,)
     models = [
         replace(plain, degree_corrected=d)
         for d in (both if degree_corrected is None else [degree_corrected])

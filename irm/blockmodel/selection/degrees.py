@@ -44,7 +44,7 @@ def only_sorts_degrees(data: RelationalData, partition: Labels) -> bool:
     Gamma weights have light tails, and hubs cannot link twice. So on a random network with heavy
     tails the corrected model makes classes of nodes of like degree, which say nothing more.
     """
-    if any(r.likelihood != "bernoulli" or len(r.domains) != 2 for r in data.relations):
+    if any(not r.holds.binary or len(r.domains) != 2 for r in data.relations):
         return False
     classes = _by_domain(data, partition)
     for relation, network in linked_cells(data):

@@ -221,12 +221,17 @@ def test_a_fit_is_saved_resumed_and_asked_about_new_nodes(likelihood, tmp_path):
     assert found["category"][0] == "always" and found["probability"][0] == chances.iloc[0].max()
     assert found["probability_always"][1] < found["probability_always"][2] < found["probability"][0]
     assert ("mean" in found) == ("mean" in fit.links) == (likelihood == "ordinal")
-    assert (fit.links["category"] == "always").sum() == 3
+    liked = fit.links.query("category == 'always'")[["source_class", "target_class"]]
+    rows, columns = (own["class"][:3] for _, own in fit.classes.groupby("domain", sort=False))
+    assert {*zip(rows, columns, strict=True)} == {
+        *liked[liked["source_class"] <= 3].itertuples(False, None)
+    }
     assert list(fit.place(table[57:])["class"]) == list(fit.classes["class"][:3])
     assert fit.next_tests()["bits"].between(0, np.log2(5)).all()
     longer = irm.fit(table[:57], likelihood=likelihood, seed=0, draws=25)
     resumed = irm.resume(tmp_path, draws=5)
-    np.testing.assert_array_equal(resumed.draws["log_joint"], longer.draws["log_joint"])
+    np.testing.assert_array_equal(resumed.draws["partition"], longer.draws["partition"])
+    np.testing.assert_allclose(resumed.draws["log_joint"], longer.draws["log_joint"], rtol=1e-12)
 
 
 @pytest.mark.parametrize("likelihood", ["categorical", "ordinal"])
@@ -248,3 +253,9 @@ def test_any_arity(likelihood, shape):
     if shape != "one":
         assert chances.iloc[2:].sum() > 0.7
         assert next(iter(fit.compare(own, next(iter(fit.data.domains))).values())) == 1
+
+
+def test_a_fit_of_ratings_as_real_values_by_an_earlier_release_opens():
+    fit = irm.load(FAULTS.parent / "format3" / "ratings-as-normal.npz")
+    assert fit._posterior.job.layout.weighted
+    assert 1 < irm.resume(fit, draws=2).predict([("0", "1")])["mean"][0] < 5

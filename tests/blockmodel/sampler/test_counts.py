@@ -16,6 +16,7 @@ from irm.blockmodel.sampler.general.kernels import scores, tables
 from irm.blockmodel.sampler.general.kernels.counts import recount
 from irm.blockmodel.sampler.general.partition import Partition
 from irm.compiled import special
+from irm.relations.cell_types import CELL_TYPES
 from irm.relations.data import Relation
 from tests.blockmodel import plain
 from tests.blockmodel.cases import CORRECTED, PLAIN
@@ -29,17 +30,20 @@ def datasets(draw):
     shapes = st.sampled_from(["n", "nn", "nm", "mn", "nnm", "nmn", "mm"])
     relations = []
     for domains in draw(st.lists(shapes, min_size=1, max_size=3)):
-        likelihood = draw(st.sampled_from(["bernoulli", "poisson", "normal"]))
+        likelihood = draw(st.sampled_from(list(CELL_TYPES)))
+        categories = tuple("abcde" * CELL_TYPES[likelihood].categories)
+        unlisted = ["zero", "missing"][likelihood == "ordinal" :]
         directed = domains[:2] != "nn" or draw(st.booleans())
         networks = []
         for _ in range(draw(st.integers(1, 2))):
             values = rng.poisson(0.6, [sizes[d] for d in domains]).astype(float)
             values[rng.random(values.shape) < 0.1] = np.nan
             values = np.sign(values) if likelihood == "bernoulli" else values
-            networks.append(
-                plain.network(values, directed, draw(st.sampled_from(["zero", "missing"])))
-            )
-        relations.append(Relation(domains, tuple(domains), tuple(networks), likelihood, directed))
+            values = np.minimum(values, 4) if categories else values
+            networks.append(plain.network(values, directed, draw(st.sampled_from(unlisted))))
+        relations.append(
+            Relation(domains, tuple(domains), tuple(networks), likelihood, directed, categories)
+        )
     return plain.dataset(sizes, *relations), rng
 
 
@@ -65,7 +69,7 @@ def check_against_recount(data, corrected, rng, rounds, robust):
 @given(datasets(), st.booleans(), st.booleans())
 def test_kept_counts_equal_a_recount(case, corrected, robust):
     data, rng = case
-    counted = any(r.likelihood != "normal" and len(r.domains) > 1 for r in data.relations)
+    counted = any(r.holds.links and len(r.domains) > 1 for r in data.relations)
     check_against_recount(data, corrected and counted, rng, 4, robust)
 
 

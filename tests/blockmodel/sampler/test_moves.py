@@ -82,8 +82,9 @@ def test_move_keeps_the_posterior(name, move):
     assert changed > 0.02
 
 
-@pytest.mark.parametrize("name", ["directed", "categories"])
-def test_a_wrong_acceptance_ratio_fails(name, monkeypatch):
+# Among the many classes that these categories have, the right log ratio is itself near 0.
+@pytest.mark.parametrize(("name", "wrong"), [("directed", 0.0), ("categories", 2.0)])
+def test_a_wrong_acceptance_ratio_fails(name, wrong, monkeypatch):
     uncompiled = getattr(split_merge.split_merge, "py_func", split_merge.split_merge)
     monkeypatch.setattr(split_merge, "split_merge", uncompiled)
 
@@ -91,7 +92,7 @@ def test_a_wrong_acceptance_ratio_fails(name, monkeypatch):
         partition.split_merge(d, 1, 0.3, rng)
 
     assert after_move(name, move, 400)[0] > 1e-4
-    monkeypatch.setattr(split_merge, "log_choice_ratio", lambda *_: 0.0)
+    monkeypatch.setattr(split_merge, "log_choice_ratio", lambda *_: wrong)
     assert after_move(name, move, 400)[0] < 1e-4
 
 

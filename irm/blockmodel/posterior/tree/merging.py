@@ -74,7 +74,7 @@ def _added(array: Floats, axis: int, kept: NDArray[np.intp], gone: NDArray[np.in
 
 def _blocks(data: RelationalData, relations: list[Relation], groups: Groups) -> _Blocks:
     first = relations[0]
-    domains, counted = first.domains, first.likelihood != "normal"
+    domains, counted = first.domains, first.holds.links
     tallies = [tally(data, relation, groups) for relation in relations]
     sums, exposure = (np.stack(parts, axis=-1) for parts in zip(*tallies, strict=True))
     masses = {domain: np.bincount(groups[domain]).astype(float) for domain in domains}
@@ -113,7 +113,7 @@ def merge_classes(data: RelationalData, groups: Groups) -> dict[str, tuple[Joins
     """By domain, the joins and what each costs. The domain with the most classes goes next."""
     alike: dict[Any, list[Relation]] = {}
     for relation in data.relations:
-        kind = relation.domains, relation.directed, relation.likelihood == "normal"
+        kind = relation.domains, relation.directed, relation.holds.links
         alike.setdefault(kind, []).append(relation)
     tables = [_blocks(data, relations, groups) for relations in alike.values()]
     branches = {domain: np.arange(int(own.max()) + 1) for domain, own in groups.items()}
