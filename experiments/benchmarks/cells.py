@@ -124,11 +124,11 @@ def cost(seeds: range) -> Iterator[Row]:
             cells = with_gaps(planted_categories((600, 150), categories, rng)[0], rng)
             links = np.where(np.isnan(cells), np.nan, cells >= categories / 2)
             seconds += fit(cells, "categorical", seed)[1], fit(links, "bernoulli", seed)[1]
-            both = (cells, "categorical"), (links, "bernoulli")
-            alike += [fit(*given, seed, degree_corrected=False, draws=100)[1] for given in both]
-        for place, given in enumerate(both):
+            both: list[tuple[Any, str]] = [(cells, "categorical"), (links, "bernoulli")]
+            alike += [fit(x, name, seed, degree_corrected=False, draws=100)[1] for x, name in both]
+        for place, (values, name) in enumerate(both):
             tracemalloc.start()
-            fit(*given, 0, draws=5)
+            fit(values, name, 0, draws=5)
             peaks[place] = tracemalloc.get_traced_memory()[1] / np.isfinite(cells).sum()
             tracemalloc.stop()
         yield {
