@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import irm
 from irm.blockmodel.posterior.agreement import agreement
@@ -203,6 +204,8 @@ def test_too_many_columns_are_refused():
     cells = np.random.default_rng(0).integers(2, size=(5, 1001))
     with pytest.raises(InputError, match="the limit is 1,000"):
         irm.fit(cells, views=True)
+    with pytest.raises(InputError, match="20,000,000 cells at most"):
+        irm.fit(sparse.eye(30_000, 900), views=True)
 
 
 def test_the_commands(people, run_irm, tmp_path):

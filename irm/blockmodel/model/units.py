@@ -17,8 +17,8 @@ from irm.relations.data import Relation, RelationalData
 from irm.relations.summary import is_relation_domain
 from irm.relations.unclustering import sliced
 
-#: Every unit is indexed by node, so their number bounds the memory that is not the cells' own.
-MOST_UNITS = 1000
+#: Every unit is indexed by node, so a table's columns take memory even where its cells are zeros.
+MOST_UNITS, MOST_TABLE_CELLS = 1000, 20_000_000
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,13 @@ def units_of(data: RelationalData, sorting: ViewOptions) -> Units:
             f"There are {count:,} relations, columns and attributes to sort into views, and the "
             f"limit is {MOST_UNITS:,}. Choose some, or fit one partition."
         )
+    for relation in (data.relations[r] for r in tables):
+        rows, columns = (len(data.domains[relation.domains[at]]) for at in (0, -1))
+        if rows * columns > MOST_TABLE_CELLS:
+            raise InputError(
+                f"{relation.name!r} has {rows:,} rows and {columns:,} columns, and views take "
+                f"{MOST_TABLE_CELLS:,} cells at most. Choose some, or fit one partition."
+            )
     sources = [
         (r, column)
         for r, relation in enumerate(data.relations)
