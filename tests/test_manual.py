@@ -40,7 +40,15 @@ def test_tutorial(tmp_path, monkeypatch, run_irm):
 
 @pytest.mark.parametrize(
     "page",
-    ["fitting.md", "categories.md", "evidence.md", "following.md", "levels.md", "systems.md"],
+    [
+        "fitting.md",
+        "categories.md",
+        "evidence.md",
+        "following.md",
+        "levels.md",
+        "systems.md",
+        "views.md",
+    ],
 )
 def test_reference_pages(page, tmp_path, monkeypatch, run_irm):
     monkeypatch.chdir(tmp_path)
