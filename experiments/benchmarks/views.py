@@ -115,7 +115,7 @@ def peer(rest: RelationalData, queries: list[Query], seed: int, seconds: float) 
     """One chain of all its moves. Predictions are averaged over the second half of its time."""
     from hirm import HIRM
 
-    observed = []
+    observed: list[Any] = []
     for number, relation in enumerate(rest.relations):
         (network,), shape = relation.networks, [len(rest.domains[d]) for d in relation.domains]
         dense = np.full(shape, 0.0 if network.unlisted == "zero" else np.nan)
@@ -128,7 +128,7 @@ def peer(rest: RelationalData, queries: list[Query], seed: int, seconds: float) 
         (*cell, int(value))
         for query in queries
         for cell, value in zip(
-            cells_for_peer(rest, query.relation, query.cells), query.values, strict=True
+            cells_for_peer(rest, query.relation, query.cells), np.asarray(query.values), strict=True
         )
     ]
     model = HIRM({name: ("node",) * len(at) for (name, at), _ in observed}, random.Random(seed))
