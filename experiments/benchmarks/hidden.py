@@ -132,7 +132,7 @@ def nothing(rng: Generator) -> Iterator[Row]:
     sizes = {"B": 5, "D": 5, "S": 10}
     gaussian = random_network(rng, 0)
     layers = irm.Schema.load("disease").sample(sizes, rng, link_probability=0.3)
-    name = rng.choice(["child", "insurance", "alarm", "hepar2"])
+    name = rng.choice(["insurance", "alarm", "hepar2", "win95pts"])
     model = pyagrum.loadBN(str(Path(os.environ["IRM_DATA"], "bif", f"{name}.bif")))
     published = nx.DiGraph([[model.variable(end).name() for end in arc] for arc in model.arcs()])
     pyagrum.initRandom(int(rng.integers(1, 2**31)))
