@@ -14,6 +14,7 @@ from scipy.special import logsumexp
 from irm.arrays import Bools, Ints
 from irm.structure.arrays import FREE
 from irm.structure.hidden.completion import CLOSEST
+from irm.structure.hidden.factoring import factor_graph, linear_fit
 from irm.structure.hidden.guide import PRICE, ROWS, Guide, climb
 from irm.structure.hidden.jumps import dissolved, gain_of, is_lawful
 from irm.structure.hidden.sites import PASSES, Site, grown
@@ -27,6 +28,8 @@ _PASSES = 8
 _PATIENCE = 3
 #: A pass tries the pairs whose seed has at least this weight, up to so many for each variable.
 _LEAST_SEED, _SEEDS_EACH = 0.4, 2
+#: A factor analysis is tried if it fits at least this share as well as the plain graph.
+_FACTORS_EXPLAIN = 0.7
 #: A Bayes factor is estimated from so many columns, or from two that put it beyond this.
 _COLUMNS, _CLEAR = 4, 12.0
 
@@ -41,9 +44,16 @@ class HiddenSearch:
     pause: Pause
 
     def run(self, state: GraphState) -> GraphState:
-        idle = 0
-        for _ in range(_PASSES):
-            before, (state, promising) = state, self._births(self._revisions(state))
+        # The rest of a state has yet to adapt to a birth, so this share of the guide's gain counts
+        # too. Tables have the most to adapt, in the sample size of their prior.
+        idle, passes, hope = 0, _PASSES, 1.0 if self.space.completion.states else 0.5
+        if not self.space.completion.states and (factored := self._factored(state)) is not state:
+            # Among many edges, one factor's neighbourhood says too little of what it explains.
+            nodes = self.space.base.nodes
+            is_sparse = factored.graph.edge[:nodes, :nodes].sum() < 2 * nodes
+            state, passes, hope = factored, passes * int(is_sparse), 0.0
+        for _ in range(passes):
+            before, (state, promising) = state, self._births(self._revisions(state), hope)
             idle = idle + 1 if state is before else 0
             if idle >= (_PATIENCE if promising else 1):
                 break
@@ -51,6 +61,32 @@ class HiddenSearch:
         while (site := Site(self.space, state, self.cache)).count < self.space.least:
             state = self._forced(site)
         return state
+
+    def _factored(self, plain: GraphState) -> GraphState:
+        """This state, or one that began as a factor analysis. Edges are priced as in a sparse
+        graph, since classes make a dense one cheap, and no chain passes between the two."""
+        space, edge, state = self.space, factor_graph(self.space), plain
+        if len(edge) == space.base.nodes or len(plain.graph.edge) > space.base.nodes:
+            return plain
+        fits = [linear_fit(space.hints, graph) for graph in (edge, plain.graph.edge)]
+        if (
+            fits[0] < _FACTORS_EXPLAIN * fits[1]
+            or space.base.prior.binding
+            or not is_lawful(space, edge)
+        ):
+            return plain
+        for nodes in range(space.base.nodes + 1, len(edge) + 1):
+            site, part = Site(space, state, self.cache), edge[:nodes, :nodes].copy()
+            guide = site.guide(part[:-1, :-1], label := site.labels[0][-1])
+            column = site.proposal(guide, part).draw(CLOSEST, self.rng)[0]
+            state = site.moved(part, self.rng, label, column)
+        if not space.base.prior.known:
+            state.model.census.of[:] = np.arange(len(edge)) >= space.base.nodes
+        for _ in range(4):
+            self.settle(state)
+        graphs, price = (state.graph.edge, plain.graph.edge), guide.settings[PRICE]
+        factored, dense = (linear_fit(space.hints, one) - price * one.sum() for one in graphs)
+        return state if factored > dense + _CLEAR else plain
 
     def _weighed(
         self, site: Site, guide: Guide, edge: Bools, around: Bools, rival: float
@@ -76,7 +112,7 @@ class HiddenSearch:
         census.of[-1] = labels[np.argmax(scores)]
         return float(logsumexp(scores) - max(scores))
 
-    def _births(self, state: GraphState) -> tuple[GraphState, bool]:
+    def _births(self, state: GraphState, hope: float) -> tuple[GraphState, bool]:
         """The next state, and whether the guide saw a gain anywhere."""
         site, promising = Site(self.space, state, self.cache), False
         if site.count == self.space.most:
@@ -107,8 +143,7 @@ class HiddenSearch:
                 continue
             rival = site.log_weight(site.state, edge, self.rng)
             weight, new = self._weighed(site, guide, edge, edge, rival)
-            # The rest of the state has yet to adapt to it, so the guide's gain counts too.
-            if weight + gain > rival:
+            if weight + hope * gain > rival:
                 near = (edge[-1] | edge[:, -1])[: len(seeds)]
                 covered |= np.outer(near, near)
                 site = Site(self.space, new, self.cache)
