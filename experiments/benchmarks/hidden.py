@@ -151,17 +151,20 @@ def nothing(rng: Generator) -> Iterator[Row]:
 
 
 def confounders(rng: Generator) -> Iterator[Row]:
-    """irm's direct causes are its directed edges. FCI's are `-->`, or else `o->` too."""
+    """irm's direct causes are its probable edges. FCI's are `-->`, or else `o->` too."""
     from causallearn.search.ConstraintBased.FCI import fci
 
     truth = random_network(rng, 3)
     table, true = observed(truth, 1000, rng), set(truth.subgraph(recorded(truth)).edges)
     posterior, ours = learn(table, rng)
-    began = time.process_time()
+    likely, began = posterior.edges, time.process_time()
     marks = fci(table.to_numpy(), alpha=0.01, show_progress=False)[0].graph
     theirs, names = time.process_time() - began, np.array(table.columns)
     for case, edges, seconds in (
-        ("irm", posterior.cpdag.query("directed")[["source", "target"]].to_numpy(), ours),
+        *(
+            (f"irm, above {least}", likely.query(f"probability > {least}").to_numpy()[:, :2], ours)
+            for least in (0.5, 0.9)
+        ),
         ("FCI, -->", names[np.argwhere((marks == -1) & (marks.T == 1))], theirs),
         ("FCI, --> and o->", names[np.argwhere(np.isin(marks, (-1, 2)) & (marks.T == 1))], theirs),
     ):
@@ -217,7 +220,10 @@ def main() -> None:
         for rng in np.random.default_rng(given.seed).spawn(worlds):
             for row in part(rng):
                 rows.append(row)
-                print({k: v if isinstance(v, str) else round(float(v), 2) for k, v in row.items()})
+                print(
+                    {k: v if isinstance(v, str) else round(float(v), 2) for k, v in row.items()},
+                    flush=True,
+                )
         means = pd.DataFrame(rows).groupby("case", sort=False).mean().round(2)
         print(f"\n{part.__name__}, mean of {worlds}\n{means.to_string()}\n", flush=True)
 
