@@ -181,7 +181,7 @@ def compare(
     from irm.schemas.schema import Schema
 
     if len(graphs) == 1 and observations is None and holds_observations(graphs[0]):
-        graphs, observations = (), graphs[0]
+        observations, graphs = graphs[0], ()
     # On a graph, every node is seen.
     visible = [name for name in Schema.built_in() if not name.startswith("hidden-")]
     usual = ("G3", "hidden-disease", "prototype", "hidden-essence") if observations else visible

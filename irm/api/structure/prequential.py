@@ -63,7 +63,7 @@ def running_evidence(
     """Numbers of rows and, by run, schema and number, the log probability of the rows so far."""
     if likelihood is not None and likelihood not in LIKELIHOODS:
         raise InputError(f"The likelihood is {' or '.join(LIKELIHOODS)}, not {likelihood!r}.")
-    kinds = {"binary": likelihood == "noisy-or", "measures": likelihood is None}
+    kinds: dict[str, Any] = {"binary": likelihood == "noisy-or", "measures": likelihood is None}
     data = read_system(observations, **kinds | reading)
     remark(data.description)
     if len(data.codes) <= FIRST_ROWS:

@@ -138,7 +138,7 @@ class Homophily:
             total = float(logs @ logs / 2 - counts @ np.log(self._factor(logs, linked)))
             for blocks, shapes in samples:
                 exposure = blocks.exposure * self._factor(logs, blocks.agreement)
-                total += shapes @ np.log1p(exposure / blocks.b) / len(samples)
+                total += float(shapes @ np.log1p(exposure / blocks.b)) / len(samples)
             return total / len(links)
 
         start = np.zeros(len(kinds) + 1)

@@ -95,7 +95,7 @@ class BinaryCompletion(Completion):
         configuration, example = configurations([*values[blanket], *unset], rows)
         counts, seen = np.bincount(configuration).astype(float), values[:, example]
 
-        def numbered(child: int, *more: Bytes) -> Ints:
+        def numbered(child: Any, *more: Bytes) -> Ints:
             return configurations([*seen[edge[:-1, child]], *more], len(counts))[0]
 
         # All the effects' cells and rows of cells, end to end.

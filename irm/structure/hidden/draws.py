@@ -38,7 +38,7 @@ class HiddenDraws:
         """By draw."""
         return np.array([draw["hidden"] for draw in self._draws])
 
-    def edges(self, number: int) -> Bools:
+    def edges(self, number: int | np.integer) -> Bools:
         """One draw's graphs with their hidden causes, by round, source and target."""
         draw, nodes, count = self._draws[number], self.space.base.nodes, self.counts[number]
         edges, bits = (

@@ -5,6 +5,7 @@ until the others have been made.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +59,7 @@ def linear_fit(hints: Hints, edge: Bools) -> float:
     # Each hidden cause starts as the sum of its effects, turned the way of the first.
     effects = edge[count:, :count]
     means = effects * np.sign(seen[effects.argmax(axis=1)]) / (effects.sum(axis=1)[:, None] + 1)
-    variance = 0.1 * np.eye(len(means))
+    variance: Any = 0.1 * np.eye(len(means))
     for _ in range(_STEPS if len(means) else 1):
         every = np.vstack([np.eye(count), means])
         guide.covariance[:-1, :-1] = every @ seen @ every.T + np.pad(variance, (count, 0))

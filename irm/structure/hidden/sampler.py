@@ -148,7 +148,7 @@ def _exposed(space: HiddenSpace, snapshot: Draw) -> Ints:
     prior, edge, of = space.problem(max(space.least, 1)).prior, snapshot["edge"], snapshot["of"]
     sources = prior.affinity[-1, :-1] > IMPOSSIBLE / 2
     label = int((prior.extra[0, 0][sources].sum(axis=0) * ~sources).argmax())
-    is_open = (prior.size_prior > IMPOSSIBLE / 2).all(axis=1)
+    is_open = prior.size_prior.min(axis=1) > IMPOSSIBLE / 2
     if not prior.binding or not (is_open[label] and prior.extra[0, 1].all()):
         return np.asarray(of)
     affinity = space.problem(len(of) - space.base.nodes).prior.affinity

@@ -308,9 +308,9 @@ class GraphPosterior:
         """Every export and picture starts from it, and fitting noisy-OR's powers takes time."""
         (problem, beliefs), graph = self._whole, nx.DiGraph()
         names = problem.observations.names
-        for node, label in enumerate(self._classes["class"]):
-            graph.add_node(names[node], **{"class": label})
-            graph.nodes[names[node]].update({"hidden": True} if node >= self.problem.nodes else {})
+        for node, label in zip(names, self._classes["class"], strict=True):
+            graph.add_node(node, **{"class": label})
+        nx.set_node_attributes(graph, dict.fromkeys(names[self.problem.nodes :], True), "hidden")
         for (source, target), reason in self._summary.items():
             chance = float(beliefs.edges[source, target])
             graph.add_edge(names[source], names[target], probability=chance, oriented_by=reason)
@@ -364,9 +364,12 @@ class GraphPosterior:
     @property
     def headline(self) -> str:
         prior, count = self.prior_name, self.classes["class"].nunique()
+        hidden = len(self.hidden_causes)
+        more = f" and {hidden} hidden cause{'s' * (hidden > 1)}" if hidden else ""
         return (
-            f"{len(self.graph)} edge{'s' * (len(self.graph) != 1)} among {self.problem.nodes} "
-            f"variable{'s' * (self.problem.nodes != 1)} in {count} class{'es' * (count != 1)}, "
+            f"{len(self.graph)} edge{'s' * (len(self.graph) != 1)}{more} among "
+            f"{self.problem.nodes} variable{'s' * (self.problem.nodes != 1)} "
+            f"in {count} class{'es' * (count != 1)}, "
             f"under {prior} and the {self.settings['likelihood']} likelihood (seed {self.seed})."
         )
 

@@ -34,8 +34,10 @@ class Confounding:
 
     def _families(self, edge: Bools) -> list[list[int]]:
         """A treatment that an experiment set has no causes."""
-        is_cut = ~self.graphs.allowed.any(axis=0) & self.question.data.intervened.any(axis=0)
-        cut = {node for node in self.question.treatments if is_cut[node]}
+        allowed, was_set = self.graphs.allowed, self.question.data.intervened
+        cut = {
+            n for n in self.question.treatments if not allowed[:, n].any() and was_set[:, n].any()
+        }
         return [[] if n in cut else np.flatnonzero(own).tolist() for n, own in enumerate(edge.T)]
 
     def shares(self, edge: Bools) -> bool:
