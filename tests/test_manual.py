@@ -45,6 +45,7 @@ def test_tutorial(tmp_path, monkeypatch, run_irm):
         "categories.md",
         "evidence.md",
         "following.md",
+        "hidden.md",
         "levels.md",
         "systems.md",
         "views.md",
