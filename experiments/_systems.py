@@ -58,7 +58,8 @@ def hints(truth: nx.DiGraph, rng: np.random.Generator) -> dict[str, str]:
 
 class Learner:
     def __init__(self, rng: np.random.Generator, settings: dict[str, Any]) -> None:
-        self.settings = settings | {"likelihood": "noisy-or", "seed": int(rng.integers(2**31))}
+        self.settings = settings | {"likelihood": "noisy-or", "hidden": 0}
+        self.settings["seed"] = int(rng.integers(2**31))
 
     def learn(self, observations: Any, **given: Any) -> Any:
         found = irm.learn_structure(observations, **given, **self.settings)

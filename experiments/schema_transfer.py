@@ -45,6 +45,7 @@ def run(
         raise irm.InputError("worlds and rows must each be at least 1.")
     settings = {
         "likelihood": "noisy-or",
+        "hidden": 0,
         "chains": chains,
         "draws": sweeps or None,
         **vars(workers),

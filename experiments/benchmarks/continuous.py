@@ -53,7 +53,8 @@ def rows_of(graph: nx.DiGraph, rows: int, rng: np.random.Generator) -> pd.DataFr
 
 def learn(table: pd.DataFrame, seed: int) -> tuple[nx.DiGraph, float]:
     began = time.process_time()
-    return irm.learn_structure(table, seed=seed, jobs=1).to_networkx(), time.process_time() - began
+    found = irm.learn_structure(table, seed=seed, jobs=1, hidden=0)
+    return found.to_networkx(), time.process_time() - began
 
 
 def errors(marks: set, truth: nx.DiGraph) -> int:

@@ -49,7 +49,7 @@ def true_schema(sizes: bool) -> irm.Schema:
 def learn(table: Any, **given: Any) -> tuple[Any, float]:
     """The posterior, and its CPU seconds without compilation."""
     began = time.process_time()
-    found = irm.learn_structure(table, seed=0, jobs=1, **given)
+    found = irm.learn_structure(table, seed=0, jobs=1, hidden=0, **given)
     return found, time.process_time() - began - found.summary["cpu_seconds"]["compile"]
 
 

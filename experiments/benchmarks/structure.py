@@ -50,7 +50,7 @@ def peer_errors(table: pd.DataFrame, truth: nx.DiGraph, cpdag: bool) -> dict[str
 def learn(table: Any, seed: int, **settings: Any) -> tuple[irm.StructurePosterior, float]:
     """The posterior, and the CPU seconds of all its chains without compilation."""
     began = time.process_time()
-    posterior = irm.learn_structure(table, seed=seed, jobs=1, **settings)
+    posterior = irm.learn_structure(table, seed=seed, jobs=1, hidden=0, **settings)
     posterior.to_networkx()
     return posterior, time.process_time() - began - posterior.summary["cpu_seconds"]["compile"]
 

@@ -41,7 +41,7 @@ def with_rates(rng):
 def test_all_further_parents_at_once(case):
     rng = np.random.default_rng(0)
     rows, given = case(rng)
-    found = irm.learn_structure(rows, seed=0, chains=1, draws=1, jobs=1, **given)
+    found = irm.learn_structure(rows, seed=0, chains=1, draws=1, jobs=1, hidden=0, **given)
     state = StructureSampler(found.problem).restore(found.run.chains[0].snapshot)
     data, gains, compared = state.data, np.zeros(padded(NODES)), 0
     with state.model.lending(0, rng), found.problem.likelihood.scoring(state.graph, data, rng):

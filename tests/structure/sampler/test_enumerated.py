@@ -250,7 +250,7 @@ def test_noisy_or_with_a_preventive_cause(required):
 def test_the_uniform_prior_keeps_preventive_edges_rare():
     rows = pd.DataFrame([list(map(int, row)) for row in ROWS], columns=NAMES).eval("a = 1 - a")
     given = {"likelihood": "noisy-or", "prior": "uniform", "seed": 0, "chains": 1, "draws": 5}
-    found = irm.learn_structure(rows, **given)
+    found = irm.learn_structure(rows, hidden=0, **given)
     assert {draw["shapes"][4] for draw in found.run.draws} == {1 / 1024}
     assert worst_z(found.problem) < MAX_Z
 
