@@ -24,7 +24,7 @@ from irm.remarks import remark
 from irm.structure.data.observations import MISSING
 from irm.structure.data.systems import is_several, read_system, read_systems
 from irm.structure.exact.enumeration import check_size
-from irm.structure.hidden.space import check_limit
+from irm.structure.hidden.space import check_limit, space_of
 from irm.structure.likelihoods.choice import LIKELIHOODS
 from irm.structure.priors.attributes import read_attributes
 from irm.structure.priors.tiers import read_tiers
@@ -201,6 +201,7 @@ def learn_structure(  # type: ignore[misc]
     if folder is not None:
         check_free(folder, "learn", result_files(job), overwrite)
     if exact:
+        space_of(job)  # which refuses a schema that demands a hidden cause
         with clock.phase("fit"):
             return posterior_of(job, None, clock, versions())
     if folder is not None and overwrite:

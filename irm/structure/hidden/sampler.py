@@ -17,6 +17,7 @@ import numpy as np
 
 from irm.arrays import Bools, Ints
 from irm.chains import Draw
+from irm.errors import InputError
 from irm.structure.arrays import IMPOSSIBLE
 from irm.structure.hidden.jumps import jump
 from irm.structure.hidden.search import HiddenSearch
@@ -62,20 +63,28 @@ class HiddenSampler:
         space = self.space
         if not space.is_expected:
             return HiddenState(self._searched(self.plain.start(rng, pause), rng, pause))
-        # The schema may forbid the very edges that show where a hidden cause is.
-        sparse = partial(plain_prior, "sparse")
+        try:
+            found = self._sorted(space.most, rng, pause)
+        except InputError:  # those that were found cannot have the classes that were assigned
+            found = self._sorted(space.least, rng, pause)
+        found["of"] = _exposed(space, found)
+        return HiddenState(self._searched(self.restore(found).now, rng, pause))
+
+    def _sorted(self, most: int, rng: np.random.Generator, pause: Pause) -> Draw:
+        """A schema may forbid the very edges that show where a hidden cause is. So up to `most`
+        are found without it, and then all nodes are sorted into its classes."""
+        space, sparse, nodes = self.space, partial(plain_prior, "sparse"), self.problem.nodes
         base = replace(space.base, prior=sparse(space.base.prior.placements))
         unsorted = HiddenSampler(
-            replace(space, base=base, prior_over=sparse, star=3, log_rate=_EXPECTED)
+            replace(space, base=base, prior_over=sparse, most=most, star=3, log_rate=_EXPECTED)
         )
         state = unsorted.start(rng, pause).now
-        problem = space.problem(len(state.graph.edge) - base.nodes)
-        rule = problem.rule.copy()
-        space.witnesses.hold(state.graph.edge, rule, rng)
+        problem, edge = space.problem(len(state.graph.edge) - nodes), state.graph.edge.copy()
+        # The schema is likelier to allow recorded effects than hidden ones.
+        edge[nodes:, nodes:] &= edge[nodes:, :nodes].sum(axis=1, keepdims=True) < 2
+        space.witnesses.hold(edge, rule := problem.rule.copy(), rng)
         found = [snapshot_of(unsorted._sampler(state).problem, state)]
-        found = find_starts([replace(problem, rule=rule)], [self.plain.cache], rng, pause, found)
-        found[0]["of"] = _exposed(space, found[0])
-        return HiddenState(self._searched(self.restore(found[0]).now, rng, pause))
+        return find_starts([replace(problem, rule=rule)], [self.plain.cache], rng, pause, found)[0]
 
     def _searched(self, state: GraphState, rng: np.random.Generator, pause: Pause) -> GraphState:
         def settle(state: GraphState) -> None:

@@ -28,6 +28,7 @@ _PASSES = 8
 _PATIENCE = 3
 #: A pass tries the pairs whose seed has at least this weight, up to so many for each variable.
 _LEAST_SEED, _SEEDS_EACH = 0.4, 2
+_PLACES = 32
 #: A factor analysis is tried if it fits at least this share as well as the plain graph.
 _FACTORS_EXPLAIN = 0.7
 #: A Bayes factor is estimated from so many columns, or from two that put it beyond this.
@@ -106,6 +107,11 @@ class HiddenSearch:
     def _best_class(self, state: GraphState) -> float:
         """Put the last node there. Returns what the other classes add to its log prior."""
         census, scores = state.model.census, []
+        if state.model.prior.ordered:  # its own class needs a place between its causes and effects
+            places, own = np.linspace(0, 1, _PLACES), census.of[-1]
+            for census.position[own] in places:
+                scores.append(state.model.score(self.rng))
+            census.position[own], scores = places[np.argmax(scores)], []
         labels = np.union1d(census.of, np.arange(state.model.prior.known))
         for census.of[-1] in labels:
             scores.append(state.model.score(self.rng))

@@ -122,7 +122,8 @@ def space_of(job: LearningJob) -> HiddenSpace | None:
         if least > most or (least and base.nodes < 2):
             raise InputError(
                 f"The schema {schema.name} has {least} hidden cause{'s' * (least > 1)}, but "
-                f"{most} may be looked for. See --hidden."
+                f"{most} may be looked for. Raise --hidden, and learn one system without --lags "
+                "or --exact."
             )
         most = least if all(sizes) else most
     elif base.prior.binding:

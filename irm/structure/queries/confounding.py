@@ -74,7 +74,9 @@ class Confounding:
     def estimates(self, rng: np.random.Generator) -> list[tuple[Study, Plan, Contrast]]:
         """From states in which a path leads to the outcome, and a hidden cause is needed."""
         found, question = list[tuple[Study, Plan, Contrast]](), self.question
-        for state in self.hidden.onward(_STATES, rng):
+        # With levels or trends taken out, the chains' rows are not the table's.
+        is_whole = self.hidden.space.base.observations.recorded is None
+        for state in self.hidden.onward(_STATES * is_whole, rng):
             families = self._families(state.graph.edge)
             causes = upstream([question.outcome.node], families.__getitem__)
             if self.needs(state.graph.edge) and set(causes) & set(question.changed):

@@ -174,6 +174,24 @@ def test_a_schema_with_a_hidden_class_finds_them_in_few_rows(diseases):
         assert sum(known.hidden for known in found.to_schema().classes) == 1
 
 
+def test_a_schema_may_forbid_edges_that_the_search_found():
+    found = irm.learn_structure(items(600), schema="hidden-disease", **SHORT | {"draws": 5})
+    assert len(found.hidden_causes) >= 2 and set(found.hidden_causes["class"]) == {"D"}
+    causes = dict.fromkeys(patients(1), "B")
+    assert irm.learn_structure(
+        patients(300), schema="hidden-disease", classes=causes, **SHORT
+    ).hidden.empty
+
+
+def test_an_effect_can_be_asked_of_grouped_rows():
+    table = items(600, direct=0.5).assign(unit=np.arange(600) // 10)
+    table["b0"] += table["unit"] % 3
+    found = irm.learn_structure(
+        table, group="unit", required=[("a0", "a1")], **SHORT | {"draws": 5}
+    )
+    assert found.effect("a0=1", "a0=0", "a1").confounded_probability > 0.9
+
+
 def test_the_limit_is_kept_and_stated():
     table = patients(1000)
     assert irm.learn_structure(table, hidden=1, **SHORT).hidden_count.tolist() == [0, 1]
@@ -182,6 +200,7 @@ def test_the_limit_is_kept_and_stated():
     for options, words in (
         ({"hidden": 33}, "from 0 to 32"),
         ({"hidden": 1, "lags": 1}, "not with --lags"),
+        ({"exact": True, "schema": "hidden-essence", "ignore": list(table)[3:]}, "or --exact"),
         ({"hidden": 0, "schema": "hidden-essence"}, "has 1 hidden cause"),
         ({"schema": "hidden-disease", "classes": {"Sa1": "D"}}, "its class D is hidden"),
     ):
