@@ -45,7 +45,6 @@ def test_tutorial(tmp_path, monkeypatch, run_irm):
         "categories.md",
         "evidence.md",
         "following.md",
-        "hidden.md",
         "levels.md",
         "systems.md",
         "views.md",
@@ -54,6 +53,19 @@ def test_tutorial(tmp_path, monkeypatch, run_irm):
 def test_reference_pages(page, tmp_path, monkeypatch, run_irm):
     monkeypatch.chdir(tmp_path)
     assert follow(page, run_irm)
+
+
+def test_hidden_causes(tmp_path, monkeypatch, run_irm):
+    monkeypatch.chdir(tmp_path)
+    printed = follow("hidden.md", run_irm)
+    found = re.search(r"hidden_1 .* affects (.*), and is affected by (.*)\.", printed["learn"])
+    assert [sorted(names.split(", ")) for names in found.groups()] == [
+        ["S1", "S2", "S3", "S4"],
+        ["B1", "B2"],
+    ]
+    assert "S2 by 0." in printed["effect"]
+    name, *_, belief = printed["schema"].splitlines()[1].split(",")
+    assert name == "hidden-disease" and float(belief) > 0.9
 
 
 def test_links_lead_somewhere():

@@ -13,12 +13,16 @@ from irm.arrays import Bools, Bytes, Floats, Ints
 from irm.chains import Draw
 from irm.structure.hidden.completion import LOOSENESS, Completion
 from irm.structure.likelihoods import discrete
+from irm.structure.likelihoods.families import graph_score
+from irm.structure.sampler.state import GraphState
 
 #: By looseness, what the best fit is worth for each row that it was fitted to.
 _FIRMNESS = np.array([10.0, 0.3, 0.0])
 _STEPS, _SETTLED = 60, 2e-4
 #: The pseudo-count of a cell while fitting.
 _SMOOTHING = 0.25
+#: For `hope`: the prior's sample size among stars, and nats that a birth must gain.
+_SMALL_SAMPLE, _MARGIN = 2.0, 3.0
 
 
 def configurations(columns: Iterable[Any], rows: int) -> tuple[Ints, Ints]:
@@ -120,6 +124,16 @@ class BinaryCompletion(Completion):
             chance = 1 - chance
         worth = _FIRMNESS[:, None, None] * counts + 2
         return BinaryProposal(configuration, worth * np.array([1 - chance, chance]), self.flip)
+
+    def hope(self, old: GraphState, new: GraphState, gain: float) -> float:
+        """Large tables call for a large sample size, which a star would not keep. A hidden cause
+        can also merely shorten a table, so it must gain somewhat more than nothing."""
+        usual, gains = old.data.shapes[0], []
+        for size in min(usual, _SMALL_SAMPLE), usual:
+            old.data.shapes[0] = new.data.shapes[0] = size
+            gains.append(graph_score(new.graph, new.data) - graph_score(old.graph, old.data))
+        saved = old.graph.degree.sum() - new.graph.degree.sum()
+        return float(min(gain, (gains[0] - gains[1]) / 2 + saved) - _MARGIN)
 
     def snapshot(
         self, likelihood: Any, data: Any, values: Bytes, kept: Ints, rng: np.random.Generator

@@ -97,6 +97,11 @@ class Completion(ABC):
         are not integrated out are drawn if `fresh`, and weighed by prior over proposal."""
         return graph_score(state.graph, state.data)
 
+    @abstractmethod
+    def hope(self, old: GraphState, new: GraphState, gain: float) -> float:
+        """What a birth, with this gain by the guide, may yet gain once the rest of the state has
+        adapted to it. Only a chain's start goes by it."""
+
     def entropy(self, values: Any, count: int) -> float:
         """What takes out of the log likelihood the units of so many hidden columns."""
         return 0.0

@@ -14,6 +14,7 @@ from irm.structure.data.scales import linear_scale
 from irm.structure.hidden.completion import LOOSENESS, Completion
 from irm.structure.likelihoods.base import Likelihood
 from irm.structure.likelihoods.bases import Basis
+from irm.structure.sampler.state import GraphState
 
 #: By looseness, what the best fit is worth for each row that it was fitted to.
 _FIRMNESS = np.array([8.0, 0.1, 0.0])
@@ -184,6 +185,9 @@ class FactorCompletion(Completion):
     ) -> Draw:
         imputed = values[likelihood.design.holes]
         return {"shapes": data.shapes, "imputed": imputed, "subsample": data.subsample}
+
+    def hope(self, old: GraphState, new: GraphState, gain: float) -> float:
+        return gain / 2
 
     def entropy(self, values: Floats, count: int) -> float:
         """That of the factors given the recorded columns, were they jointly normal."""

@@ -17,6 +17,8 @@ from irm.structure.sampler.state import GraphState
 _CONTRARY = 0.02
 #: The degrees of freedom of the proposal, which must have heavier tails than the posterior.
 _FREEDOM = 8.0
+#: In nats. Correlations say little of how well noisy-OR fits.
+_MOST_HOPE = 8.0
 _STEPS, _NUDGE = 12, 1e-5
 
 
@@ -82,6 +84,9 @@ class NoisyOrCompletion(BinaryCompletion):
     ) -> float:
         edge = state.graph.edge
         return sum(_weigh(state.data, n, np.flatnonzero(edge[:, n]), fresh, rng) for n in nodes)
+
+    def hope(self, old: GraphState, new: GraphState, gain: float) -> float:
+        return min(gain, _MOST_HOPE)
 
     def recorded_parameters(self, parameters: Floats, edge: Bools, width: int) -> Floats:
         count, shapes = len(self.likelihood.observations.names), self.likelihood.grid.shape[1]

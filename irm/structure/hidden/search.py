@@ -45,20 +45,20 @@ class HiddenSearch:
     pause: Pause
 
     def run(self, state: GraphState) -> GraphState:
-        # The rest of a state has yet to adapt to a birth, so this share of the guide's gain counts
-        # too. Tables have the most to adapt, in the sample size of their prior.
-        idle, passes, hope = 0, _PASSES, 1.0 if self.space.completion.states else 0.5
+        idle, passes, hopeful = 0, _PASSES, True
         if not self.space.completion.states and (factored := self._factored(state)) is not state:
             # Among many edges, one factor's neighbourhood says too little of what it explains.
             nodes = self.space.base.nodes
             is_sparse = factored.graph.edge[:nodes, :nodes].sum() < 2 * nodes
-            state, passes, hope = factored, passes * int(is_sparse), 0.0
+            state, passes, hopeful = factored, passes * int(is_sparse), False
         for _ in range(passes):
-            before, (state, promising) = state, self._births(self._revisions(state), hope)
+            before, (state, promising) = state, self._births(self._revisions(state), hopeful)
             idle = idle + 1 if state is before else 0
             if idle >= (_PATIENCE if promising else 1):
                 break
             self.settle(state)
+        if passes and not self.space.completion.states:
+            state = self._without_twins(state)
         while (site := Site(self.space, state, self.cache)).count < self.space.least:
             state = self._forced(site)
         return state
@@ -85,9 +85,33 @@ class HiddenSearch:
             state.model.census.of[:] = np.arange(len(edge)) >= space.base.nodes
         for _ in range(4):
             self.settle(state)
-        graphs, price = (state.graph.edge, plain.graph.edge), guide.settings[PRICE]
-        factored, dense = (linear_fit(space.hints, one) - price * one.sum() for one in graphs)
-        return state if factored > dense + _CLEAR else plain
+        return state if self._lead(state, plain, guide) > _CLEAR else plain
+
+    def _lead(self, one: GraphState, other: GraphState, guide: Guide) -> float:
+        """By linear models with all factors summed out."""
+        hints, ours, theirs = self.space.hints, one.graph.edge, other.graph.edge
+        price = guide.settings[PRICE] * (ours.sum() - theirs.sum())
+        return float(linear_fit(hints, ours) - linear_fit(hints, theirs) - price)
+
+    def _without_twins(self, state: GraphState) -> GraphState:
+        """Two factors of the same effects share their work, so one can go only if the other is
+        then given time to take it over."""
+        for node in range(len(state.graph.edge) - 1, self.space.base.nodes - 1, -1):
+            site = Site(self.space, state, self.cache, node)
+            edge, others = site.edge, site.edge[self.space.base.nodes : -1]
+            if not ((others & edge[-1]).sum(axis=1) > 0.6 * edge[-1].sum()).any():
+                continue
+            guide = self._plainest(site, edge, site.label)[1]
+            plain = guide.plain[:-1, :-1].copy()
+            if site.count >= self.space.least and is_lawful(self.space, plain):
+                without = site.moved(plain, self.rng)
+                for _ in range(4):
+                    self.settle(without)
+                without = self._revisions(without)
+                state = without if self._lead(without, state, guide) > 0 else state
+            if len(state.graph.edge) < node:
+                break
+        return state
 
     def _weighed(
         self, site: Site, guide: Guide, edge: Bools, around: Bools, rival: float
@@ -118,7 +142,7 @@ class HiddenSearch:
         census.of[-1] = labels[np.argmax(scores)]
         return float(logsumexp(scores) - max(scores))
 
-    def _births(self, state: GraphState, hope: float) -> tuple[GraphState, bool]:
+    def _births(self, state: GraphState, hopeful: bool) -> tuple[GraphState, bool]:
         """The next state, and whether the guide saw a gain anywhere."""
         site, promising = Site(self.space, state, self.cache), False
         if site.count == self.space.most:
@@ -149,7 +173,7 @@ class HiddenSearch:
                 continue
             rival = site.log_weight(site.state, edge, self.rng)
             weight, new = self._weighed(site, guide, edge, edge, rival)
-            if weight + hope * gain > rival:
+            if weight + hopeful * self.space.completion.hope(site.state, new, gain) > rival:
                 near = (edge[-1] | edge[:, -1])[: len(seeds)]
                 covered |= np.outer(near, near)
                 site = Site(self.space, new, self.cache)

@@ -1,6 +1,5 @@
 """Hidden causes are found where there are some and nowhere else, and answers allow for them."""
 
-import io
 import json
 from dataclasses import replace
 
@@ -169,8 +168,11 @@ def test_a_schema_with_a_hidden_class_finds_them_in_few_rows(diseases):
         table = patients(200, seed=2).add_suffix(" new")
         found = irm.learn_structure(table, schema=schema, likelihood=likelihood, **SHORT)
         # So few rows hardly tell a behaviour from one more symptom.
-        symptoms = [{name[:3] for name in own if name[0] == "S"} for own in effects_of(found)]
-        assert sorted(symptoms, key=min) == SYMPTOMS
+        closest = found.hidden.query("role == 'effect' and variable >= 'S'").drop_duplicates(
+            "variable"
+        )
+        symptoms = closest["variable"].str[:3].groupby(closest["hidden"]).agg(set)
+        assert sorted(symptoms, key=min) == SYMPTOMS and len(found.hidden_causes) == 2
         assert sum(known.hidden for known in found.to_schema().classes) == 1
 
 
@@ -223,11 +225,3 @@ def test_the_commands_write_and_reopen_them(tmp_path, run_irm):
     asked = run_irm("effect", folder, "--do", "Sa1=1", "--versus", "Sa1=0", "--on", "Sa2", "--json")
     assert json.loads(asked.stdout)["confounded_probability"] > 0.9
     assert run_irm("next", folder).exit_code == 0
-
-
-def test_schemas_are_compared_on_observations(tmp_path, run_irm):
-    patients(200).filter(like="a").to_csv(tmp_path / "rows.csv", index=False)
-    schemas = "--schema", "G3", "--schema", "hidden-disease", "--likelihood", "noisy-or"
-    asked = run_irm("schema", "compare", tmp_path / "rows.csv", *schemas, "--seed", 0)
-    best = pd.read_csv(io.StringIO(asked.stdout)).iloc[0]
-    assert best["schema"] == "hidden-disease" and best["posterior"] > 0.9
