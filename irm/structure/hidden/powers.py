@@ -1,7 +1,7 @@
 """Hidden causes under noisy-OR, where a family that changes needs new parameters."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from scipy.special import betaln, expit, gammaln, log_expit, logit
@@ -18,7 +18,7 @@ _CONTRARY = 0.02
 #: The degrees of freedom of the proposal, which must have heavier tails than the posterior.
 _FREEDOM = 8.0
 #: In nats. Correlations say little of how well noisy-OR fits.
-_MOST_HOPE = 8.0
+_MOST_HOPE = 6.0
 _STEPS, _NUDGE = 12, 1e-5
 
 
@@ -86,7 +86,13 @@ class NoisyOrCompletion(BinaryCompletion):
         return sum(_weigh(state.data, n, np.flatnonzero(edge[:, n]), fresh, rng) for n in nodes)
 
     def hope(self, old: GraphState, new: GraphState, gain: float) -> float:
-        return min(gain, _MOST_HOPE)
+        """Edges that stand in for a hidden cause are weak, and so is the prior on powers that they
+        call for. Its own would be judged by a neutral one."""
+        data, edge = cast(Any, new.data), new.graph.edge
+        sizes = abs(np.append(data.powers[-1, edge[:, -1]], data.powers[edge[-1], -1]))
+        a, b = data.shapes[2:4]
+        present = ((a - 1) * np.log(sizes) + (b - 1) * np.log1p(-sizes) - betaln(a, b)).sum()
+        return float(min(gain, _MOST_HOPE) + max(np.log(2 * sizes).sum() - present, 0))
 
     def recorded_parameters(self, parameters: Floats, edge: Bools, width: int) -> Floats:
         count, shapes = len(self.likelihood.observations.names), self.likelihood.grid.shape[1]
