@@ -50,7 +50,7 @@ def find_starts(
             stray = np.log(_STRAY_LINKS) * 30**hardness if hardness < 1 else IMPOSSIBLE
             states[0].model.census.settings[3] = stray
             for system, state in zip(moves, states, strict=True):
-                system.round(state, rng, pause, inverse_temperature, len(steps) - 1 - step)
+                system.round(state, rng, pause, inverse_temperature)
         return list(map(snapshot_of, own, states)), states[0].model.log_prior > IMPOSSIBLE / 2
 
     def with_classes(snapshots: Sequence[Draw], under: GraphPrior) -> list[Draw]:
