@@ -47,7 +47,7 @@ class Archive:
 
 @contextmanager
 def open_archive(
-    path: Path, newest_format: int, what: str, command: str = "fit"
+    path: Path, newest_format: int, what: str, command: str = "fit", with_chains: bool = True
 ) -> Iterator[Archive]:
     """Its arrays are read on demand. A missing or ill-formed entry counts as damage."""
     try:
@@ -57,7 +57,7 @@ def open_archive(
                 raise InputError(f"{path} is from `irm {maker}`, and is not {what}.")
             if header["format"] > newest_format:
                 raise InputError(f"{path} was written by a newer irm. Upgrade irm to open it.")
-            yield Archive(header, arrays, unpack_chains(arrays))
+            yield Archive(header, arrays, unpack_chains(arrays) if with_chains else [])
     except InputError:
         raise
     except _DAMAGE as error:

@@ -475,7 +475,7 @@ class Fit(ShortRepr):
         clear_checkpoint(folder, archive, self._same_job)
 
     def _same_job(self, path: Path) -> bool:
-        ours, theirs = self._all.job, read_stored(path).job
+        ours, theirs = self._all.job, read_stored(path, with_chains=False).job
         return ours.is_same(theirs)
 
     def _archive(self) -> Archive:

@@ -83,8 +83,8 @@ class Stored:
         return Archive({**header, "facts": self.facts}, results | pack_data(job.data), self.chains)
 
 
-def read_stored(path: Path) -> Stored:
-    with open_archive(path, FORMAT_VERSION, "a saved fit") as archive:
+def read_stored(path: Path, with_chains: bool = True) -> Stored:
+    with open_archive(path, FORMAT_VERSION, "a saved fit", with_chains=with_chains) as archive:
         header, arrays = archive.header, archive.arrays
         choice = ModelChoice(**header["choice"]) if header.get("choice") else None
         model = Model(**{"robust": False, "rounded": False, **header["model"]})  # older formats

@@ -129,7 +129,8 @@ def pack_trees(trees: Mapping[str, ClassTree]) -> dict[str, NDArray[Any]]:
 
 def stored_names(path: Path) -> list[str]:
     """The names of a saved fit's classes. None if there is no such fit."""
-    with suppress(InputError), open_archive(path, FORMAT_VERSION, "a fit") as archive:
+    opening = open_archive(path, FORMAT_VERSION, "a fit", with_chains=False)
+    with suppress(InputError), opening as archive:
         keys = [key for key in archive.arrays if re.fullmatch(r"result/tree/\d+/names", key)]
         return [name for key in keys for name in archive.arrays[key].tolist()]
     return []
