@@ -102,7 +102,7 @@ def set_aside(
     if not holds_finished(folder, names):
         return False
     path = folder / CHECKPOINT_FILE
-    if path.exists() and not (overwrite or _has_passed(archive, path, same_job)):
+    if path.exists() and not (overwrite or has_passed(archive, path, same_job)):
         raise InputError(f"{folder} holds a finished run and an unfinished one. Choose another.")
     _write_checkpoint(folder, archive)
     remark(f"The finished result in {folder} stays. This run's draws are in {path}.")
@@ -111,11 +111,11 @@ def set_aside(
 
 def clear_checkpoint(folder: Path, archive: Archive, same_job: SameJob) -> None:
     """Once a run is saved, its checkpoint has served. Another run's stays."""
-    if _has_passed(archive, folder / CHECKPOINT_FILE, same_job):
+    if has_passed(archive, folder / CHECKPOINT_FILE, same_job):
         (folder / CHECKPOINT_FILE).unlink()
 
 
-def _has_passed(archive: Archive, checkpoint: Path, same_job: SameJob) -> bool:
+def has_passed(archive: Archive, checkpoint: Path, same_job: SameJob) -> bool:
     def run_of(header: dict[str, Any]) -> tuple[str, int]:
         return header.get("command", "fit"), header["plan"]["seed"]
 

@@ -31,7 +31,7 @@ from irm.blockmodel.posterior.view_predictions import predict_cells
 from irm.blockmodel.posterior.views import ViewPosterior
 from irm.blockmodel.sampler.job import FORMAT_VERSION, Stored, read_stored
 from irm.chains import Workers, map_seeded
-from irm.chains.archive import Archive, clear_checkpoint, set_aside
+from irm.chains.archive import CHECKPOINT_FILE, Archive, has_passed, set_aside
 from irm.chains.clock import CpuClock
 from irm.errors import InputError
 from irm.output import json_text, saving, saving_file, write_csv, write_csv_parts, write_text
@@ -452,6 +452,8 @@ class Fit(ShortRepr):
             return
         if not overwrite:
             check_names_stay(folder, self._former_names | self._posterior.names)
+        # Before the tables take their memory, since it reads the checkpoint's data.
+        served = has_passed(archive, folder / CHECKPOINT_FILE, self._same_job)
         with saving(folder, self._command, overwrite, finished) as draft:
             with self._clock.phase("write"):
                 schema = self._default_schema()
@@ -472,7 +474,8 @@ class Fit(ShortRepr):
                     write_text(draft / "report.html", fit_page(self._posterior, self._sorting()))
                 archive.write(draft / FIT_FILE)
             write_text(draft / "summary.json", json_text(self.summary))
-        clear_checkpoint(folder, archive, self._same_job)
+        if served:
+            (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
 
     def _same_job(self, path: Path) -> bool:
         ours, theirs = self._all.job, read_stored(path, with_chains=False).job

@@ -45,7 +45,7 @@ def _grow(
         ways = ways[:1]
     # Among three positions most blocks are all or nothing, and would hold each node where it is.
     powers = efforts.POWERS if (partition.layout.terms["arity"] > 2).any() else ()
-    for number in range(efforts.MOST_ROUNDS):
+    for number in range(len(powers) + efforts.MOST_ROUNDS):
         if sum(partition.counts) * origin.fewest_members > partition.layout.nodes:
             break
         annealing = number < len(powers)
@@ -66,13 +66,10 @@ def _grow(
         search.settle()
         if annealing:
             continue
-        if (gain := partition.log_joint - before["log_joint"]) < 0:
+        if partition.log_joint < before["log_joint"]:
             partition.assign(before["partition"], before)
             partition.log_joint = before["log_joint"]
-        if (
-            sum(partition.counts) <= (1 + efforts.GROWTH) * before["classes"]
-            and gain < efforts.GAIN
-        ):
+        if sum(partition.counts) <= (1 + efforts.GROWTH) * before["classes"]:
             stalls -= 1
             ways.reverse()
         if not stalls or budget < 0:
