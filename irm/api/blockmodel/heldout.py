@@ -14,6 +14,7 @@ from irm.api.blockmodel.run import load
 from irm.api.blockmodel.sorting import UseAttributes, sorting_of, with_chosen_model
 from irm.api.read import read_settled
 from irm.blockmodel.model.terms import Model, can_correct_degrees
+from irm.blockmodel.posterior.consensus import spaced
 from irm.blockmodel.posterior.predictive import Query
 from irm.blockmodel.posterior.view_predictions import predict_cells
 from irm.blockmodel.posterior.weight_means import states_given
@@ -22,6 +23,9 @@ from irm.blockmodel.sampler.running import sample
 from irm.blockmodel.selection.heldout import hide_cells, measure
 from irm.chains import Workers, choose_seed
 from irm.remarks import remark
+
+#: Draws times hidden cells. Further draws would take longer than the fit, and change little.
+_PREDICTIONS, _FEWEST_DRAWS = 10**7, 100
 
 
 def score(
@@ -128,4 +132,5 @@ def _one_class_loss(job: Job, queries: list[Query]) -> float:
 
 
 def _measure(job: Job, draws: list[Any], queries: list[Query]) -> dict[str, float]:
-    return measure(queries, predict_cells(job, draws, queries))
+    most = max(_FEWEST_DRAWS, _PREDICTIONS // sum(len(query.cells) for query in queries))
+    return measure(queries, predict_cells(job, spaced(draws, most), queries))
