@@ -37,9 +37,8 @@ class Layout:
     latent: Bools
     weights: int
     slots: int
-    #: Stored cells, those of them that are missing, and the most that any one node has.
+    #: Stored cells, and the most that any one node has.
     cells: int
-    missing: int
     most_cells: int
     #: The part of the log likelihood that no parameter touches.
     constant: float
@@ -96,7 +95,6 @@ def lay_out(data: RelationalData, model: Model) -> Layout:
         weights=weights,
         slots=slots,
         cells=sum(len(term.cells) + len(term.missing) + len(term.listed) for term in terms),
-        missing=sum(len(term.missing) for term in terms),
         most_cells=most_cells,
         constant=sum(map(_log_constant, terms)),
         weighted=tuple(

@@ -24,9 +24,7 @@ def schedule_of(layout: Layout, plan: Plan) -> Schedule:
             "chains or --draws; --max-sweeps runs longer without keeping more."
         )
     size = layout.cells + 3 * len(layout.values) + 10 * layout.nodes
-    # A missing cell adds little to a sweep's work, and would otherwise buy many more sweeps.
-    cells = layout.cells - 15 * layout.missing // 16
-    cap = partial(default_cap, cells) if plan.max_sweeps is None else plan.max_sweeps
+    cap = partial(default_cap, layout.cells) if plan.max_sweeps is None else plan.max_sweeps
     return Schedule(efforts.WARMUP, cap, min(400, max(20, 4 * 10**7 // size)), plan.draws)
 
 
