@@ -33,8 +33,8 @@ LARGE, STRAYS = 20_000, 0.03
 POWERS = tuple(np.geomspace(0.06, 1, 17))
 #: Rounds of splitting and merging end after so many in which the classes grew by under a share.
 STALLS, GROWTH, MOST_ROUNDS = 2, 0.05, 20
-#: With few stored cells the general search allows twice the stalls. With many it splits by direction
-#: alone, since a round of sequential allocation then costs as much as four others.
+#: With few stored cells the general search allows twice the stalls. With many it splits by
+#: direction alone, since a round of sequential allocation then costs as much as four others.
 FEW_CELLS, MANY_CELLS = 10**5, 10**6
 #: No merges are tried below so many classes: one cut through many true ones gains little.
 FEWEST_PIECES = 8
