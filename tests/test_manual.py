@@ -63,7 +63,10 @@ def test_hidden_causes(tmp_path, monkeypatch, run_irm):
         ["S1", "S2", "S3", "S4"],
         ["B1", "B2"],
     ]
-    assert "S2 by 0." in printed["effect"]
+    assert (
+        "path has probability 0.00.\nA shared hidden cause has probability 1.00"
+        in printed["effect"]
+    )
     name, *_, belief = printed["schema"].splitlines()[1].split(",")
     assert name == "hidden-disease" and float(belief) > 0.9
 
