@@ -95,6 +95,12 @@ def run(
         "label (0.4). Other base rates are 0.05. The chapter gives no numbers for either.",
     ]
     table = pd.DataFrame(rows, columns=columns)
+    simpler = table[table["data_from"].isin([words[0] for words in WORDS.values()])]
+    swayed = simpler.groupby(["domain", "sample"])["belief"].max() > 0.5
+    notes.append(
+        f"The claims are of the last case. On the way there, {swayed.sum()} of the {len(swayed)} "
+        "samples from a simpler schema favoured the hidden class for a time."
+    )
     return irm.Finding("Positing a class of hidden causes", table, draw(table), claims, notes)
 
 

@@ -28,6 +28,7 @@ _PASSES = 8
 _PATIENCE = 3
 #: A pass tries the pairs whose seed has at least this weight, up to so many for each variable.
 _LEAST_SEED, _SEEDS_EACH = 0.4, 2
+#: Under the ordered prior, a new class tries so many places.
 _PLACES = 32
 #: A factor analysis is tried if it fits at least this share as well as the plain graph.
 _FACTORS_EXPLAIN = 0.7
