@@ -5,6 +5,11 @@ import pandas as pd
 import pytest
 
 import irm
+from irm.structure.arrays import REQUIRED
+from irm.structure.data.systems import read_system, read_systems
+from irm.structure.priors.attributes import UNKNOWN, read_attributes
+from irm.structure.priors.tiers import read_tiers
+from irm.structure.sampler.feasibility import lawful_start
 
 QUICK = {"seed": 0, "chains": 1, "draws": 1, "jobs": 1}
 RNG = np.random.default_rng(0)
@@ -170,3 +175,231 @@ def test_probabilities_of_edges_take_a_threshold(run_irm, tmp_path):
     assert run_irm(*words, "--threshold", 0.5).exit_code == 0
     edges = pd.read_csv(tmp_path / "out" / "edges.csv").set_index(["source", "target"])
     assert edges.loc[("x", "y"), "probability"] == 1
+
+
+class Posed(Exception):
+    """Carries the job out of `learn_structure`, before any chain is run."""
+
+
+@pytest.fixture
+def posed(monkeypatch):
+    """The problems that the sampler would be given."""
+
+    def stop(job, *_):
+        raise Posed(job)
+
+    def problems(table, **options):
+        with pytest.raises(Posed) as raised:
+            irm.learn_structure(table, **options, **QUICK)
+        return raised.value.args[0].problems
+
+    monkeypatch.setattr("irm.api.structure.run.finish", stop)
+    return problems
+
+
+THREE = BITS.assign(z=cycled(0, 1, 1))
+
+
+@pytest.mark.parametrize(
+    ("tables", "options", "advice"),
+    [
+        ([THREE.join(THREE.add_suffix("2"))], {}, "at most 5 variables"),
+        ([THREE.join(BITS.add_suffix("2"))], NOISY, "under noisy-OR"),
+        ([pd.concat([BITS] * 2)], NOISY | {"independent_rows": True}, "under noisy-OR"),
+        ([THREE, THREE.add_suffix("2"), BITS.add_suffix("3")], {}, "on several systems"),
+        ([THREE], {"schema": "G1"}, "assignments of variables"),
+    ],
+)
+def test_what_is_too_large_to_enumerate_is_sampled(posed, monkeypatch, tables, options, advice):
+    monkeypatch.setattr("irm.structure.exact.enumeration.MAX_ASSIGNMENTS", 7)
+    source = tables if len(tables) > 1 else tables[0]
+    with pytest.raises(irm.InputError, match=f"{advice}.*Leave out --exact"):
+        irm.learn_structure(source, exact=True, **options)
+    for table, problem in zip(tables, posed(source, **options), strict=True):
+        assert list(problem.observations.names) == list(table)
+        assert problem.observations.codes.tolist() == table.to_numpy().tolist()
+
+
+def test_too_many_states_are_binned_or_declared(posed):
+    table = BITS.assign(x=np.random.default_rng(0).permutation(ROWS) // 2 / 4)
+    with pytest.raises(irm.InputError, match=r"pandas.qcut.*--discrete takes up to 64"):
+        posed(table, likelihood="table")
+    (declared,) = posed(table, likelihood="table", discrete=["x"])
+    assert declared.observations.codes[:, 0].tolist() == (4 * table["x"]).tolist()
+    bins = pd.qcut(table["x"], 3)
+    (binned,) = posed(table.assign(x=bins), likelihood="table")
+    assert binned.observations.codes[:, 0].tolist() == bins.cat.codes.tolist()
+
+
+def test_too_many_moments_take_fewer_interventions_or_states(posed, monkeypatch):
+    monkeypatch.setattr("irm.structure.likelihoods.design._MAX_MOMENTS", 100)
+    trees = np.random.default_rng(0).choice(["ash", "oak", "elm", "fir", "yew"], ROWS)
+    table = MEASURES.assign(tree=trees, do=cycled("", "", "x", "y"))
+    with pytest.raises(irm.InputError, match="fewer kinds of intervention, or merge rare states"):
+        posed(table, interventions="do")
+    (fewer,) = posed(table[table["do"] != "y"], interventions="do")
+    assert fewer.observations.intervened.sum(axis=0).tolist() == [ROWS // 4, 0, 0]
+    (merged,) = posed(table.replace(["elm", "fir", "yew"], "other"), interventions="do")
+    assert merged.observations.states[2] == ("ash", "oak", "other")
+    assert merged.observations.intervened.sum(axis=0).tolist() == [ROWS // 4, ROWS // 4, 0]
+
+
+def habits():
+    """In each unit x and y are independent, but both lean to the unit's favourite state."""
+    rng, unit = np.random.default_rng(0), np.arange(12).repeat(40)
+    codes = np.where(rng.random((2, 480)) < 0.6, unit % 3, rng.integers(3, size=(2, 480)))
+    return pd.DataFrame(np.array([*"abc"])[codes.T], columns=["x", "y"]).assign(unit=unit)
+
+
+HABITS = habits()
+ORDERED = {"ordinal": ["x", "y"], "states": dict.fromkeys("xy", list("abc"))}
+MARKED = HABITS.assign(**{name: (HABITS[name] == "a") * 1 for name in "xy"})
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "advice", "mended", "remedy"),
+    [
+        (HABITS, {}, "--ordinal", HABITS, ORDERED),
+        (HABITS, {}, "a 0/1 column", MARKED, {}),
+        (MARKED, {"likelihood": "table"}, "Leave out --likelihood", MARKED, {}),
+        (MARKED, NOISY, "Leave out --likelihood", MARKED, {}),
+        (HABITS, {"likelihood": "table"}, "Leave out --likelihood.*--ordinal", HABITS, ORDERED),
+    ],
+)
+@pytest.mark.parametrize(("role", "what"), [("group", "differ from unit"), ("time", "drift")])
+def test_states_are_freed_of_levels(posed, table, options, advice, mended, remedy, role, what):
+    with pytest.raises(irm.InputError, match=f"x, y {what}.*{advice}"):
+        posed(table, **{role: "unit"}, **options)
+    data = posed(mended, **{role: "unit"}, **remedy)[0].observations
+    assert list(data.names) == ["x", "y"]
+    assert np.corrcoef(data.recorded.codes.T)[0, 1] > 0.25
+    assert abs(np.corrcoef(data.numbers.T)[0, 1]) < 0.1
+
+
+@pytest.mark.parametrize("kept", [{}, {"group": "unit"}])
+def test_units_with_levels_take_a_graph_each(kept):
+    with pytest.raises(irm.InputError, match="differ from unit to unit.*--system"):
+        read_system(HABITS, group="unit")
+    systems = read_systems(HABITS, "unit", **kept)
+    for data, (_, rows) in zip(systems.values(), HABITS.groupby("unit"), strict=True):
+        assert list(data.names) == ["x", "y"]
+        for name, states, codes in zip(data.names, data.states, data.codes.T, strict=True):
+            assert np.array(states)[codes].tolist() == rows[name].tolist()
+
+
+AMOUNTS = [350, 2500, 12000, 980, 1250, 4100, 7300, 640, 2500, 15750, 3020, 8800, 1100, 350]
+
+
+@pytest.mark.parametrize(
+    ("separator", "written", "unit"),
+    [
+        (";", str, 1),
+        (";", lambda amount: f"{amount:_},00".replace("_", "."), 1),
+        (";", lambda amount: f"{amount / 1000:.3f}", 1000),
+        ("\t", str, 1),
+        ("\t", lambda amount: f"{amount:_},00".replace("_", "."), 1),
+        ("\t", lambda amount: f"{amount / 1000:.3f}", 1000),
+    ],
+)
+def test_a_mark_of_thousands_is_left_out_or_given_decimals(tmp_path, separator, written, unit):
+    def read(cells):
+        BITS[: len(cells)].assign(x=cells).to_csv(tmp_path / "rows.csv", sep=separator, index=False)
+        return read_system(tmp_path / "rows.csv").column(0)
+
+    with pytest.raises(
+        irm.InputError, match="without a thousands mark, or all with their decimals"
+    ):
+        read([f"{amount:_}".replace("_", ".") for amount in AMOUNTS])
+    assert read(list(map(written, AMOUNTS))) * unit == pytest.approx(AMOUNTS)
+
+
+SIZES = "name,size\nw,1\nx,2\ny,1\nz,{}\n"
+KINDS = "name,size,kind\nw,1,ash\nx,2,{}\ny,1,fir\nz,2,{}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "advice", "mended", "expected"),
+    [
+        (SIZES.format("big"), "Mend or blank", SIZES.format(2), {"size": "1 2 1 2"}),
+        (SIZES.format("big"), "Mend or blank", SIZES.format(""), {"size": "1 2 1 ?"}),
+        (KINDS.format("oak", "yew"), "Remove the column", SIZES.format(2), {"size": "1 2 1 2"}),
+        (
+            KINDS.format("oak", "yew"),
+            "group its values",
+            KINDS.format("ash", "fir"),
+            {"size": "1 2 1 2", "kind": "ash ash fir fir"},
+        ),
+        (
+            "w,a\nx,b\ny,a\n",
+            "Add a row of names",
+            "name,kind\nw,a\nx,b\ny,a\n",
+            {"kind": "a b a ?"},
+        ),
+        ("w,x,y,z\n1,2,1,2\n", "a row for each variable", SIZES.format(2), {"size": "1 2 1 2"}),
+        ("name\nw\nx\n", "1 to 100 of attributes", SIZES.format(2), {"size": "1 2 1 2"}),
+    ],
+)
+def test_a_file_of_attributes(tmp_path, monkeypatch, text, advice, mended, expected):
+    monkeypatch.setattr("irm.structure.priors.attributes.MAX_VALUES", 3)
+    (path := tmp_path / "attributes.csv").write_text(text)
+    with pytest.raises(irm.InputError, match=advice):
+        read_attributes(path, list("wxyz"))
+    path.write_text(mended)
+    found = read_attributes(path, list("wxyz"))
+    cells = np.where(found.codes == UNKNOWN, "?", np.array(found.values)[found.codes])
+    assert dict(zip(found.names, map(" ".join, cells.T), strict=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "advice", "mended"),
+    [
+        ("name,tier\nx,early\ny,late\n", "Number the tiers", "name,tier\nx,9\ny,10\n"),
+        ("name,tier\nx,wave 1\ny,2\n", "Number the tiers", "name,tier\nx,wave 1\ny,wave 2\n"),
+        ("x,early\ny,late\n", "Number the tiers", "x,1\ny,2\n"),
+        ("/knowledge\n1 x\n2 y\n", "such as addtemporal", "/knowledge\naddtemporal\n1 x\n2 y\n"),
+        ("addtemporal\nx\ny\n", "its number, and then its variables", "addtemporal\n1 x\n2 y\n"),
+        ("forbiddirect\ny -> x\n", "a cause and an effect", "forbiddirect\ny x\n"),
+        ("forbiddengroup\ny x\n", "a line of causes and one of effects", "forbiddengroup\ny\nx\n"),
+    ],
+)
+def test_a_file_of_tiers(tmp_path, text, advice, mended):
+    (path := tmp_path / "tiers.txt").write_text(text)
+    with pytest.raises(irm.InputError, match=advice):
+        read_tiers(path, ["x", "y"])
+    path.write_text(mended)
+    said = read_tiers(path, ["x", "y"])
+    edges = [(a, b, one.required) for one in said for a in one.sources for b in one.targets]
+    assert edges == [("y", "x", False)]
+
+
+def start_of(problems):
+    """The edges that a chain starts from when sampling finds no lawful graph."""
+    names = np.array(problems[0].observations.names)
+    (start,) = lawful_start(problems, {"of": np.zeros(len(names), int)})
+    return {"".join(ends) for ends in names[np.argwhere(start["edge"])]}
+
+
+FAN = {"schema": "G1", "classes": {"x": "A", "y": "A", "z": "B"}}
+
+
+def test_parents_that_a_schema_demands_need_room(posed):
+    with pytest.raises(irm.InputError, match="Raise --max-parents"):
+        start_of(posed(THREE, max_parents=1, **FAN))
+    assert start_of(posed(THREE, max_parents=2, **FAN)) == {"xz", "yz"}
+
+
+def test_a_search_that_gave_up_takes_classes(posed, monkeypatch):
+    with monkeypatch.context() as hurried:
+        hurried.setattr("irm.structure.sampler.feasibility._SECONDS", 0)
+        with pytest.raises(irm.InputError, match="Gave up.*--classes"):
+            start_of(posed(THREE, schema="G1"))
+    assert start_of(posed(THREE, **FAN)) == {"xz", "yz"}
+
+
+def test_required_edges_that_allow_no_order_take_another_prior(posed):
+    options = {"lags": 1, "required": [("x[t-1]", "y[t]"), ("y[t-1]", "x[t]")]}
+    with pytest.raises(irm.InputError, match="Use another prior"):
+        start_of(posed(BITS, prior="ordered", **options))
+    for prior in ("blocks", "sparse", "uniform"):
+        (problem,) = posed(BITS, prior=prior, **options)
+        assert np.argwhere(problem.rule == REQUIRED).tolist() == [[2, 1], [3, 0]]

@@ -216,11 +216,13 @@ def _check_unmoved(data: Observations, nodes: Ints, measures: bool) -> None:
             touched.append(node)
     if len(touched) > 1:
         what = "differ from unit to unit" if data.has_levels else "drift with time"
-        remedy = "Give each an order (--ordinal), or a 0/1 column for the state of interest"
+        steps = [] if measures else ["leave out --likelihood"]
+        if data.categorical[touched].any():
+            steps += ["give each an order (--ordinal), or a 0/1 column for the state of interest"]
         raise InputError(
             f"{data.source}: {data.listed(np.isin(np.arange(len(data.names)), touched))} {what}, "
             "which would pass for edges, and only numbers can be freed of that. "
-            f"{remedy if measures else 'Leave out --likelihood'}"
+            f"{' and '.join(steps).capitalize()}"
             + (", or give each unit a graph (--system)." if data.has_levels else ".")
         )
 
