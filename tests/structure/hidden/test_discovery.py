@@ -210,6 +210,11 @@ def test_the_limit_is_kept_and_stated():
             irm.learn_structure(table, **SHORT | options)
 
 
+def test_leaving_out_the_limit_mends_a_time_series():
+    table = items(60).iloc[:, :2]
+    assert irm.learn_structure(table, lags=1, **SHORT | {"draws": 1}).settings["hidden"] == 0
+
+
 def test_the_commands_write_and_reopen_them(tmp_path, run_irm):
     patients(1000).rename(columns={"Sb3": "hidden_1"}).to_csv(tmp_path / "rows.csv", index=False)
     short, folder = ("--seed", 0, "--chains", 2, "--draws", 20, "--no-report"), tmp_path / "out"
