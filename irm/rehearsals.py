@@ -70,7 +70,7 @@ def learn_with_a_hidden_cause(continuous: bool = False, **options: Any) -> None:
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(16, 1)) + rng.normal(size=(16, 3)), columns=list("abc"))
     table = table if continuous else table > 0
-    irm.learn_structure(table, schema="hidden-essence", **_SHORT | options)
+    irm.learn_structure(table, schema="hidden-essence", **_SHORT | options).networks(1)
 
 
 def learn_with_a_schema() -> None:

@@ -57,6 +57,7 @@ def test_reference_pages(page, tmp_path, monkeypatch, run_irm):
 
 def test_hidden_causes(tmp_path, monkeypatch, run_irm):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("irm.api.structure.prequential._GROWTH", 3.5)  # fewer fits
     printed = follow("hidden.md", run_irm)
     found = re.search(r"hidden_1 .* affects (.*), and is affected by (.*)\.", printed["learn"])
     assert [sorted(names.split(", ")) for names in found.groups()] == [

@@ -245,7 +245,7 @@ def answers(first, second):
 def test_a_reader_sees_a_classes_categories_or_ratings(
     browser, tmp_path, likelihood, values, blocks
 ):
-    found = irm.fit(answers(*values), likelihood=likelihood, seed=0, draws=10, chains=1)
+    found = irm.fit(answers(*values), likelihood=likelihood, seed=0)
     found.save(tmp_path)
     page = Page(browser, tmp_path, 400)
     assert sorted(page.texts("#links td:nth-child(3)")) == blocks

@@ -26,6 +26,7 @@ from irm.schemas.schema import Schema
 from irm.structure.data.observations import Observations
 from irm.structure.data.systems import read_system
 from irm.structure.likelihoods.choice import LIKELIHOODS
+from irm.structure.likelihoods.table import STEPS
 from irm.structure.sampler.job import ALONE, LearningJob
 from irm.tables import read_table
 
@@ -74,7 +75,7 @@ def running_evidence(
     while sizes[-1] < len(data.codes):
         sizes.append(min(int(sizes[-1] * _GROWTH), len(data.codes)))
     settings: dict[str, Any] = {"prior": "schema", "likelihood": likelihood}
-    settings |= {"required": [], "forbidden": []}
+    settings |= {"required": [], "forbidden": [], "sample_size_steps": STEPS}
     settings |= dict.fromkeys(("classes", "hidden", "sample_size", "max_parents"))
     rng, terms = np.random.default_rng(choose_seed(seed)), list[float]()
     with progress_bar(_RUNS * len(schemas) * (len(sizes) - 1), "fits", "fit") as bar, quietly():

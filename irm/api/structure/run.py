@@ -26,6 +26,7 @@ from irm.structure.data.systems import is_several, read_system, read_systems
 from irm.structure.exact.enumeration import check_size
 from irm.structure.hidden.space import check_limit, space_of
 from irm.structure.likelihoods.choice import LIKELIHOODS
+from irm.structure.likelihoods.table import STEPS
 from irm.structure.priors.attributes import read_attributes
 from irm.structure.priors.tiers import read_tiers
 from irm.structure.sampler.job import ALONE, LearningJob, placements_of
@@ -195,6 +196,7 @@ def learn_structure(  # type: ignore[misc]
         "alpha": alpha,
         "beta": None if beta is None else np.asarray(beta).tolist(),
         "sample_size": sample_size,
+        "sample_size_steps": STEPS,
         "max_parents": max_parents,
     }
     job, earlier = LearningJob(systems, given, settings, plan, order, features), None

@@ -193,6 +193,6 @@ class FactorCompletion(Completion):
         """That of the factors given the recorded columns, were they jointly normal."""
         covariance = np.cov(values, bias=True) + 1e-6 * np.eye(len(values))
         logs = np.log(
-            np.linalg.cholesky(covariance).diagonal()[-count:] * np.sqrt(2 * np.pi * np.e)
+            np.linalg.cholesky(covariance).diagonal()[-count:] * np.sqrt(2 * np.pi * np.exp(1))
         )
         return float(values.shape[1] / self.likelihood.dispersion * logs.sum())

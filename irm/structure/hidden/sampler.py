@@ -155,10 +155,12 @@ class HiddenSampler:
 def _exposed(space: HiddenSpace, snapshot: Draw) -> Ints:
     """The classes, with variables that have no edge put where a hidden cause could reach them."""
     prior, edge, of = space.problem(max(space.least, 1)).prior, snapshot["edge"], snapshot["of"]
+    if not prior.binding:
+        return np.asarray(of)
     sources = prior.affinity[-1, :-1] > IMPOSSIBLE / 2
     label = int((prior.extra[0, 0][sources].sum(axis=0) * ~sources).argmax())
     is_open = prior.size_prior.min(axis=1) > IMPOSSIBLE / 2
-    if not prior.binding or not (is_open[label] and prior.extra[0, 1].all()):
+    if not (is_open[label] and prior.extra[0, 1].all()):
         return np.asarray(of)
     affinity = space.problem(len(of) - space.base.nodes).prior.affinity
     free = ~(edge | edge.T).any(axis=0) & is_open[of] & (affinity[:, label] > IMPOSSIBLE / 2)

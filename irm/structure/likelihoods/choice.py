@@ -9,7 +9,7 @@ from irm.structure.likelihoods.additive import AdditiveLikelihood
 from irm.structure.likelihoods.base import Likelihood
 from irm.structure.likelihoods.design import Design
 from irm.structure.likelihoods.noisy_or.likelihood import NoisyOrLikelihood
-from irm.structure.likelihoods.table import SAMPLE_SIZES, TableLikelihood
+from irm.structure.likelihoods.table import SAMPLE_SIZES, STEPS, TableLikelihood
 
 #: Those that can be asked for. Unasked, the kinds of the columns decide.
 LIKELIHOODS = ("table", "noisy-or")
@@ -18,7 +18,10 @@ RATING_STATES = 4
 
 
 def choose_likelihood(
-    observations: Observations, name: str | None = None, sample_size: float | None = None
+    observations: Observations,
+    name: str | None = None,
+    sample_size: float | None = None,
+    steps: int = STEPS,
 ) -> Likelihood:
     if sample_size is not None and (name == "noisy-or" or not 1e-3 <= sample_size <= 1e6):
         raise InputError("sample_size is for the likelihood table, and lies from 0.001 to 1e6.")
@@ -29,7 +32,7 @@ def choose_likelihood(
     ratings = observations.ordinal & (observations.sizes >= RATING_STATES)
     # Tables see any interaction among states, but have too many cells for rating scales.
     if not measured.any() and (name == "table" or sample_size or ratings.mean() <= 0.5):
-        return TableLikelihood(observations, sizes)
+        return TableLikelihood(observations, sizes, steps)
     if sample_size is not None and measured.all():
         raise InputError("sample_size is for tables, and every variable is continuous.")
     if sample_size is not None:

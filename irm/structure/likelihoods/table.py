@@ -28,7 +28,7 @@ from irm.structure.priors.graph_prior import doublings
 
 #: The most cells in one variable's table.
 MAX_TABLE = 1 << 16
-SAMPLE_SIZES = (0.5, 128.0)
+SAMPLE_SIZES, STEPS = (0.5, 128.0), 2
 _FIXED_POINT = 2.0**26
 _FEW = 7
 
@@ -250,8 +250,9 @@ def _random_keys(rng: np.random.Generator, shape: tuple[int, ...]) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class TableLikelihood(Likelihood):
-    #: The least and greatest sample size, which is uniform on steps of root 2 between them.
+    #: The least and greatest sample size, which is uniform on so many steps to each doubling.
     sample_sizes: tuple[float, float] = SAMPLE_SIZES
+    steps: int = STEPS
 
     name: ClassVar[str] = "table"
 
@@ -344,7 +345,7 @@ class TableLikelihood(Likelihood):
 
     @cached_property
     def grid(self) -> Floats:
-        return np.sqrt(doublings(np.square(self.sample_sizes)))[:, None]
+        return doublings(np.power(self.sample_sizes, self.steps))[:, None] ** (1 / self.steps)
 
     def exact_family(self, child: int, parents: Ints) -> Floats:
         sizes = self.observations.sizes

@@ -54,7 +54,9 @@ class LearningJob:
         for number, (name, data) in enumerate(self.systems.items()):
             placement = prior.placements.graphs[number]
             nodes = placement.lag * len(variables) + placement.variable
-            likelihood = choose_likelihood(data, given["likelihood"], given["sample_size"])
+            # A job that was stored without the key had whole doublings, and keeps its posterior.
+            steps = given.get("sample_size_steps", 1)
+            likelihood = choose_likelihood(data, given["likelihood"], given["sample_size"], steps)
             likelihood = likelihood.for_dense_graphs() if prior.flat else likelihood
             most = given["max_parents"] or likelihood.most_parents
             rule = checked_rule(stated[np.ix_(nodes, nodes)], data.names, most)

@@ -31,7 +31,9 @@ def chance(trials, pair, *model):
 def test_unseen_nodes_match_enumeration(corrected, directed):
     table = pd.DataFrame(TESTED, columns=["source", "target", "value"])
     model = {"directed": directed, "degree_corrected": corrected, **FIXED}
-    fit = irm.fit(table, unlisted="missing", seed=0, chains=1, draws=500, **model)
+    fit = irm.fit(
+        table, unlisted="missing", seed=0, chains=1, draws=500 + 2500 * corrected, **model
+    )
     pairs = [(0, 3), (3, 0), (1, 3), (3, 4)]
     found = fit.predict(pairs)
     assert found["target"].tolist() == [3, 0, 3, 4]

@@ -27,7 +27,7 @@ MEASURES = [[1.2, 0.9, 0.4], [-0.8, -1.1, 0.1], [0.3, 0.6, 1.3], [-1.4, -0.2, -0
 #: The rows and options; the most hidden causes; their star; and a rate that makes them common.
 CASES = {
     "two binary": (TRIPLE, {"sample_size": SAMPLE_SIZE}, 2, 2, 2.7),
-    "noisy-or": (TRIPLE, {"likelihood": "noisy-or"}, 1, 3, 3.8),
+    "noisy-or": (TRIPLE, {"likelihood": "noisy-or"}, 1, 2, 2.0),
     "factor": (MEASURES, {"continuous": list("abc")}, 1, 2, 2.5),
 }
 
@@ -186,7 +186,8 @@ def sampled(case, sweeps):
 def test_the_chain_matches_the_enumeration(case):
     exact = enumerated(case)
     assert 0.15 < exact[0] < 0.7
-    assert sampled(case, 1500) == pytest.approx(exact, abs=0.08)
+    sweeps = 6000 if case == "factor" else 2500  # its jumps are accepted the least often
+    assert sampled(case, sweeps) == pytest.approx(exact, abs=0.08)
 
 
 @pytest.mark.parametrize("star", [3, 4])

@@ -133,8 +133,8 @@ def z_scores(samples, expected):
     return np.abs(batches.mean(axis=0) - expected) / error
 
 
-def worst_z(problem, moves=None, class_moves=None):
-    states = walk(problem, moves or Moves(problem), ROUNDS, class_moves)
+def worst_z(problem, moves=None, class_moves=None, rounds=ROUNDS):
+    states = walk(problem, moves or Moves(problem), rounds, class_moves)
     graphs, labels = zip(*((s.graph.edge.copy(), s.classes.of.copy()) for s in states), strict=True)
     found = graph_features(np.array(graphs)), class_features(np.array(labels), problem.prior.known)
     return z_scores(np.hstack(found), expectations(problem)).max()
@@ -182,7 +182,9 @@ def test_reseating_under_priors_with_an_order_or_known_classes(prior):
 )
 def test_reinsertion_among_a_schemas_classes(prior, noisy, options):
     problem = problem_of(prior, noisy, ROWS * (2 - noisy), **options)
-    assert worst_z(problem, SomeMoves(problem, "reinsert")) < MAX_Z
+    # With one parent each the chain mixes slowly, and short batches would understate its error.
+    rounds = ROUNDS * (8 if options.get("max_parents") == 1 else 1)
+    assert worst_z(problem, SomeMoves(problem, "reinsert"), rounds=rounds) < MAX_Z
 
 
 def test_rounds_that_rest_the_classes_and_the_doubts():
