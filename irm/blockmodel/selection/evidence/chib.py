@@ -29,6 +29,9 @@ _BATCHES = 10
 _CHANCE_SPREAD = 1.0
 #: Sweeps of one run times their size, and the least and most sweeps of a stage.
 _WORK, _FEWEST_SWEEPS, _MOST_SWEEPS = 5 * 10**7, 60, 600
+#: On noise, pinned nodes can draw a chain to hundreds of classes. It gives up at so many times the
+#: work of its first sweeps.
+_MOST_GROWTH = 20
 
 
 @dataclass(frozen=True)
@@ -77,8 +80,9 @@ class ChibEstimator:
         for _ in range(max(100, sweeps // 2)):
             sampler.sweep(walker, rng, pause)
         left = self.most_stages * sweeps
+        largest = _MOST_GROWTH * (walker.size + 2000) if left < math.inf else math.inf
         while fixed < self.layout.nodes:
-            if left < 0:
+            if left < 0 or walker.size > largest:
                 return None
             # The goal is chosen from other sweeps than those that measure it.
             trial = [_draw(sampler, walker, rng, pause) for _ in range(sweeps // 2)]
