@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from irm.api.structure.saved import finish
+from irm.api.structure.settings import column_kinds, default_settings
 from irm.arrays import Floats
 from irm.chains import Workers, choose_seed
 from irm.chains.clock import CpuClock
@@ -25,8 +26,6 @@ from irm.remarks import quietly, remark
 from irm.schemas.schema import Schema
 from irm.structure.data.observations import Observations
 from irm.structure.data.systems import read_system
-from irm.structure.likelihoods.choice import LIKELIHOODS
-from irm.structure.likelihoods.table import STEPS
 from irm.structure.sampler.job import ALONE, LearningJob
 from irm.tables import read_table
 
@@ -62,10 +61,7 @@ def running_evidence(
     **reading: Any,
 ) -> tuple[list[int], Floats]:
     """Numbers of rows and, by run, schema and number, the log probability of the rows so far."""
-    if likelihood is not None and likelihood not in LIKELIHOODS:
-        raise InputError(f"The likelihood is {' or '.join(LIKELIHOODS)}, not {likelihood!r}.")
-    kinds: dict[str, Any] = {"binary": likelihood == "noisy-or", "measures": likelihood is None}
-    data = read_system(observations, **kinds | reading)
+    data = read_system(observations, **column_kinds(likelihood) | reading)
     remark(data.description)
     if len(data.codes) <= FIRST_ROWS:
         raise InputError(f"Schemas are compared on more than {FIRST_ROWS} rows of observations.")
@@ -74,12 +70,10 @@ def running_evidence(
     sizes = [FIRST_ROWS]
     while sizes[-1] < len(data.codes):
         sizes.append(min(int(sizes[-1] * _GROWTH), len(data.codes)))
-    settings: dict[str, Any] = {"prior": "schema", "likelihood": likelihood}
-    settings |= {"required": [], "forbidden": [], "sample_size_steps": STEPS}
-    settings |= dict.fromkeys(("classes", "hidden", "sample_size", "max_parents"))
     rng, terms = np.random.default_rng(choose_seed(seed)), list[float]()
     with progress_bar(_RUNS * len(schemas) * (len(sizes) - 1), "fits", "fit") as bar, quietly():
         for schema in schemas * _RUNS:
+            settings = default_settings(schema, None, likelihood)
             job = LearningJob({}, schema, settings, Plan(0, 2, _SWEEPS, None))
             for term in _predictions(job, data, sizes, Workers(jobs), rng):
                 terms.append(term)

@@ -13,6 +13,7 @@ from irm.api.structure.hidden import SchemaSource, as_schema
 from irm.api.structure.joint import JointPosterior, result_files
 from irm.api.structure.result import StructurePosterior
 from irm.api.structure.saved import Posterior, finish, posterior_of, take_up
+from irm.api.structure.settings import column_kinds, default_settings
 from irm.chains import Workers, choose_seed
 from irm.chains.archive import CHECKPOINT_FILE
 from irm.chains.clock import CpuClock
@@ -25,8 +26,6 @@ from irm.structure.data.observations import MISSING
 from irm.structure.data.systems import is_several, read_system, read_systems
 from irm.structure.exact.enumeration import check_size
 from irm.structure.hidden.space import check_limit, space_of
-from irm.structure.likelihoods.choice import LIKELIHOODS
-from irm.structure.likelihoods.table import STEPS
 from irm.structure.priors.attributes import read_attributes
 from irm.structure.priors.tiers import read_tiers
 from irm.structure.sampler.job import ALONE, LearningJob, placements_of
@@ -116,9 +115,7 @@ def learn_structure(  # type: ignore[misc]
     seem to depend on each other are asked about, unless `independent_rows`. With `transpose`, each
     row is a variable. docs/observations.md has the rest.
     """
-    if likelihood is not None and likelihood not in LIKELIHOODS:
-        raise InputError(f"The likelihood is {' or '.join(LIKELIHOODS)}, not {likelihood!r}.")
-    noisy, clock = likelihood == "noisy-or", CpuClock()
+    kinds, clock = column_kinds(likelihood), CpuClock()
     if schema is not None and not (prior is None and alpha is None and beta is None):
         raise InputError("A schema is itself the prior: leave out prior, alpha and beta.")
     if schema is None and relation is not None:
@@ -141,7 +138,6 @@ def learn_structure(  # type: ignore[misc]
             "group": group,
             "independent_rows": independent_rows,
             "transpose": transpose,
-            "binary": noisy,
             "interventions": interventions,
             "states": states,
             "present": present,
@@ -153,7 +149,7 @@ def learn_structure(  # type: ignore[misc]
             "continuous": continuous,
             "discrete": discrete,
             "ordinal": ordinal,
-            "measures": likelihood is None,
+            **kinds,
         }
         if is_several(observations, system):
             systems = read_systems(observations, system, **reading)
@@ -173,10 +169,7 @@ def learn_structure(  # type: ignore[misc]
         features = None if attributes is None else read_attributes(attributes, names, given)
         required, forbidden = edge_pairs(required), edge_pairs(forbidden)
 
-    settings: dict[str, Any] = {
-        "prior": "schema" if given else prior or "blocks",
-        "schema": given and given.name,
-        "likelihood": likelihood,
+    settings = default_settings(given, prior, likelihood) | {
         "interventions": next((data.targets for data in systems.values() if data.targets), None),
         "ignored": [
             *([ignore] if isinstance(ignore, str) else map(str, ignore)),
@@ -196,7 +189,6 @@ def learn_structure(  # type: ignore[misc]
         "alpha": alpha,
         "beta": None if beta is None else np.asarray(beta).tolist(),
         "sample_size": sample_size,
-        "sample_size_steps": STEPS,
         "max_parents": max_parents,
     }
     job, earlier = LearningJob(systems, given, settings, plan, order, features), None

@@ -48,6 +48,8 @@ class Completion(ABC):
     star: ClassVar[int] = 4
     #: A hidden cause's states. A continuous one has none.
     states: ClassVar[tuple[str, ...]] = ("0", "1")
+    #: Whether linear models can judge its graphs, so that a start may be a factor analysis.
+    is_linear: ClassVar[bool] = False
 
     def observations(self, names: Sequence[str]) -> Observations:
         """With a column for each of these hidden causes."""
@@ -101,6 +103,11 @@ class Completion(ABC):
     def hope(self, old: GraphState, new: GraphState, gain: float) -> float:
         """What a birth, with this gain by the guide, may yet gain once the rest of the state has
         adapted to it. Only a chain's start goes by it."""
+
+    def shortfall(self, edge: Bools, rows: float) -> float:
+        """The nats by which a few columns from the `proposal` for this graph underestimate its
+        evidence. Only a chain's start goes by it."""
+        return 0.0
 
     def entropy(self, values: Any, count: int) -> float:
         """What takes out of the log likelihood the units of so many hidden columns."""

@@ -1,5 +1,6 @@
 """Continuous hidden causes, or factors, under the additive likelihood."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -102,6 +103,7 @@ class _Equation:
 @dataclass(frozen=True, eq=False)
 class FactorCompletion(Completion):
     states: ClassVar[tuple[str, ...]] = ()
+    is_linear: ClassVar[bool] = True
 
     def widened(self, names: Sequence[str]) -> Likelihood:
         design, count = self.likelihood.design, len(names)
@@ -188,6 +190,10 @@ class FactorCompletion(Completion):
 
     def hope(self, old: GraphState, new: GraphState, gain: float) -> float:
         return gain / 2
+
+    def shortfall(self, edge: Bools, rows: float) -> float:
+        """With two neighbours a factor's weights lie on a ridge, which one fit covers poorly."""
+        return max(math.log(rows) / 2 - 1.5, 0) if (edge[-1] | edge[:, -1]).sum() == 2 else 0.0
 
     def entropy(self, values: Floats, count: int) -> float:
         """That of the factors given the recorded columns, were they jointly normal."""

@@ -8,7 +8,6 @@ hidden column is drawn from about its posterior, so the ratio is nearly that wit
 
 import math
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from irm.structure.hidden.completion import LOOSENESS
 from irm.structure.hidden.guide import Guide, climb, dissolve
 from irm.structure.hidden.sites import Site, grown
 from irm.structure.hidden.space import HiddenSpace
+from irm.structure.priors.rules import cycle_in
 from irm.structure.sampler.state import GraphState
 
 #: About how many edges a proposal flips: it is one of these, at random.
@@ -75,14 +75,7 @@ def is_lawful(space: HiddenSpace, edge: Bools) -> bool:
         return False
     if edge.sum(axis=0).max() > problem.max_parents or space.log_prior(edge) == -math.inf:
         return False
-    graph = TopologicalSorter[int]()
-    for source, target in np.argwhere(edge).tolist():
-        graph.add(target, source)
-    try:
-        graph.prepare()
-    except CycleError:
-        return False
-    return True
+    return not cycle_in(edge)
 
 
 def gain_of(guide: Guide, edge: Bools) -> float:

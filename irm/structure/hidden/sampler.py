@@ -19,6 +19,7 @@ from irm.arrays import Bools, Ints
 from irm.chains import Draw
 from irm.errors import InputError
 from irm.structure.arrays import IMPOSSIBLE
+from irm.structure.hidden.factoring import FactorSearch
 from irm.structure.hidden.jumps import jump
 from irm.structure.hidden.search import HiddenSearch
 from irm.structure.hidden.space import HiddenSpace
@@ -91,7 +92,8 @@ class HiddenSampler:
             for _ in range(_SETTLING_SWEEPS):
                 self._sweep(state, rng, pause)
 
-        return HiddenSearch(self.space, self.plain.cache, settle, rng, pause).run(state)
+        search = FactorSearch if self.space.completion.is_linear else HiddenSearch
+        return search(self.space, self.plain.cache, settle, rng, pause).run(state)
 
     def sweep(self, state: HiddenState, rng: np.random.Generator, pause: Pause) -> None:
         for _ in range(int(self.jumps + rng.random())):

@@ -14,7 +14,6 @@ from scipy.special import logsumexp
 from irm.arrays import Bools, Ints
 from irm.structure.arrays import FREE
 from irm.structure.hidden.completion import CLOSEST
-from irm.structure.hidden.factoring import factor_graph, linear_fit
 from irm.structure.hidden.guide import PRICE, ROWS, Guide, climb
 from irm.structure.hidden.jumps import dissolved, gain_of, is_lawful
 from irm.structure.hidden.sites import PASSES, Site, grown
@@ -30,10 +29,8 @@ _PATIENCE = 3
 _LEAST_SEED, _SEEDS_EACH = 0.4, 2
 #: Under the ordered prior, a new class tries so many places.
 _PLACES = 32
-#: A factor analysis is tried if it fits at least this share as well as the plain graph.
-_FACTORS_EXPLAIN = 0.7
 #: A Bayes factor is estimated from so many columns, or from two that put it beyond this.
-_COLUMNS, _CLEAR = 4, 12.0
+_COLUMNS, CLEAR = 4, 12.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,72 +43,20 @@ class HiddenSearch:
     pause: Pause
 
     def run(self, state: GraphState) -> GraphState:
-        idle, passes, hopeful = 0, _PASSES, True
-        if not self.space.completion.states and (factored := self._factored(state)) is not state:
-            # Among many edges, one factor's neighbourhood says too little of what it explains.
-            nodes = self.space.base.nodes
-            is_sparse = factored.graph.edge[:nodes, :nodes].sum() < 2 * nodes
-            state, passes, hopeful = factored, passes * int(is_sparse), False
-        for _ in range(passes):
+        state = self._found(state)
+        while (site := Site(self.space, state, self.cache)).count < self.space.least:
+            state = self._forced(site)
+        return state
+
+    def _found(self, state: GraphState, hopeful: bool = True) -> GraphState:
+        """If `hopeful`, a birth is credited with what it may yet gain."""
+        idle = 0
+        for _ in range(_PASSES):
             before, (state, promising) = state, self._births(self._revisions(state), hopeful)
             idle = idle + 1 if state is before else 0
             if idle >= (_PATIENCE if promising else 1):
                 break
             self.settle(state)
-        if passes and not self.space.completion.states:
-            state = self._without_twins(state)
-        while (site := Site(self.space, state, self.cache)).count < self.space.least:
-            state = self._forced(site)
-        return state
-
-    def _factored(self, plain: GraphState) -> GraphState:
-        """This state, or one that began as a factor analysis. Edges are priced as in a sparse
-        graph, since classes make a dense one cheap, and no chain passes between the two."""
-        space, edge, state = self.space, factor_graph(self.space), plain
-        if len(edge) == space.base.nodes or len(plain.graph.edge) > space.base.nodes:
-            return plain
-        fits = [linear_fit(space.hints, graph) for graph in (edge, plain.graph.edge)]
-        if (
-            fits[0] < _FACTORS_EXPLAIN * fits[1]
-            or space.base.prior.binding
-            or not is_lawful(space, edge)
-        ):
-            return plain
-        for nodes in range(space.base.nodes + 1, len(edge) + 1):
-            site, part = Site(space, state, self.cache), edge[:nodes, :nodes].copy()
-            guide = site.guide(part[:-1, :-1], label := site.labels[0][-1])
-            column = site.proposal(guide, part).draw(CLOSEST, self.rng)[0]
-            state = site.moved(part, self.rng, label, column)
-        if not space.base.prior.known:
-            state.model.census.of[:] = np.arange(len(edge)) >= space.base.nodes
-        for _ in range(4):
-            self.settle(state)
-        return state if self._lead(state, plain, guide) > _CLEAR else plain
-
-    def _lead(self, one: GraphState, other: GraphState, guide: Guide) -> float:
-        """By linear models with all factors summed out."""
-        hints, ours, theirs = self.space.hints, one.graph.edge, other.graph.edge
-        price = guide.settings[PRICE] * (ours.sum() - theirs.sum())
-        return float(linear_fit(hints, ours) - linear_fit(hints, theirs) - price)
-
-    def _without_twins(self, state: GraphState) -> GraphState:
-        """Two factors of the same effects share their work, so one can go only if the other is
-        then given time to take it over."""
-        for node in range(len(state.graph.edge) - 1, self.space.base.nodes - 1, -1):
-            site = Site(self.space, state, self.cache, node)
-            edge, others = site.edge, site.edge[self.space.base.nodes : -1]
-            if not ((others & edge[-1]).sum(axis=1) > 0.6 * edge[-1].sum()).any():
-                continue
-            guide = self._plainest(site, edge, site.label)[1]
-            plain = guide.plain[:-1, :-1].copy()
-            if site.count >= self.space.least and is_lawful(self.space, plain):
-                without = site.moved(plain, self.rng)
-                for _ in range(4):
-                    self.settle(without)
-                without = self._revisions(without)
-                state = without if self._lead(without, state, guide) > 0 else state
-            if len(state.graph.edge) < node:
-                break
         return state
 
     def _weighed(
@@ -119,14 +64,12 @@ class HiddenSearch:
     ) -> tuple[float, GraphState]:
         """The log joint with the hidden cause summed out, by importance sampling; and a state."""
         proposal, weights, labels = site.proposal(guide, edge), list[float](), site.labels[0]
-        while len(weights) < (2 if abs(max(weights, default=0) - rival) > _CLEAR else _COLUMNS):
+        while len(weights) < (2 if abs(max(weights, default=0) - rival) > CLEAR else _COLUMNS):
             column, density = proposal.draw(CLOSEST, self.rng)
             state = site.moved(edge, self.rng, labels[-1], column)
             classes = self._best_class(state)
             weights.append(site.log_weight(state, around, self.rng) - density + classes)
-        # With two neighbours a factor's weights lie on a ridge, which one best fit covers poorly.
-        ridge = not self.space.completion.states and (edge[-1] | edge[:, -1]).sum() == 2
-        bias = ridge * max(math.log(guide.settings[ROWS]) / 2 - 1.5, 0)
+        bias = self.space.completion.shortfall(edge, guide.settings[ROWS])
         return float(logsumexp(weights)) - math.log(len(weights)) + bias, state
 
     def _best_class(self, state: GraphState) -> float:
@@ -216,7 +159,7 @@ class HiddenSearch:
             better, reached = self._best(found)
             improves = reached > gain + guide.settings[PRICE] / 2
             may_go = site.count >= self.space.least and is_lawful(self.space, plain)
-            if not improves and not (may_go and gain < 4 * _CLEAR):
+            if not improves and not (may_go and gain < 4 * CLEAR):
                 continue
             around = edge | better
             best = self._weighed(site, guide, edge, around, math.inf)[0] + 2, state

@@ -125,20 +125,23 @@ def _is_slip(text: str, names: list[str]) -> bool:
     return any(re.findall(r"\d+", name) == re.findall(r"\d+", text) for name in close)
 
 
-def checked_rule(rule: Rule, names: Sequence[str], max_parents: int) -> Rule:
-    """One graph's rule, once it is known to allow a graph."""
-    parents = {
-        name: [names[source] for source in np.flatnonzero(column == REQUIRED).tolist()]
-        for name, column in zip(names, rule.T, strict=True)
-    }
+def cycle_in(edge: Bools) -> list[int]:
+    """The nodes along some cycle, ending where it began. Empty for an acyclic graph."""
+    parents = {node: column.nonzero()[0].tolist() for node, column in enumerate(edge.T)}
     try:
         graphlib.TopologicalSorter(parents).prepare()
     except graphlib.CycleError as error:
-        cycle = " -> ".join(error.args[1])
-        raise InputError(f"The required edges form a cycle: {cycle}.") from None
-    for name, needed in parents.items():
-        if len(needed) > max_parents:
-            raise InputError(f"{name} has {len(needed)} required parents: raise --max-parents.")
+        return list(error.args[1])
+    return []
+
+
+def checked_rule(rule: Rule, names: Sequence[str], max_parents: int) -> Rule:
+    """One graph's rule, once it is known to allow a graph."""
+    if cycle := [names[node] for node in cycle_in(rule == REQUIRED)]:
+        raise InputError(f"The required edges form a cycle: {' -> '.join(cycle)}.")
+    for name, needed in zip(names, (rule == REQUIRED).sum(axis=0), strict=True):
+        if needed > max_parents:
+            raise InputError(f"{name} has {needed} required parents: raise --max-parents.")
     return np.where(np.eye(len(rule), dtype=bool), FORBIDDEN, rule).astype(np.int8)
 
 
