@@ -99,6 +99,15 @@ class Reading:
         return self.holds.binary and self.threshold is None
 
     @property
+    def without_values(self) -> bool:
+        return (self.value_column or "").lower() == "none"
+
+    @property
+    def names_columns(self) -> bool:
+        """Whether a column's role is stated, which only a list's can be."""
+        return bool(self.columns or self.value_column or self.relation_column)
+
+    @property
     def arity(self) -> int | None:
         stated = self.domains or self.columns
         return len(stated) if stated else None

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
+from array import array
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from itertools import count, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,6 @@ _SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"
 _SAMPLE_LINES = 200
 _HARD_SPACE = "\N{NO-BREAK SPACE}".encode()
-_BATCH = 500
 # `#tag` may be a name, so a mark alone does not make a comment.
 _SURE_COMMENT = re.compile(r"[#%](?: |$)|##|%%|```|\"?sep=.\"?$")
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"(?![^\s,;|])')
@@ -148,33 +148,18 @@ def split_csv(content: bytes, name: str, separator: str) -> Tokens:
     stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
     known: defaultdict[str, int] = defaultdict(count().__next__)
-    codes, widths, lines = [], [], []
-    cells = 0
-    while True:
-        first_line = reader.line_num + 1
-        rows: list[list[str]] = []
-        try:
-            rows.extend(islice(reader, _BATCH))
-        except csv.Error as error:
-            line = first_line + sum(map(_lines_spanned, rows))
-            cause = "a quoted cell is not closed, or text follows its quote"
-            if "limit" in str(error):
-                cause = f"a quote is not closed, or a cell is over {csv.field_size_limit():,} long"
-            raise InputError(f"{name}, line {line}: {cause}.") from error
-        if not rows:
-            break
-        codes.append(np.fromiter(map(known.__getitem__, chain.from_iterable(rows)), np.int32))
-        widths.append(np.fromiter(map(len, rows), np.int32))
-        spans = np.ones(len(rows), np.int32)
-        if reader.line_num + 1 - first_line > len(rows):
-            spans[:] = list(map(_lines_spanned, rows))
-        lines.append(first_line + np.cumsum(spans, dtype=np.int32) - spans)
-        cells += len(codes[-1])
-        check_cells(name, cells)
-    if not cells:
+    codes, widths, lines = array("i"), array("i"), array("i", [1])
+    try:
+        for row in reader:
+            codes.extend(map(known.__getitem__, row))
+            widths.append(len(row))
+            lines.append(reader.line_num + 1)
+            check_cells(name, len(codes))
+    except csv.Error as error:
+        cause = "a quoted cell is not closed, or text follows its quote"
+        if "limit" in str(error):
+            cause = f"a quote is not closed, or a cell is over {csv.field_size_limit():,} long"
+        raise InputError(f"{name}, line {lines[-1]}: {cause}.") from error
+    if not codes:
         raise InputError(f"{name} holds no table.")
-    return np.concatenate(codes), list(known), np.concatenate(widths), np.concatenate(lines)
-
-
-def _lines_spanned(row: list[str]) -> int:
-    return 1 + sum(cell.count("\n") for cell in row)
+    return np.asarray(codes), list(known), np.asarray(widths), np.asarray(lines[:-1])

@@ -4,6 +4,8 @@ import gzip
 import io
 import tomllib
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,6 @@ from irm.errors import InputError
 from irm.tables.encoding import as_utf8
 
 MAX_BYTES = 2 * 2**30
-_BLOCK = 2**24
 _HAVE_PARTS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".mat", ".npz", ".paj", ".rda", ".rdata")
 
 
@@ -31,29 +32,30 @@ def split_part(source: str | PathLike[str]) -> tuple[Path, str | None]:
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     """The file's content, unpacked if it is gzip. `limit` holds for the unpacked size."""
-    too_large = InputError(f"{path} is larger than the limit of {limit // 2**20:,} MiB.")
     try:
-        if path.stat().st_size > limit:
-            raise too_large
-        content = path.read_bytes()
+        content = b"" if (size := path.stat().st_size) > limit else path.read_bytes()
         if content.startswith(b"\x1f\x8b"):
-            content = _unpack(content, limit, too_large)
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limit + 1)
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {cause}.") from error
+    if max(size, len(content)) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit // 2**20:,} MiB.")
     if not content or content.isspace():
         raise InputError(f"{path} is empty.")
     return content
 
 
-def _unpack(packed: bytes, limit: int, too_large: InputError) -> bytes:
-    unpacked = io.BytesIO()
-    with gzip.GzipFile(fileobj=io.BytesIO(packed)) as stream:
-        while block := stream.read(_BLOCK):
-            unpacked.write(block)
-            if unpacked.tell() > limit:
-                raise too_large
-    return unpacked.getvalue()
+@contextmanager
+def parsed_as(kind: str, name: str) -> Iterator[None]:
+    """Each library has its own errors for a damaged file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split()).rstrip(".")[:200] or "it is cut short"
+        raise InputError(f"{name} cannot be read as {kind}: {cause}.") from error
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:

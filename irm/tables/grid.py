@@ -3,6 +3,7 @@
 Cleaning and parsing then cost once per distinct text, not once per cell.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,10 +15,14 @@ from numpy.typing import NDArray
 
 from irm.arrays import Floats
 from irm.errors import InputError
+from irm.tables.encoding import COLOUR_CODE
 from irm.tables.numbers import NotANumber, parse_numbers
+from irm.tables.questions import Answer, Question
 
 MAX_CELLS = 400_000_000
 BLANK = 0
+# Also soft hyphens, spaces of no width and marks of direction. Joiners stay: they change a word.
+_UNSEEN = re.compile(COLOUR_CODE.pattern + r"|[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,13 +74,13 @@ class Grid:
         originals = tuple(self.originals[column] for column in kept)
         return replace(self, codes=self.codes[:, which], originals=originals)
 
-    @property
-    def first_rows(self) -> str:
-        """For a question about them."""
-        return " / ".join(" ".join(self.row(row)[:8])[:60] for row in range(min(len(self), 3)))
-
     def noting(self, note: str) -> "Grid":
         return replace(self, notes=(*self.notes, note))
+
+    def question(self, doubt: str, *answers: Answer) -> Question:
+        """About the layout, with the first rows to judge it by."""
+        rows = (" ".join(self.row(row)[:8])[:60] for row in range(min(len(self), 3)))
+        return Question(f"{self.name}{doubt}. It begins {' / '.join(rows)}", *answers)
 
     def used(self) -> NDArray[np.intp]:
         """The codes that occur."""
@@ -116,10 +121,10 @@ def texts_of(values: Any) -> tuple[str, ...]:
 
 
 def clean(text: str) -> str:
-    """Without padding, and with accents in their composed form."""
-    if text.isascii():
+    """Without padding or colours, and with accents in their composed form."""
+    if text.isascii() and "\x1b" not in text:
         return text.strip()
-    return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b"))
+    return unicodedata.normalize("NFC", _UNSEEN.sub("", text).strip())
 
 
 def loosely(name: str) -> str:

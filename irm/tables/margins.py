@@ -148,10 +148,8 @@ def _check_widths(grid: Grid, widths: NDArray[np.int32], quoted: bool) -> Grid:
     triangle = len(widths) > 3 and abs(steps[0]) == 1 and (steps == steps[0]).all()
     if widths.min() == widths.max() or (triangle and grid.width >= len(widths) - 1):
         return grid
-    extents = _extents(grid.codes)
-    if (widths[1:] == widths[0] + 1).all() and _has_row_names(
-        grid, int(widths[0]), extents, quoted
-    ):
+    extents, one_short = _extents(grid.codes), (widths[1:] == widths[0] + 1).all()
+    if one_short and extents.max() > widths[0] and _has_row_names(grid, int(widths[0]), quoted):
         grid.codes[0] = np.roll(grid.codes[0], 1)
         return grid
     ragged = (extents > widths[0]) | (widths < extents[0])
@@ -161,24 +159,20 @@ def _check_widths(grid: Grid, widths: NDArray[np.int32], quoted: bool) -> Grid:
         usual = 2 * np.count_nonzero(widths == widths[0]) >= len(widths)
         quote = f" Quote any cell that holds {grid.separator!r}."
         hint = quote if usual and widths[row] > widths[0] else ""
-        return replace(
-            grid,
-            ragged=f"{grid.where(row)}: {widths[row]} {'cell' if widths[row] == 1 else 'cells'}, "
-            f"but line {grid.lines[0]} has {widths[0]}.{hint}",
-        )
+        cells = f"{widths[row]} cell{'s' * int(widths[row] != 1)}"
+        fault = f"{grid.where(row)}: {cells}, but line {grid.lines[0]} has {widths[0]}.{hint}"
+        return replace(grid, ragged=fault)
     return grid
 
 
-def _has_row_names(grid: Grid, header_width: int, extents: NDArray[np.intp], quoted: bool) -> bool:
+def _has_row_names(grid: Grid, header_width: int, quoted: bool) -> bool:
     """R's `write.table` gives the column of row names no header cell."""
     names = list(grid.column(0)[1:])
-    if extents.max() <= header_width or len(set(names)) < len(names):
+    if len(set(names)) < len(names):
         return False
-    if (quoted and grid.separator in " \t") or names == [
-        str(number + 1) for number in range(len(names))
-    ]:
-        return True
-    if set(names) == set(grid.row(0)[:header_width]):
+    numbered = names == [str(number + 1) for number in range(len(names))]
+    heads = set(names) == set(grid.row(0)[:header_width])
+    if numbered or heads or (quoted and grid.separator in " \t"):
         return True
     body = grid.texts[np.unique(grid.codes[1:_TOP_ROWS, 1:])]
     apart = not any(map(is_number, names)) or set(body) <= {"0", "1", "NA"} or header_width > 2

@@ -10,6 +10,7 @@ import numpy as np
 
 from irm.errors import InputError
 from irm.tables.delimited import Records
+from irm.tables.files import parsed_as
 from irm.tables.grid import text_of, vocabulary
 
 MAX_UNPACKED_BYTES = 2**30
@@ -18,9 +19,9 @@ _FORMULA = re.compile(rb"<c\b([^<>]*)>\s*<f\b[^<>]*(?:/>|>[^<]*</f>)\s*(?:<v>([^
 
 def sheet_records(content: bytes, name: str, sheet: str | None) -> Records:
     """The named sheet, or else the only visible one that holds a table."""
-    from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
+    from python_calamine import SheetVisibleEnum, load_workbook
 
-    try:
+    with parsed_as("a workbook", name):
         if content.startswith(b"PK"):
             parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
             if not any(part.filename.startswith(("xl/", "content.xml")) for part in parts):
@@ -28,21 +29,13 @@ def sheet_records(content: bytes, name: str, sheet: str | None) -> Records:
             if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{name} unpacks to more than the limit of 1 GiB. Save it as CSV.")
         book = load_workbook(io.BytesIO(content))
-        names = [
-            entry.name
-            for entry in book.sheets_metadata
-            if (
-                entry.visible == SheetVisibleEnum.Visible
-                if sheet is None
-                else entry.name.casefold() == sheet.casefold()
-            )
-        ]
+        names = [e.name for e in book.sheets_metadata if e.visible == SheetVisibleEnum.Visible]
+        if sheet is not None:
+            names = [page for page in book.sheet_names if page.casefold() == sheet.casefold()]
         if not names:
             raise InputError(f"{name} has no sheet {sheet!r}, only {', '.join(book.sheet_names)}.")
         merges = b"opendocument" not in content[:100]  # calamine does not find OpenDocument's
         pages = [book.get_sheet_by_name(page, load_merged_cells=merges) for page in names]
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"{name} cannot be opened as a workbook: {error}.") from error
     filled = [page for page in pages if page.start is not None]
     tables = [page for page in filled if page.width > 1] or filled
     if not tables:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from irm.errors import InputError
 from irm.tables.encoding import as_utf8
-from irm.tables.files import split_part, suffix_of
+from irm.tables.files import parsed_as, split_part, suffix_of
 from irm.tables.grid import check_cells
 
 
@@ -105,16 +105,11 @@ def statistical_frame(content: bytes, name: str, part: str | None) -> pd.DataFra
     for kind, read, endings, openings in _FORMATS:
         if _ending(name) not in endings and not content.startswith(openings):
             continue
-        try:
-            with warnings.catch_warnings(action="ignore"):
+        with parsed_as(f"a file of {kind}", name), warnings.catch_warnings(action="ignore"):
+            try:
                 return read(content, name, part)
-        except ImportError as error:
-            raise InputError(
-                f"{name} is a file of {kind}. To read it: pip install 'irm[formats]'"
-            ) from error
-        except InputError:
-            raise
-        except Exception as error:  # each library has its own errors for a damaged file
-            cause = " ".join(str(error).split()).rstrip(".")[:200] or "it is cut short"
-            raise InputError(f"{name} cannot be read as a file of {kind}: {cause}.") from error
+            except ImportError as error:
+                raise InputError(
+                    f"{name} is a file of {kind}. To read it: pip install 'irm[formats]'"
+                ) from error
     return None

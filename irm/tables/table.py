@@ -47,13 +47,9 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """The column that has one of these names, ignoring case, spaces and punctuation."""
-        for name in names:
-            if name in self.header:
-                return name
-            for column in self.header:
-                if header_key(column) == header_key(name):
-                    return column
-        return None
+        by_key = {header_key(column): column for column in reversed(self.header)}
+        found = (name if name in self.header else by_key.get(header_key(name)) for name in names)
+        return next(filter(None, found), None)
 
     def require(self, *names: str) -> str:
         column = self.find(*names)

@@ -252,6 +252,11 @@ def test_older_encodings(tmp_path, run_irm, caplog, name, encoding):
         ("Gonçalves Peña Åsa Noël O’Brien Straße Müller Søren João Þór Ann Bob Lee", "cp1252"),
         ("Ольга Иван Мария Сергей Анна Пётр Наталья Дмитрий", "cp1251"),
         ("김민준 이서연 박지훈 최수빈 정우진 강하은 조현우", "cp949"),
+        ("José François Zoë Renée André Björn Núñez Jürgen Chloé Inês Tom Sue Eve", "cp1252"),
+        ("王伟 李娜 张敏 刘洋 陈静 杨勇", "gb18030"),
+        ("陳怡君 林志明 黃淑芬 張家豪 李雅婷 王俊傑", "big5"),
+        ("田中 佐藤 鈴木 さくら 高橋 ゆうこ 伊藤", "cp932"),
+        ("דוד שרה משה רחל דן לאה", "cp1255"),
     ],
 )
 def test_short_lists_as_excel_saves_them(names, encoding):
@@ -260,3 +265,17 @@ def test_short_lists_as_excel_saves_them(names, encoding):
         pairs = rng.choice(rng.permutation(names.split())[:6], (rows, 2))
         text = "from;to\n" + "".join(f"{first};{second}\n" for first, second in pairs)
         assert as_utf8(text.encode(encoding), "list").decode() == text
+
+
+@pytest.mark.parametrize(
+    "ann", ["\x1b[01;31m\x1b[Kann\x1b[m\x1b[K", "\u202aann\u202c", "an\xadn", "ann \u200e"]
+)
+def test_what_cannot_be_seen_makes_no_node(read_text, ann):
+    rows = [("ann", "bob"), ("bob", ann), ("bob", "cy")]
+    text = "from;to\n" + "".join(f"{first};{second}\n" for first, second in rows)
+    for data in read_text(text), irm.read(rows):
+        assert list(data.domains["node"]) == ["ann", "bob", "cy"]
+
+
+def test_a_joiner_is_part_of_a_name():
+    assert len(irm.read([("می\u200cرود", "میرود")]).domains["node"]) == 2

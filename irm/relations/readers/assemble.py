@@ -1,7 +1,6 @@
 """Put listings together as checked relational data."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,37 +44,28 @@ class _Rows:
 
 def assemble(groups: list[Group], known: dict[str, Names] | None = None) -> RelationalData:
     """`known` nodes keep their numbers, and the others follow in the order of the listings."""
+    listings = [listing for group in groups for listing in group.listings]
     parts = {domain: [names] for domain, names in (known or {}).items()}
-    for group in groups:
-        for listing in group.listings:
-            for domain in dict.fromkeys(listing.domains):
-                parts.setdefault(domain, []).append(listing.nodes[domain])
-    domains = {
-        domain: pd.Index(
-            names[0] if len(names) == 1 else pd.unique(np.concatenate(names)), dtype=object
-        )
-        for domain, names in parts.items()
-    }
-    sources = [listing.source for group in groups for listing in group.listings]
-    for nodes in domains.values():
-        check_node_count(len(nodes), sources[0])
-        if not len(nodes):
-            raise InputError(f"{sources[0]} has no links, and so no nodes. List them with --nodes.")
+    for listing in listings:
+        for domain in dict.fromkeys(listing.domains):
+            parts.setdefault(domain, []).append(listing.nodes[domain])
+    domains = {domain: _joined(names, listings[0].source) for domain, names in parts.items()}
     relations: list[Relation] = []
+    encoding = {"encoding": stated_encoding()} if stated_encoding() else {}
     accounts, readings, doubt = [], {}, ""
     for group in groups:
+        for listing in group.listings:
+            cell_rules.check_values(listing, group.reading)
         coded, reading = with_categories(group.listings, group.reading)
-        built, account, direction = _relations(
-            replace(group, listings=coded, reading=reading), domains
-        )
+        settled = replace(group, listings=coded, reading=reading)
+        built, account, direction = _relations(settled, domains)
         doubt = doubt or direction.doubt
         taken = {relation.name for relation in relations}
         for relation in built:
             name = f"{group.name}: {relation.name}" if relation.name in taken else relation.name
             relations.append(replace(relation, name=name))
-            readings[name] = _options(group)
+            readings[name] = group.listings[0].shape | group.reading.stated | encoding
         accounts.append(account)
-    listings = [listing for group in groups for listing in group.listings]
     ids, attributes = {}, {}
     for domain, nodes in domains.items():
         if given := [own for x in listings for name, own in x.ids if name == domain]:
@@ -88,6 +78,14 @@ def assemble(groups: list[Group], known: dict[str, Names] | None = None) -> Rela
     description = f"Read {size_text(data)} from {'; and from '.join(accounts)}."
     description += "".join(_near_twins(nodes) for nodes in domains.values())
     return replace(data, description=" ".join(description.splitlines()))
+
+
+def _joined(parts: list[Names], source: str) -> pd.Index:
+    names = parts[0] if len(parts) == 1 else pd.unique(np.concatenate(parts))
+    check_node_count(len(names), source)
+    if not len(names):
+        raise InputError(f"{source} has no links, and so no nodes. List them with --nodes.")
+    return pd.Index(names, dtype=object)
 
 
 def _near_twins(nodes: pd.Index) -> str:
@@ -131,43 +129,31 @@ def _relations(group: Group, domains: dict[str, pd.Index]) -> tuple[list[Relatio
         Relation(kind, first.domains, tuple(each[place] for each in networks), *described)
         for place, kind in enumerate(kinds)
     ]
-    source = first.source
-    if len(rows) > 1:
-        sources = dict.fromkeys(listing.source for listing in group.listings)
-        source = counted(len(rows), "network") + (
-            f", {some(sources, 3)}" if len(sources) > 1 else ""
+    return relations, _account(group.listings, notes), direction
+
+
+def _account(listings: list[Listing], notes: list[str]) -> str:
+    source, *others = dict.fromkeys(listing.source for listing in listings)
+    if len(listings) > 1:
+        source = counted(len(listings), "network") + f", {some([source, *others], 3)}" * bool(
+            others
         )
-    forms = ", ".join(list(dict.fromkeys(listing.form for listing in group.listings))[:3])
-    return (
-        relations,
-        f"{source} ({'; '.join([forms, *list(dict.fromkeys(notes))[:12]])})",
-        direction,
-    )
-
-
-def _options(group: Group) -> dict[str, Any]:
-    encoding = {"encoding": stated_encoding()} if stated_encoding() else {}
-    return group.listings[0].shape | group.reading.stated | encoding
-
-
-def _numbers(names: Names, domain: pd.Index) -> NDArray[np.intp] | None:
-    """The names' numbers in the domain, or None if they are its first ones in order."""
-    return None if np.array_equal(names, domain.values[: len(names)]) else domain.get_indexer(names)
+    forms = ", ".join(list(dict.fromkeys(listing.form for listing in listings))[:3])
+    return f"{source} ({'; '.join([forms, *list(dict.fromkeys(notes))[:12]])})"
 
 
 def _rows(listing: Listing, group: Group, kinds: list[str], domains: dict[str, pd.Index]) -> _Rows:
-    numbers = {name: _numbers(nodes, domains[name]) for name, nodes in listing.nodes.items()}
-    columns = []
+    columns = list(listing.cells.T)
     for position, domain in enumerate(listing.domains):
-        number, column = numbers[domain], listing.cells[:, position]
-        columns.append(column if number is None else number[column])
+        names, everyone = listing.nodes[domain], domains[domain]
+        # They are mostly the domain's first nodes, and a million names are slow to look up.
+        if not np.array_equal(names, everyone.values[: len(names)]):
+            columns[position] = everyone.get_indexer(names)[columns[position]]
     shape = (len(kinds), *(len(domains[domain]) for domain in listing.domains))
-    if len(kinds) == 1:
-        keys = cell_rules.ravel(columns, shape[1:])
-    else:
-        places = pd.Index(kinds).get_indexer(listing.kind_names or [group.name])
-        kind = places[np.zeros(len(listing.cells), int) if listing.kinds is None else listing.kinds]
-        keys = cell_rules.ravel([kind, *columns], shape)
+    places = pd.Index(kinds).get_indexer(listing.kind_names or [group.name])
+    keys = cell_rules.ravel(
+        [places[0 if listing.kinds is None else listing.kinds], *columns], shape
+    )
     values = cell_rules.model_values(listing, group.reading)
     cells = cell_rules.distinct_cells(listing, keys, values, shape, group.reading)
     return _Rows(listing, keys, values, cells)
@@ -212,23 +198,19 @@ def network_of(
 
 
 def _value_notes(part: _Rows, unlisted: Unlisted, reading: Reading) -> list[str]:
-    notes, values = [], part.listing.values
+    notes, values, is_matrix = [], part.listing.values, part.listing.is_matrix
     if reading.threshold is not None:
         notes.append(f"values above {reading.threshold:g} are links")
     elif not reading.holds.binary:
         notes.append(f"{reading.holds.plural} {some(reading.categories, 8)}".strip())
     elif values is not None and ((values > 0) & (values != 1)).any():
         notes.append("any positive weight is a link")
-    if (
-        values is not None
-        and not part.listing.is_matrix
-        and (blanks := int(np.isnan(values).sum()))
-    ):
+    if values is not None and not is_matrix and (blanks := int(np.isnan(values).sum())):
         notes.append(f"{counted(blanks, 'row')} without a value, so unobserved")
     if repeats := len(part.keys) - len(part.cells.keys):
         fate = "added up" if reading.holds.counts else "merged"
         notes.append(f"{counted(repeats, 'repeat')} {fate}")
-    if not part.listing.is_matrix or part.listing.form == "sparse matrix":
+    if not is_matrix or part.listing.form == "sparse matrix":
         zeros = repr(reading.categories[0]) if reading.categories else "non-links"
         notes.append(f"unlisted pairs are {'unobserved' if unlisted == 'missing' else zeros}")
     return notes

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -37,6 +37,13 @@ _SCALES = (
 _LEADING_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 
+def usual_spellings(names: Iterable[str], shortest: int) -> dict[str, str]:
+    """For each name, the first that differs from it only by a slip: `Yea` and `yea.` are `yea`.
+    Shorter ones, such as the genotypes `Aa` and `aa`, may differ on purpose."""
+    usual: dict[str, str] = {}
+    return {n: usual.setdefault(loosely(n), n) if len(n) >= shortest else n for n in names}
+
+
 def coded_words(texts: Sequence[str], gaps: Sequence[bool]) -> tuple[Floats, tuple[str, ...]]:
     """For a listing: each text's value, and the words."""
     codes, words = pd.factorize(np.where(gaps, np.array(None), name_array(texts)))
@@ -59,12 +66,11 @@ def with_categories(listings: list[Listing], reading: Reading) -> tuple[list[Lis
     seen: Counter[str] = Counter()
     for codes, names in named:
         seen.update(dict(zip(names, np.bincount(codes + 1)[1:].tolist(), strict=True)))
-    usual = {_spelling(name): name for name, _ in reversed(seen.most_common())}
     stated = reading.categories or (worded.scale if worded and reading.holds.ordered else ())
     if (repeat := first_repeat(stated)) is not None:
         raise InputError(f"The category {stated[repeat]!r} is given twice.")
-    usual |= {_spelling(name): name for name in stated}
-    meant = {name: name if name in stated else usual[_spelling(name)] for name in seen}
+    meant = usual_spellings([*stated, *(name for name, _ in seen.most_common())], shortest=3)
+    meant = {name: name if name in stated else meant[name] for name in seen}
     zero = NONE if worded else "0"
     implied = [zero] * any("zero" in (own.unlisted, reading.unlisted) for own in listings)
     found = list(dict.fromkeys([*implied, *meant.values()]))
@@ -90,18 +96,9 @@ def with_categories(listings: list[Listing], reading: Reading) -> tuple[list[Lis
     return recoded, replace(reading, categories=tuple(categories))
 
 
-def _spelling(name: str) -> str:
-    """`Yea` is `yea`, but genotypes such as `Aa` and `aa` differ."""
-    return loosely(name) if len(name) > 2 else name
-
-
 def _named(listing: Listing, reading: Reading) -> tuple[np.ndarray, list[str]]:
     """Each cell's code, or -1 if it is unobserved, and each code's name."""
-    if listing.values is None:
-        raise InputError(f"{listing.source} has no values, which {reading.holds.plural} need.")
-    if np.isinf(listing.values).any():
-        row = int(np.isinf(listing.values).argmax())
-        raise InputError(f"{listing.where(row)}: {listing.cell_text(row)} is not finite.")
+    assert listing.values is not None
     codes, values = pd.factorize(listing.values)
     if not reading.categories:
         _check_columns(listing, codes, values)
@@ -127,19 +124,17 @@ def _check_columns(listing: Listing, codes: np.ndarray, values: Floats) -> None:
     odd = (own > MAX_CATEGORIES) | ((own > HIGHEST_RATING) & (own > cells / 2))
     if len(titles) > 2:
         unique = (own == cells) & (cells >= _FEWEST_IDS)
-        ranked = (own > HIGHEST_RATING) & _holds_numbers(
-            listing, holder, values[value], len(titles)
-        )
+        # Numbers among words are words too, as ages are beside votes.
+        words = pd.to_numeric(pd.Series([NONE, *listing.words]), errors="coerce").isna().to_numpy()
+        worded = holder[words[values[value].astype(int)]] if listing.words else []
+        ranked = (own > HIGHEST_RATING) & ~np.isin(np.arange(len(titles)), worded)
         odd |= (unique | ranked) & (2 * np.count_nonzero(unique | ranked) < len(titles))
     if odd.any() and (2 * odd.sum() <= len(titles) or len(titles) == 1):
-        one = odd.sum() == 1
+        first = " A column that names the rows must come first." * by_column
         raise InputError(
-            f"{listing.source}: {'column' if one else 'the columns'} {some(titles[odd])} "
-            f"{'has' if one else 'have up to'} {own[odd].max():,.0f} values of "
-            f"{'its' if one else 'their'} own, as ids, measures or free text would. "
-            f"Remove {'it' if one else 'them'}, or group the values into a few categories."
-            + " A column that names the rows must come first."
-            * by_column
+            f"{listing.source}: column {titles[odd][0]!r} has {own[odd][0]:,.0f} values of its "
+            f"own, as ids, measures or free text would. Remove {some(titles[odd])}, or group the "
+            f"values into a few categories.{first}"
         )
 
 
@@ -154,13 +149,6 @@ def _check_codes(listing: Listing, values: Floats) -> None:
             ("such values are codes", {"missing": codes}),
             ("they are ratings like the others", {"missing": ["none"]}),
         )
-
-
-def _holds_numbers(listing: Listing, holder: np.ndarray, values: Floats, count: int) -> np.ndarray:
-    if not listing.words:
-        return np.ones(count, bool)
-    numbers = pd.to_numeric(pd.Series([NONE, *listing.words]), errors="coerce").to_numpy(float)
-    return np.bincount(holder, np.isnan(numbers[values.astype(int)]), count) == 0
 
 
 def _check_count(source: str, categories: Sequence[str] | Floats, fewest: int = 2) -> None:

@@ -19,7 +19,6 @@ from irm.tables.questions import Answer, Question
 from irm.tables.table import header_key
 
 Keys = Ints
-_BLOCK = 2**14
 MOST_RATINGS = 20_000_000
 
 
@@ -35,16 +34,13 @@ class Cells:
     def flips(self) -> Keys:
         """What to add to a key to exchange its first two positions: positive for a < b."""
         size, step = self.shape[1], math.prod(self.shape[3:])
-        flips = np.empty_like(self.keys)
-        for block in _blocks(len(flips)):
-            first, second = _divmod(self.keys[block] // step, size)
-            flips[block] = (second - _divmod(first, size)[1]) * ((size - 1) * step)
-        return flips
+        pairs = self.keys // step
+        rows = pairs // size  # numpy vectorises division by a constant, but not `%`
+        return (pairs - rows * (size + 1) + rows // size * size) * ((size - 1) * step)
 
     def only(self, which: Bools) -> "Cells":
-        return Cells(
-            self.keys[which], None if self.values is None else self.values[which], self.shape
-        )
+        values = None if self.values is None else self.values[which]
+        return Cells(self.keys[which], values, self.shape)
 
     def without_zeros(self) -> "Cells":
         return self if self.values is None else self.only(self.values != 0)
@@ -53,72 +49,46 @@ class Cells:
         flips = self.flips()
         if np.count_nonzero(flips > 0) != np.count_nonzero(flips < 0):
             return False
-        flips += self.keys
+        mirror = self.keys + flips
         if self.values is None:
-            flips.sort()
-            return np.array_equal(flips, self.keys)
-        order = np.argsort(flips)
-        return np.array_equal(flips[order], self.keys) and np.array_equal(
-            self.values[order], self.values, equal_nan=True
-        )
+            return np.array_equal(np.sort(mirror), self.keys)
+        order = np.argsort(mirror)
+        alike = np.array_equal(self.values[order], self.values, equal_nan=True)
+        return alike and np.array_equal(mirror[order], self.keys)
 
     def has_reciprocated_pair(self) -> bool:
-        pairs = np.minimum(self.flips(), 0)
-        pairs += self.keys
-        pairs.sort()
+        pairs = np.sort(self.keys + np.minimum(self.flips(), 0))
         return bool((pairs[1:] == pairs[:-1]).any())
 
 
-def _blocks(length: int) -> list[slice]:
-    """Temporary arrays of this size stay in the cache."""
-    return [slice(start, start + _BLOCK) for start in range(0, length, _BLOCK)]
-
-
-def _divmod(keys: Keys, size: int) -> tuple[Keys, Keys]:
-    """numpy vectorises division by a constant, but not `divmod`."""
-    quotient = keys // size
-    remainder = quotient * -size
-    remainder += keys
-    return quotient, remainder
-
-
 def unravel(keys: Keys, shape: tuple[int, ...]) -> NDArray[np.int32]:
-    cells = np.empty((len(keys), len(shape)), np.int32)
-    for block in _blocks(len(keys)):
-        rest = keys[block]
-        for position in range(len(shape) - 1, 0, -1):
-            rest, cells[block, position] = _divmod(rest, shape[position])
-        cells[block, 0] = rest
-    return cells
+    return np.stack(np.unravel_index(keys, shape), axis=1, dtype=np.int32)
 
 
 def ravel(columns: list[NDArray[Any]], shape: tuple[int, ...]) -> Keys:
     if math.prod(shape) >= 2**63:
         raise InputError(f"A relation of shape {shape} has more than the limit of 2^63 cells.")
-    keys = columns[0].astype(np.int64)
-    for column, size in zip(columns[1:], shape[1:], strict=True):
-        keys *= size
-        keys += column
-    return keys
+    return np.ravel_multi_index(columns, shape).astype(np.int64, copy=False)
+
+
+def check_values(listing: Listing, reading: Reading) -> None:
+    if listing.values is not None:
+        _refuse(listing, listing.values, np.isinf(listing.values), "not finite.")
+    elif reading.zero_is_a_value:
+        needs = "a threshold" if reading.holds.links else f"the {reading.likelihood} likelihood"
+        raise InputError(f"{listing.source} has no values, which {needs} needs.")
+
+
+def _refuse(listing: Listing, values: Floats, bad: Bools, fault: str) -> None:
+    if bad.any():
+        cell = f"{listing.cell_text(row := int(bad.argmax()))} has the value {values[row]:g}"
+        raise InputError(f"{listing.where(row)}: {cell}, which is {fault}")
 
 
 def model_values(listing: Listing, reading: Reading) -> Floats | None:
     """The values that the likelihood sees."""
     values, holds = listing.values, reading.holds
-    if values is None:
-        if reading.zero_is_a_value:
-            needs = "a threshold" if holds.links else f"the {reading.likelihood} likelihood"
-            raise InputError(f"{listing.source} has no values, which {needs} needs.")
-        return None
-
-    def refuse(bad: Bools, cause: str) -> None:
-        if bad.any():
-            row = int(bad.argmax())
-            cell = f"{listing.cell_text(row)} has the value {values[row]:g}"
-            raise InputError(f"{listing.where(row)}: {cell}{cause}")
-
-    refuse(np.isinf(values), ", which is not finite.")
-    if not holds.links:
+    if values is None or not holds.links:
         return values
     offer = (
         "Use --likelihood normal for real values, --likelihood categorical for signs or codes, "
@@ -127,9 +97,9 @@ def model_values(listing: Listing, reading: Reading) -> Floats | None:
     if listing.shape and (values < 0).any():
         offer += f" If it marks a gap, add --missing {values[(values < 0).argmax()]:g}."
     if reading.threshold is None:
-        refuse(values < 0, f", which is negative. {offer}")
+        _refuse(listing, values, values < 0, f"negative. {offer}")
     if holds.counts:
-        refuse(values > np.floor(values), f", which is not a count. {offer}")
+        _refuse(listing, values, values > np.floor(values), f"not a count. {offer}")
         return values
     links = values > (reading.threshold or 0)
     return None if links.all() else np.where(np.isnan(values), np.nan, links)
@@ -142,15 +112,12 @@ def distinct_cells(
     adding = reading.holds.counts
     if (keys[1:] > keys[:-1]).all():
         return Cells(keys, values, shape)
-    order = None if values is None else np.argsort(keys)
-    ordered = np.sort(keys) if order is None else keys[order]
-    is_first = np.concatenate([[True], ordered[1:] != ordered[:-1]])
     if values is None:
-        counts = (
-            np.diff(np.flatnonzero(is_first), append=len(keys)).astype(float) if adding else None
-        )
-        return Cells(ordered[is_first], counts, shape)
-    starts, sorted_values = np.flatnonzero(is_first), values[order]
+        keys, counts = np.unique(keys, return_counts=True)
+        return Cells(keys, counts.astype(float) if adding else None, shape)
+    order = np.argsort(keys)
+    ordered, sorted_values = keys[order], values[order]
+    starts = np.flatnonzero(np.diff(ordered, prepend=-1))
     merged = np.fmax.reduceat(sorted_values, starts)
     if adding and not listing.is_matrix:
         merged = np.add.reduceat(np.nan_to_num(sorted_values), starts) + 0 * merged
@@ -184,8 +151,9 @@ def _conflict(
         if not listing.is_matrix and not (np.nan_to_num(given) % 1).any():
             answers.append(("the values are counts, which add up", {"likelihood": "poisson"}))
     if listing.kinds is None and not reversed_pair:
-        for title in listing.spare[:3]:
-            answers.append((f"each {title!r} is a relation", {"relation_column": title}))
+        answers += [
+            (f"each {t!r} is a relation", {"relation_column": t}) for t in listing.spare[:3]
+        ]
     return Question(doubt, *answers) if answers else InputError(f"{doubt} Keep one row for it.")
 
 
@@ -227,10 +195,7 @@ def with_zeros(listing: Listing, cells: Cells, held: list[Bools | None], directe
     for position, mask in enumerate(held, 1):
         np.moveaxis(kept, position, 0)[slice(0) if mask is None else ~mask] = False
     if listing.one_mode:
-        void = (
-            np.eye(cells.shape[1], dtype=bool) if directed else np.tri(cells.shape[1], dtype=bool)
-        )
-        kept[:, void] = False
+        kept[:, (np.eye if directed else np.tri)(cells.shape[1], dtype=bool)] = False
     values = np.zeros(kept.size)
     kept.flat[cells.keys], values[cells.keys] = True, 1.0 if cells.values is None else cells.values
     return Cells(np.flatnonzero(kept), values[kept.ravel()], cells.shape)
@@ -254,9 +219,8 @@ def check_weights(listing: Listing, cells: Cells, directed: bool, reading: Readi
     low, high = np.fmin.reduce(listing.values), np.fmax.reduce(listing.values)
     shares = high <= 1 and bool((listing.values % 1 > 0).any())
     if not listing.is_matrix and _may_be_ratings(listing, cells, directed):
-        ask_about_ratings(
-            listing.source, listing.values, coverage(listing, cells, directed) == 1, reading
-        )
+        full = coverage(listing, cells, directed) == 1
+        ask_about_ratings(listing.source, listing.values, full, reading)
     if shares and listing.probabilities:
         raise _threshold_question(f"{listing.source} holds probabilities, not links.")
     if len(cells.keys) <= (10 if shares else 40) or low == high:

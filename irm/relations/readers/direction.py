@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -81,17 +81,14 @@ def _evidence(listing: Listing, cells: Cells, reading: Reading) -> Evidence:
         return "none"
     if compared.is_symmetric():
         return "symmetric"
-    return "mixed" if _pooled(cells).has_reciprocated_pair() else "one way"
-
-
-def _pooled(cells: Cells) -> Cells:
-    """A pair also runs both ways if it does so in two relations."""
-    if cells.shape[0] == 1:
-        return cells
-    return Cells(np.unique(cells.keys % math.prod(cells.shape[1:])), None, (1, *cells.shape[1:]))
+    if cells.shape[0] > 1:  # a pair also runs both ways if it does so in two relations
+        cells = replace(cells, keys=np.unique(cells.keys % math.prod(cells.shape[1:])), values=None)
+    return "mixed" if cells.has_reciprocated_pair() else "one way"
 
 
 def _order_followed(listings: list[Listing]) -> str:
+    from scipy.special import bdtr
+
     tallies: dict[tuple[str, int], NDArray[np.intp]] = {}
     for listing in listings:
         for number, (name, ranks) in enumerate(_ranks(listing)):
@@ -100,10 +97,7 @@ def _order_followed(listings: list[Listing]) -> str:
             tallies[name, number] = tallies.get((name, number), 0) + tally
     for (name, _), tally in tallies.items():
         links, against = int(tally.sum()), int(tally.min())
-        if links - against >= _REGULAR_SHARE * links and (
-            links > 100
-            or 2 * sum(math.comb(links, k) for k in range(against + 1)) < _CHANCE * 2**links
-        ):
+        if links - against >= _REGULAR_SHARE * links and 2 * bdtr(against, links, 0.5) < _CHANCE:
             return name
     return ""
 

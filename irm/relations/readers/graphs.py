@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -64,14 +65,11 @@ def file_listing(graph: ParsedGraph, reading: Reading) -> Listing:
         graph.notes.append(f"linked but NOT declared: {some(map(text_of, undeclared), 3)}")
     names = [text_of(node) for node in graph.nodes]
     numbered = all(re.fullmatch(r"n?\d+", name) for name in names)
+    numbered &= graph.attributes.get("node_names") != "id"
     for key in ("name", "label", "Label"):
         labels = [clean(text_of(data.get(key))) for data in graph.nodes.values()]
         # A label that many nodes share is a class, not a name.
-        if (
-            numbered
-            and graph.attributes.get("node_names") != "id"
-            and 2 * len(set(labels) - {""}) > len(labels)
-        ):
+        if numbered and 2 * len(set(labels) - {""}) > len(labels):
             names, numbered = distinct_names(labels, names), False
         if labels == names:
             for data in graph.nodes.values():
@@ -95,7 +93,7 @@ def _listing(graph: ParsedGraph, names: list[str], reading: Reading, from_file: 
         raise InputError(f"{source}: two nodes are both written {nodes[repeat]!r}.")
     number = {node: place for place, node in enumerate(graph.nodes)}
     cells = np.array([(number[a], number[b]) for a, b, _ in graph.links], np.int32).reshape(-1, 2)
-    table = attributes_by_name(nodes, records)
+    table, data = attributes_by_name(nodes, records), [link[2] for link in graph.links]
     plain = set(table)
     compound = ({k: v for k, v in record.items() if k not in plain} for record in records)
     listing = Listing(
@@ -111,32 +109,21 @@ def _listing(graph: ParsedGraph, names: list[str], reading: Reading, from_file: 
         extras={
             "graph": graph.attributes,
             "nodes": {name: own for name, own in zip(names, compound, strict=True) if own},
-            "links": [
-                (names[number[a]], names[number[b]], dict(x)) for a, b, x in graph.links if x
-            ],
+            "links": [(a, b, dict(x)) for a, b, x in zip(*nodes[cells].T, data, strict=True) if x],
         },
     )
-    keys = {str(key).lower(): key for _, _, data in graph.links for key in data}
+    keys = {str(key).lower(): key for own in data for key in own}
     if (key := _attribute(source, keys, reading.relation_column, ("relation",))) is not None:
-        column = name_array(text_of(data.get(key)) or LINK for _, _, data in graph.links)
+        column = name_array(text_of(own.get(key)) or LINK for own in data)
         kinds, codes = number_names(["kind"], [column])
         listing = replace(listing, kinds=codes[:, 0], kind_names=tuple(kinds["kind"]))
     rows = np.arange(len(cells))
     if (key := _value_attribute(graph, keys, reading)) is not None:
-        given = [data.get(key, 1 if reading.holds.links else np.nan) for *_, data in graph.links]
-        if any(isinstance(value, Changing) for value in given):
-            over_time = [value if isinstance(value, Changing) else [value] for value in given]
-            over_time = [[max(own)] for own in over_time] if reading.links_only else over_time
-            rows, given = (
-                np.repeat(rows, list(map(len, over_time))),
-                [v for own in over_time for v in own],
-            )
-        listing, texts = listing.take(rows), map(text_of, given)
-        if reading.holds.categories and not all(is_number(t) for t in map(text_of, given) if t):
-            values, words = coded_words(list(texts), [not text_of(value) for value in given])
-            listing = replace(listing, values=values, words=words).noting(f"values from {key!r}")
-        else:
-            listing = _with_values(listing, key, given, from_file and reading.links_only)
+        given = [own.get(key, 1 if reading.holds.links else np.nan) for own in data]
+        over_time = [value if isinstance(value, Changing) else [value] for value in given]
+        over_time = [[max(own)] for own in over_time] if reading.links_only else over_time
+        rows, given = np.repeat(rows, list(map(len, over_time))), list(chain(*over_time))
+        listing = _with_values(listing.take(rows), key, given, from_file, reading)
     listing = _with_modes(listing, records, reading)
     if listing.one_mode and graph.undirected:
         return listing.with_directions(np.array(graph.undirected)[rows])
@@ -152,7 +139,7 @@ def _attribute(
 
 
 def _value_attribute(graph: ParsedGraph, keys: dict[str, Any], reading: Reading) -> Any:
-    if (reading.value_column or "").lower() == "none":
+    if reading.without_values:
         return None
     usual = ("weight", "value", *(() if reading.links_only else titles.VALUE))
     usual += titles.ANSWER * reading.holds.categories
@@ -174,7 +161,13 @@ def _value_attribute(graph: ParsedGraph, keys: dict[str, Any], reading: Reading)
     )
 
 
-def _with_values(listing: Listing, key: Any, given: list[Any], gaps_are_links: bool) -> Listing:
+def _with_values(
+    listing: Listing, key: Any, given: list[Any], from_file: bool, reading: Reading
+) -> Listing:
+    texts = list(map(text_of, given)) if reading.holds.categories else []
+    if not all(is_number(text) for text in texts if text):
+        values, words = coded_words(texts, [not text for text in texts])
+        return replace(listing, values=values, words=words).noting(f"values from {key!r}")
     try:
         values = np.array(given, dtype=np.float64).reshape(len(given))
     except (TypeError, ValueError):
@@ -186,25 +179,19 @@ def _with_values(listing: Listing, key: Any, given: list[Any], gaps_are_links: b
     # igraph writes NaN for an attribute that a link does not have.
     if np.isnan(values).all():
         return listing.noting(f"no link has a {key!r}")
-    values = np.where(np.isnan(values), 1, values) if gaps_are_links else values
+    values = np.where(np.isnan(values), 1, values) if from_file and reading.links_only else values
     return replace(listing, values=values).noting(f"values from {key!r}")
 
 
 def _with_modes(listing: Listing, records: list[dict[Any, Any]], reading: Reading) -> Listing:
     """networkx marks the two modes with `bipartite`, and igraph with `type`."""
     for key in ("bipartite", "type") if reading.separate_modes else ("bipartite",):
-        sides = [record.get(key) for record in records]
-        if reading.separate_modes is False or set(map(text_of, sides)) not in (
-            {"0", "1"},
-            {"False", "True"},
-        ):
+        sides = [text_of(record.get(key)) for record in records]
+        if reading.separate_modes is False or set(sides) not in ({"0", "1"}, {"False", "True"}):
             continue
-        second = np.array([text_of(side) in ("1", "True") for side in sides])
-        named = [
-            {text_of(records[n].get("domain")) for n in np.flatnonzero(m)}
-            for m in (~second, second)
-        ]
-        domains = (*named[0], *named[1])
+        second = np.isin(sides, ("1", "True"))
+        stated = name_array(text_of(record.get("domain")) for record in records)
+        domains = (*set(stated[~second]), *set(stated[second]))
         if len(domains) != 2 or domains[0] == domains[1] or not all(domains):
             domains = ("row", "column")
         return split_modes(listing, second, domains)

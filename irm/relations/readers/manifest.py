@@ -34,9 +34,11 @@ def read_manifest(
             f"{name} has version {version!r}; this irm reads version {FORMAT_VERSION}."
         )
     top = _table(content, ("version", "title", "description", "domains", "relations"), name)
+    if not isinstance(entries := top.get("relations"), Mapping) or not entries:
+        raise InputError(f"{name} needs a table [relations.NAME] for each relation.")
     groups = [
-        _group(relation, entry, reading, f"{name}, relations.{relation}", folder)
-        for relation, entry in _entries(top.get("relations"), name).items()
+        _group(str(relation), entry, reading, f"{name}, relations.{relation}", folder)
+        for relation, entry in entries.items()
     ]
     rosters = top.get("domains", {})
     if not isinstance(rosters, Mapping):
@@ -85,18 +87,11 @@ def _table(content: Any, allowed: tuple[str, ...], place: str) -> dict[str, Any]
     return table
 
 
-def _entries(relations: Any, name: str) -> dict[str, Any]:
-    if not isinstance(relations, Mapping) or not relations:
-        raise InputError(f"{name} needs a table [relations.NAME] for each relation.")
-    return {str(relation): entry for relation, entry in relations.items()}
-
-
 def _located(source: Any, folder: Path) -> Any:
-    return (
-        folder / Path(source.strip().replace("\\", "/")).expanduser()
-        if isinstance(source, str)
-        else source
-    )
+    """A path is relative to the manifest."""
+    if isinstance(source, str):
+        return folder / Path(source.strip().replace("\\", "/")).expanduser()
+    return source
 
 
 def _group(name: str, entry: Any, reading: Reading, place: str, folder: Path) -> Group:
@@ -106,23 +101,14 @@ def _group(name: str, entry: Any, reading: Reading, place: str, folder: Path) ->
     sources = [table.pop(key) for key in _SOURCE_KEYS if key in table]
     if len(sources) != 1:
         raise InputError(f"{place} needs one `file` (or, from Python, `data`).")
-    source, nodes = sources[0], table.pop("nodes", None)
-    source = (
-        [_located(s, folder) for s in source]
-        if isinstance(source, list)
-        else _located(source, folder)
-    )
-    nodes = (
-        [_located(n, folder) for n in nodes] if isinstance(nodes, list) else _located(nodes, folder)
+    source, nodes = (
+        [_located(each, folder) for each in own] if isinstance(own, list) else _located(own, folder)
+        for own in (sources[0], table.pop("nodes", None))
     )
     for key, value in table.items():
         if key in ("domains", "columns"):
-            items = [value] if isinstance(value, str) else value
-            if (
-                not isinstance(items, list | tuple)
-                or not items
-                or not all(isinstance(i, str | int) and i != "" for i in items)
-            ):
+            items = value if isinstance(value, list | tuple) else [value] * isinstance(value, str)
+            if not items or not all(isinstance(item, str | int) and item != "" for item in items):
                 raise InputError(f"{place}: {key} must be a list of names.")
             table[key] = tuple(str(item).strip() for item in items)
         elif isinstance(value, str) and key in ("unlisted", "likelihood", "layout", "decimal"):

@@ -70,7 +70,12 @@ def matrix_listing(
     if reading.links_only and (not one_mode or 2 * given.sum() > off_diagonal.sum()):
         ask_about_ratings(source, values[given], bool(given.sum() == off_diagonal.sum()), reading)
     if not has_zero and reading.links_only:
-        _refuse_weights_alone(source, values[given], int(off_diagonal.sum()))
+        known, cells = values[given & np.isfinite(values)], off_diagonal.sum()
+        if (
+            given.sum() >= (0.9 * cells if (known % 1).any() else cells)
+            and (known != known[:1]).any()
+        ):
+            raise no_zeros_error(source)
     real = reading.zero_is_a_value
     unobserved = reading.unlisted == "missing" if reading.unlisted else has_zero or real
     if blank.any():
@@ -102,9 +107,8 @@ def matrix_listing(
     )
     if values.ndim == 2:
         return listing
-    layers = labels.layers
-    if layers is None:
-        layers = numbered_names(values.shape[2], source, labels.first)
+    numbers = numbered_names(values.shape[2], source, labels.first)
+    layers = numbers if labels.layers is None else labels.layers
     return replace(listing, kinds=index[2].astype(np.int32), kind_names=tuple(layers))
 
 
@@ -128,13 +132,6 @@ def _blank_triangle(values: NDArray[Any], blank: Bools, has_zero: bool) -> Bools
         if filled and unknown[void].all() and not unknown[void.T].all():
             return void
     return None
-
-
-def _refuse_weights_alone(source: str, weights: NDArray[Any], cells: int) -> None:
-    known = weights[np.isfinite(weights)]
-    nearly_full = len(weights) >= (0.9 * cells if (known % 1).any() else cells)
-    if nearly_full and len(known) > 1 and (known != known[0]).any():
-        raise no_zeros_error(source)
 
 
 def no_zeros_error(source: str) -> InputError:
@@ -245,21 +242,18 @@ def array_listing(source: str, array: NDArray[Any], labels: Labels, reading: Rea
         codes, texts = pd.factorize(array.ravel(), use_na_sentinel=False)
         texts = [clean(text_of(text)) for text in texts]
         if not all(map(is_value, texts)):
-            values, words = coded_words(
-                texts, [t.lower() in UNOBSERVED - {NONE} or t in reading.missing for t in texts]
-            )
+            gaps = [t.lower() in UNOBSERVED - {NONE} or t in reading.missing for t in texts]
+            values, words = coded_words(texts, gaps)
             as_words = replace(reading, likelihood="categorical", threshold=None)
             coded = array_listing(source, values[codes].reshape(array.shape), labels, as_words)
             return replace(coded, words=words)
     if array.dtype.kind not in "biuf" or not array.ndim:
         raise InputError(f"{source} must be an array of real numbers or of words.")
-    if array.ndim == 2:
+    layered = array.ndim == 3 and reading.arity in (None, 2)
+    if layered and array.shape[0] != array.shape[1] == array.shape[2]:
+        array = np.moveaxis(array, 0, 2)
+    if array.ndim == 2 or (layered and (array.shape[0] == array.shape[1] or reading.arity == 2)):
         return matrix_listing(source, array, labels, reading)
-    if array.ndim == 3 and reading.arity in (None, 2):
-        if array.shape[0] != array.shape[1] == array.shape[2]:
-            array = np.moveaxis(array, 0, 2)
-        if array.shape[0] == array.shape[1] or reading.arity == 2:
-            return matrix_listing(source, array, labels, reading)
     check_cells(source, array.size)
     domains = reading.domains or tuple(f"mode{axis + 1}" for axis in range(array.ndim))
     sizes = dict(zip(domains, array.shape, strict=False))

@@ -41,10 +41,12 @@ def network_listings(source: Any, reading: Reading, nodes: Any) -> list[Listing]
     several = isinstance(source, list | tuple) and not is_rows(source)
     listings: list[Listing] = []
     for each in source if several else [source]:
-        if isinstance(each, RelationalData):
-            listings += _listings_of_data(each)
-        else:
+        if not isinstance(each, RelationalData):
             listings.append(listing_of(each, reading))
+        elif len(each.relations) > 1:
+            raise InputError("Data with several relations cannot be one of a list of networks.")
+        else:
+            listings += [_listing(each, each.relations[0], n) for n in each.relations[0].networks]
     return _with_node_lists(listings, nodes)
 
 
@@ -74,9 +76,8 @@ def _with_node_lists(listings: list[Listing], nodes: Any) -> list[Listing]:
 def _is_list(item: Any) -> bool:
     """Whether an item of `nodes` is itself a list of nodes, rather than a name."""
     if isinstance(item, str):
-        return os.path.isfile(split_part(item)[0]) or item.lower().endswith(
-            (".csv", ".txt", ".tsv")
-        )
+        is_table = item.lower().endswith((".csv", ".txt", ".tsv"))
+        return is_table or os.path.isfile(split_part(item)[0])
     return item is None or isinstance(item, PathLike) or not np.isscalar(item)
 
 
@@ -100,12 +101,6 @@ def _with_shared_domains(listings: list[Listing]) -> list[Listing]:
         for domain, nodes in shared[place].nodes.items():
             known.setdefault(domain, set()).update(nodes)
     return shared
-
-
-def _listings_of_data(data: RelationalData) -> list[Listing]:
-    if len(data.relations) > 1:
-        raise InputError("Data with several relations cannot be one of a list of networks.")
-    return [_listing(data, data.relations[0], network) for network in data.relations[0].networks]
 
 
 def _listing(data: RelationalData, relation: Relation, network: ObservedNetwork) -> Listing:
@@ -138,12 +133,7 @@ def _listing(data: RelationalData, relation: Relation, network: ObservedNetwork)
 
 def read_again(data: RelationalData, reading: Reading, nodes: Any, name: str) -> RelationalData:
     """Data that is already checked, under other options."""
-    if (
-        replace(
-            reading, directed=None, unlisted=None, likelihood=None, threshold=None, categories=()
-        )
-        != Reading()
-    ):
+    if set(reading.stated) - {"directed", "unlisted", "likelihood", "threshold", "categories"}:
         raise InputError(
             f"{name} is already laid out: the options for columns and modes do not apply."
         )
@@ -156,13 +146,10 @@ def read_again(data: RelationalData, reading: Reading, nodes: Any, name: str) ->
             replace(x, source=name, form=relation.name, unlisted=reading.unlisted or x.unlisted)
             for x in listings
         ]
-        likelihood = reading.likelihood or (
-            relation.likelihood if reading.threshold is None else None
-        )
-        own = replace(reading, likelihood=likelihood)
-        groups.append(
-            Group(relation.name, _with_node_lists(listings, nodes), own, whole_domains=False)
-        )
+        same = reading.likelihood is None and reading.threshold is None
+        own = replace(reading, likelihood=relation.likelihood) if same else reading
+        listings = _with_node_lists(listings, nodes)
+        groups.append(Group(relation.name, listings, own, whole_domains=False))
     known = {domain: names.to_numpy(object) for domain, names in data.domains.items()}
     again = assemble(groups, known)
     stated = {r.name: data.readings.get(r.name, {}) | reading.stated for r in data.relations}

@@ -17,7 +17,8 @@ from irm.relations.readers import arrays
 from irm.relations.readers.formats.recognise import format_of
 from irm.relations.readers.graphs import networkx_listing
 from irm.relations.readers.matrices import Labels, sparse_listing
-from irm.relations.readers.table.steps import frame_listing, table_listing
+from irm.relations.readers.table.cells import file_cells
+from irm.relations.readers.table.steps import frame_listing, grid_listing
 from irm.relations.summary import is_relation_domain
 from irm.tables.files import read_bytes, split_part, suffix_of
 from irm.tables.grid import clean, text_of
@@ -29,16 +30,11 @@ def listing_of(source: Any, reading: Reading) -> Listing:
     listing = _read(source, reading)
     if listing.is_matrix and not isinstance(source, str | PathLike):
         listing = _with_axis_ids(listing, source)
-    if reading.domains:
-        if any(map(is_relation_domain, reading.domains[:-1] or reading.domains)):
-            raise InputError("A domain named 'relation' can only come last, after the nodes'.")
-        listing = listing.in_domains(reading.domains)
-    else:
-        # That name is kept for clustered relations.
-        free = (
-            f"{domain}s" if is_relation_domain(domain) else domain for domain in listing.domains
-        )
-        listing = listing.in_domains(tuple(free))
+    # That name is kept for clustered relations.
+    if reading.domains and any(map(is_relation_domain, reading.domains[:-1] or reading.domains)):
+        raise InputError("A domain named 'relation' can only come last, after the nodes'.")
+    free = tuple(f"{name}s" if is_relation_domain(name) else name for name in listing.domains)
+    listing = listing.in_domains(reading.domains or free)
     return listing if listing.one_mode else replace(listing, directed=None)
 
 
@@ -111,4 +107,5 @@ def _read_file(source: str | PathLike[str], reading: Reading) -> Listing:
     check_is_table(str(source))
     if ending == ".adjlist" and reading.layout is None:
         reading = replace(reading, layout="adjacency")
-    return table_listing(content, str(source), part, reading)
+    grid = file_cells(content, str(source), part, reading.layout == "adjacency")
+    return grid_listing(grid, reading)

@@ -65,9 +65,8 @@ def read(content: bytes, source: str, part: str | None, reading: Reading) -> Lis
     text = as_utf8(content, source).decode()
     start = re.search(r"\bdata[ \t]*:", text, re.IGNORECASE)
     head = text[: start.start()] if start else ""
-    sizes = {
-        k.lower(): int(v) for k, v in re.findall(r"(?i)\b(n[rcm]?)[\s=]+(\d{1,18})\b", head)[::-1]
-    }
+    counts = re.findall(r"\b(n[rcm]?)[\s=]+(\d{1,18})\b", head.lower())
+    sizes = {key: int(count) for key, count in reversed(counts)}
     if not start or not (sizes.get("n") or (sizes.get("nr") and sizes.get("nc"))):
         raise InputError(f"{source} is no DL file: it needs N, or NR and NC, and then DATA:.")
     stated = re.search(r"(?i)\bformat[\s=]+(\w+)", head)
@@ -75,24 +74,12 @@ def read(content: bytes, source: str, part: str | None, reading: Reading) -> Lis
     form += "1" * form.endswith("list")
     if form not in (*_SHORT.values(), "nodelist1b"):
         raise InputError(f"{source}: the DL format {form} is not read. Export a full matrix.")
-    sizes = {
-        "row": sizes.get("nr") or sizes["n"],
-        "col": sizes.get("nc") or sizes["n"],
-        "mat": sizes.get("nm", 1),
-    } | sizes
+    sizes["row"], sizes["col"] = sizes.get("nr") or sizes["n"], sizes.get("nc") or sizes["n"]
+    sizes["mat"] = sizes.get("nm", 1)
     if not 0 < sizes["mat"] <= MAX_RELATIONS:
         raise InputError(f"{source}: NM must be between 1 and {MAX_RELATIONS:,}.")
-    labels, embedded = _labels(head, sizes)
-    rows, columns = (
-        _Axis(
-            source,
-            sizes[axis],
-            list(labels.get(axis, labels.get("", []))),
-            bool(embedded & {axis, ""}),
-        )
-        for axis in ("row", "col")
-    )
-    kinds = list(_Axis(source, sizes["mat"], labels.get("mat", []), False).names())
+    rows, columns, layers = _axes(source, head, sizes)
+    kinds = list(layers.names())
     first_line = text.count("\n", 0, start.end()) + 1
     lines = enumerate(text[start.end() :].split("\n"), first_line)
     body = [(line, words) for line, row in lines if (words := _words(row))]
@@ -106,16 +93,12 @@ def read(content: bytes, source: str, part: str | None, reading: Reading) -> Lis
     diagonal = not re.search(r"(?i)\bdiagonal[\s=]+absent", head)
     values = _matrices(source, body, form, diagonal, rows, columns, len(kinds))
     named = [axis.names() if axis.labels else None for axis in (rows, columns)]
-    if (
-        "n" not in sizes
-        and reading.two_mode is None
-        and not (rows.labels and rows.labels == columns.labels)
-    ):
+    alike = "n" in sizes or (rows.labels and rows.labels == columns.labels)
+    if reading.two_mode is None and not alike:
         reading = replace(reading, two_mode=True)
     labelled = Labels(named[0], named[1], name_array(kinds), first=1)
-    listing = matrix_listing(
-        source, values if len(kinds) > 1 else values[..., 0], labelled, reading
-    )
+    values = values if len(kinds) > 1 else values[..., 0]
+    listing = matrix_listing(source, values, labelled, reading)
     return replace(listing, form=f"UCINET DL, {listing.form}")
 
 
@@ -123,8 +106,8 @@ def _words(text: str) -> list[str]:
     return [clean(quoted or bare) for quoted, bare in _WORD.findall(text)]
 
 
-def _labels(head: str, sizes: dict[str, int]) -> tuple[dict[str, list[str]], set[str]]:
-    """The lists of labels by axis ("" is both), and the axes whose labels stand in the data."""
+def _axes(source: str, head: str, sizes: dict[str, int]) -> Iterator[_Axis]:
+    """Of the rows, columns and matrices. Labels that name no axis serve the first two."""
     labels, embedded = {}, set()
     pieces = _LABELS.split(head)
     for axis, kind, text in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
@@ -136,7 +119,9 @@ def _labels(head: str, sizes: dict[str, int]) -> tuple[dict[str, list[str]], set
         # Labels that hold spaces stand one on a line, or between commas.
         whole = [clean(label).strip('"') for label in re.split(r"[\n,]", text) if label.strip()]
         labels[axis] = whole if len(whole) == sizes[axis or "row"] else _words(text)
-    return labels, embedded
+    for axis, shared in (("row", ""), ("col", ""), ("mat", "mat")):
+        own = list(labels.get(axis, labels.get(shared, [])))
+        yield _Axis(source, sizes[axis], own, bool(embedded & {axis, shared}))
 
 
 def _value(source: str, line: int, word: str) -> float:
@@ -162,13 +147,10 @@ def _lists(
             layer += 1
             continue
         edge = form.startswith("edge")
-        if layer >= len(kinds) or (edge and len(words) > 3):
-            cause = (
-                f"more than {len(kinds)} matrices"
-                if layer >= len(kinds)
-                else "more than two nodes and a value"
-            )
-            raise InputError(f"{source}, line {line}: {cause}.")
+        if layer >= len(kinds):
+            raise InputError(f"{source}, line {line}: more than {len(kinds)} matrices.")
+        if edge and len(words) > 3:
+            raise InputError(f"{source}, line {line}: more than two nodes and a value.")
         first = rows.number(words[0], line)
         value = _value(source, line, words[2]) if edge and words[2:] else 1.0
         for word in words[1:2] if edge else words[1:]:
@@ -184,9 +166,7 @@ def _matrices(
 ) -> np.ndarray:
     """Line breaks mean nothing here."""
     check_cells(source, rows.size * columns.size * layers)
-    words: Iterator[tuple[int, str]] = (
-        (line, word) for line, row in body if row not in (["!"], ["|"]) for word in row
-    )
+    words = ((line, word) for line, row in body if row not in (["!"], ["|"]) for word in row)
     values = np.zeros((rows.size, columns.size, layers))
 
     def following() -> tuple[int, str]:
@@ -202,11 +182,8 @@ def _matrices(
         order = [label(columns, place) for place in range(columns.size)]
         for place in range(rows.size):
             row = label(rows, place)
-            first, stop = (
-                (place if form == "upperhalf" else 0),
-                place + 1 if form == "lowerhalf" else None,
-            )
-            for column in range(columns.size)[first:stop]:
+            halves = {"upperhalf": slice(place, None), "lowerhalf": slice(place + 1)}
+            for column in range(columns.size)[halves.get(form, slice(None))]:
                 if diagonal or column != place:
                     values[row, order[column], layer] = _value(source, *following())
                     if form != "fullmatrix" and rows.size == columns.size:

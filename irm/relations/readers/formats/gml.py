@@ -18,9 +18,8 @@ Entries = list[tuple[str, Any]]
 
 
 def read(content: bytes, source: str, part: str | None, reading: Reading) -> Listing:
-    graphs = [
-        value for key, value in _parse(as_utf8(content, source).decode(), source) if key == "graph"
-    ]
+    top = _parse(as_utf8(content, source).decode(), source)
+    graphs = [value for key, value in top if key == "graph"]
     if len(graphs) != 1 or not isinstance(graphs[0], list):
         raise InputError(f"{source} holds {len(graphs)} graphs, and a GML file should hold one.")
     own = _as_dict([entry for entry in graphs[0] if entry[0] not in ("node", "edge")])
@@ -29,14 +28,11 @@ def read(content: bytes, source: str, part: str | None, reading: Reading) -> Lis
     for key, entries in graphs[0]:
         if key in ("node", "edge") and isinstance(entries, list):
             data = _as_dict(entries)
-            ends = [
-                data.pop(name, None) for name in (["id"] if key == "node" else ["source", "target"])
-            ]
-            ids = [str(end) if isinstance(end, str | int | float) else None for end in ends]
             if key == "node":
-                graph.add_node(ids[0], data)
+                graph.add_node(_id(data, "id"), data)
             else:
-                graph.add_link(ids[0], ids[1], data, _is_true(data.pop("directed", graph.directed)))
+                ends = _id(data, "source"), _id(data, "target")
+                graph.add_link(*ends, data, _is_true(data.pop("directed", graph.directed)))
     return file_listing(graph, reading)
 
 
@@ -81,6 +77,10 @@ def _as_dict(entries: Entries) -> dict[str, Any]:
     for key, value in entries:
         found.setdefault(key, []).append(_as_dict(value) if isinstance(value, list) else value)
     return {key: values[0] if len(values) == 1 else values for key, values in found.items()}
+
+
+def _id(data: dict[str, Any], key: str) -> str | None:
+    return str(value) if isinstance(value := data.pop(key, None), str | int | float) else None
 
 
 def _is_true(value: Any) -> bool:

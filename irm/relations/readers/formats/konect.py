@@ -35,8 +35,7 @@ def read(content: bytes, source: str, part: str | None, reading: Reading) -> Lis
     if weights == "dynamic" and value:
         grid = _final_state(grid, structure == "sym")
     if reading.value_column:
-        plain = reading.value_column.lower() == "none"
-        value = None if plain else chosen_column(grid, False, reading.value_column)
+        value = None if reading.without_values else chosen_column(grid, False, reading.value_column)
     two_mode = structure == "bip" if reading.separate_modes is None else reading.separate_modes
     plan = ListPlan(False, (0, 1), ("row", "column") if two_mode else (NODE, NODE), value)
     listing = listing_by_plan(grid, plan, replace(reading, missing=reading.missing or ("none",)))

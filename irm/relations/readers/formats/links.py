@@ -24,14 +24,13 @@ class ListedLinks:
     ) -> Listing:
         """`relations` are those declared, which may have no links."""
         sources, targets, values, kinds, lines = list(zip(*self.rows, strict=True)) or [()] * 5
-        plain = (reading.value_column or "").lower() == "none"
         listing = Listing(
             self.source,
             self.form,
             domains,
             nodes,
             np.array([sources, targets], np.int32).T,
-            None if plain else np.array(values, np.float64),
+            None if reading.without_values else np.array(values, np.float64),
             locate=lambda row: f"{self.source}, line {lines[row]}",
         )
         if len({*relations, *kinds}) < 2:

@@ -5,6 +5,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from irm.errors import InputError
+from irm.tables.files import parsed_as
 
 _WHOLE = ("int", "long", "short", "byte", "integer", "biginteger")
 _REAL = ("float", "double", "bigdecimal")
@@ -12,10 +13,8 @@ _REAL = ("float", "double", "bigdecimal")
 
 def root_of(content: bytes, source: str, form: str) -> ElementTree.Element:
     """The document without its namespaces, of which each version has its own."""
-    try:
+    with parsed_as(form, source):
         root = ElementTree.fromstring(content.lstrip(b" \t\r\n"))
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
-        raise InputError(f"{source} cannot be read as {form}: {error}.") from error
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     graphs = len(root.findall("graph"))

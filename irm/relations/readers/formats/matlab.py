@@ -7,15 +7,14 @@ from irm.errors import InputError
 from irm.relations.listing import Listing
 from irm.relations.options import Reading
 from irm.relations.readers.arrays import variables_listing
+from irm.tables.files import parsed_as
 
 
 def read(content: bytes, source: str, part: str | None, reading: Reading) -> Listing:
-    try:
+    if content[124:128] in (b"\0\2IM", b"\2\0MI"):
+        raise InputError(f"{source} is a MATLAB 7.3 file. Save it again with '-v7'.")
+    with parsed_as("a MATLAB file", source):
         variables = matlab_variables(content)
-    except NotImplementedError as error:
-        raise InputError(f"{source} is a MATLAB 7.3 file. Save it again with '-v7'.") from error
-    except Exception as error:  # scipy raises whatever a malformed file leads to
-        raise InputError(f"{source} cannot be read as a MATLAB file: {error}") from error
     return variables_listing(source, variables, part, 1, reading)
 
 

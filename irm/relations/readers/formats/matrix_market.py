@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from irm.errors import InputError
 from irm.relations.listing import Listing, check_node_count
 from irm.relations.options import Reading
 from irm.relations.readers.matrices import Labels, array_listing, sparse_listing
 from irm.tables.encoding import as_utf8
+from irm.tables.files import parsed_as
 from irm.tables.grid import check_cells
 
 
@@ -20,15 +20,11 @@ def read(content: bytes, source: str, part: str | None, reading: Reading) -> Lis
     # Network Repository's files begin with one % in place of two.
     content = as_utf8(content, source).replace("\N{NO-BREAK SPACE}".encode(), b" ")
     content = re.sub(rb"(?i)\A\s*%+\s*MatrixMarket", b"%%MatrixMarket", content) + b"\n"
-    try:
+    with parsed_as("Matrix Market", source):
         rows, columns, entries, _, _, symmetry = mminfo(io.BytesIO(content))
         check_node_count(max(rows, columns), source)
         check_cells(source, entries)
         matrix = mmread(io.BytesIO(content))
-    except InputError:
-        raise
-    except Exception as error:  # scipy raises whatever a malformed file leads to
-        raise InputError(f"{source} cannot be read as Matrix Market: {error}") from error
     listing_of = array_listing if isinstance(matrix, np.ndarray) else sparse_listing
     listing = listing_of(source, matrix, Labels(first=1), reading)
     if symmetry != "symmetric" or not listing.one_mode or listing.directed is not None:

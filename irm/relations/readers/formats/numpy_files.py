@@ -6,18 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from irm.errors import InputError
 from irm.relations.listing import Listing
 from irm.relations.options import Reading
 from irm.relations.readers.arrays import variables_listing
-from irm.tables.files import MAX_BYTES
+from irm.tables.files import MAX_BYTES, parsed_as
 
 
 def read(content: bytes, source: str, part: str | None, reading: Reading) -> Listing:
-    try:
+    with parsed_as("a numpy file", source):
         variables = _numpy_variables(content)
-    except Exception as error:  # numpy raises whatever a malformed file leads to
-        raise InputError(f"{source} cannot be read as a numpy file: {error}") from error
     return variables_listing(source, variables, part, 0, reading)
 
 

@@ -76,10 +76,9 @@ def _network(
     count, first_mode = sizes[0], sizes[1] if sizes[1:] else 0
     ids = [str(number + 1) for number in range(count)]
     names = name_array(distinct_names(_labels(source, vertices, count), ids))
-    stated = [found for s in sections if (found := _RELATION.match(s.words))]
-    named = {found[1]: found[1] for found in stated} | {
-        f[1]: f[2].strip() for f in stated if f[2].strip()
-    }
+    named = dict[str, str]()
+    for number, title in (found.groups() for s in sections if (found := _RELATION.match(s.words))):
+        named[number] = title.strip() or named.get(number, number)
     links, undirected, stating = ListedLinks(source, "Pajek"), [], False
     for section in sections:
         if section.name not in _LINK_SECTIONS:
@@ -93,25 +92,22 @@ def _network(
             undirected.append(section.name.startswith("edges"))
             stating |= section.name != "matrix"
     listing = links.listing((NODE, NODE), {NODE: names}, list(named.values()), reading)
-    listing = replace(
-        listing, attributes=((NODE, attributes_by_name(names, _vectors(parts, count))),)
-    )
+    about = attributes_by_name(names, _vectors(parts, count))
+    listing = replace(listing, attributes=((NODE, about),))
     if first_mode and reading.separate_modes is not False:
         listing = split_modes(listing, np.arange(count) >= first_mode, ("row", "column"))
-    return (
-        listing.with_directions(np.array(undirected)) if listing.one_mode and stating else listing
-    )
+    stating &= listing.one_mode
+    return listing.with_directions(np.array(undirected)) if stating else listing
 
 
 def _labels(source: str, vertices: _PajekSection, count: int) -> list[str]:
-    labels, lines = [""] * count, [0] * count
-    for line, words in vertices.rows:
-        vertex = _vertex(source, line, words[0], count)
-        if lines[vertex]:
+    labels, lines = [""] * count, dict[int, int]()
+    for line, (number, *words) in vertices.rows:
+        if lines.setdefault(vertex := _vertex(source, line, number, count), line) != line:
             raise InputError(
                 f"{source}, line {line}: vertex {vertex + 1} is repeated from line {lines[vertex]}."
             )
-        labels[vertex], lines[vertex] = clean(words[1]) if words[1:] else "", line
+        labels[vertex] = clean(words[0]) if words else ""
     return labels
 
 
@@ -141,10 +137,8 @@ def _links(
     for line, words in section.rows:
         number = words.pop(0)[:-1] if words[0].endswith(":") else ""
         if section.name.endswith("list"):
-            # Pajek takes no notice of a sign here.
-            first, *others = (
-                _vertex(source, line, word.lstrip("-"), count) for word in words or [""]
-            )
+            unsigned = [word.lstrip("-") for word in words or [""]]  # Pajek ignores a sign here
+            first, *others = (_vertex(source, line, word, count) for word in unsigned)
             yield from ((first, other, 1.0, number, line) for other in others)
         else:
             first, second = (_vertex(source, line, word, count) for word in [*words, "", ""][:2])
@@ -161,13 +155,9 @@ def _vectors(parts: list[list[_PajekSection]], count: int) -> list[dict[str, Any
     columns: dict[str, list[Any]] = {}
     for head, *sections in parts:
         words = [row[0] for section in (head, *sections) for _, row in section.rows]
-        if (
-            head.name in ("partition", "vector")
-            and len(words) == count
-            and all(map(is_number, words))
-        ):
+        whole, fits = head.name == "partition", len(words) == count and all(map(is_number, words))
+        if fits and (whole or head.name == "vector"):
             title = re.sub(r"\.(clu|vec)$", "", head.words.strip('"')) or head.name
             title += f" {len(columns) + 1}" * (title in columns)
-            whole = head.name == "partition"
             columns[title] = [int(_number(word)) if whole else _number(word) for word in words]
     return [{title: column[n] for title, column in columns.items()} for n in range(count)]

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from irm.arrays import Floats
 from irm.errors import InputError
 from irm.relations.identity import attributes_of_columns
 from irm.relations.listing import (
@@ -16,16 +15,18 @@ from irm.relations.listing import (
     first_repeat,
     name_array,
     number_codes,
+    number_names,
     some,
 )
 from irm.relations.options import Reading
+from irm.relations.readers.categories import usual_spellings
 from irm.relations.readers.matrices import Labels, matrix_listing
 from irm.relations.readers.table import facts, titles
 from irm.relations.readers.table.plan import AdjacencyPlan, ListPlan, MatrixPlan, Plan
 from irm.relations.readers.table.roles import UNDIRECTED
 from irm.relations.readers.table.values import check_no_blanks, values_of
-from irm.relations.readers.table.words import are_words, words_of
-from irm.tables.grid import BLANK, Grid, loosely, vocabulary
+from irm.relations.readers.table.words import are_words, values_and_words
+from irm.tables.grid import BLANK, Grid, vocabulary
 from irm.tables.numbers import is_value
 from irm.tables.table import header_key
 
@@ -87,7 +88,7 @@ def _list(header: list[str], body: Grid, plan: ListPlan, reading: Reading) -> Li
     elif not (titles.named_ends(ends) or titles.numbered_ends(ends)):
         listing = listing.noting(f"links join the columns {some(ends)}")
     if plan.value is not None:
-        values, words = _values_or_words(body.columns([plan.value]), reading)
+        values, words = values_and_words(body.columns([plan.value]), reading)
         listing = replace(
             listing.noting(f"values from {_title(header, plan.value)}"),
             values=values[:, 0],
@@ -98,10 +99,13 @@ def _list(header: list[str], body: Grid, plan: ListPlan, reading: Reading) -> Li
     if plan.relation is not None:
         column = body.columns([plan.relation])
         check_no_blanks(column, "the relation is blank.")
-        column, slips = _without_slips(column)
-        listing = listing.noting(*slips)
-        kinds, codes = number_codes(["kind"], column.codes, column.texts)
-        listing = replace(listing, kinds=codes[:, 0], kind_names=tuple(kinds["kind"]))
+        codes = column.codes[:, 0]
+        commonest = sorted(column.used(), key=(-np.bincount(codes)).__getitem__)
+        usual, texts = usual_spellings(column.texts[commonest], shortest=2), column.texts.copy()
+        texts[commonest] = list(usual.values())
+        listing = listing.noting(*(f"{a!r} taken as {b!r}" for a, b in usual.items() if a != b))
+        kinds, places = number_names(["kind"], [texts[codes]])
+        listing = replace(listing, kinds=places[:, 0], kind_names=tuple(kinds["kind"]))
         listing = listing.noting(f"relations from {_title(header, plan.relation)}")
     if ignored:
         listing = listing.noting("ignored " + ", ".join(_title(header, c) for c in ignored[:8]))
@@ -116,24 +120,6 @@ def _list(header: list[str], body: Grid, plan: ListPlan, reading: Reading) -> Li
             raise InputError(f"{body.where(row)}: {title} must be Directed or Undirected.")
         undirected[code] = meaning
     return listing.with_directions(undirected[codes])
-
-
-def _values_or_words(cells: Grid, reading: Reading) -> tuple[Floats, tuple[str, ...]]:
-    return (
-        words_of(cells, reading) if are_words(cells, reading) else (values_of(cells, reading), ())
-    )
-
-
-def _without_slips(column: Grid) -> tuple[Grid, list[str]]:
-    """`Likes` and `likes.` take the commonest spelling. Single letters may differ on purpose."""
-    counts, usual, notes = np.bincount(column.codes[:, 0]), dict[str, int](), []
-    codes = np.arange(len(counts), dtype=np.int32)
-    for code in sorted(np.flatnonzero(counts).tolist(), key=lambda code: -counts[code]):
-        text = column.texts[code]
-        codes[code] = usual.setdefault(loosely(text) if len(text) > 1 else f" {text}", code)
-        if codes[code] != code:
-            notes.append(f"{text!r} taken as {column.texts[codes[code]]!r}")
-    return replace(column, codes=codes[column.codes]), notes
 
 
 def _title(header: list[str], column: int) -> str:
@@ -228,15 +214,12 @@ def _matrix(grid: Grid, body: Grid, plan: MatrixPlan, reading: Reading) -> Listi
     if remarks := sorted(set(range(grid.width)) - {plan.names, *plan.cells}):
         notes.append(f"ignored column {some(first[column] for column in remarks)}")
     cells = body.columns(list(plan.cells))
-    dashes = np.flatnonzero(
-        np.isin(cells.texts, list(set(facts.DASHES) - {*reading.missing, *reading.zero}))
-    )
-    worded = are_words(cells, reading)
-    if len(dashes) and not worded:  # as often mark the diagonal
-        cells = replace(cells, codes=np.where(np.isin(cells.codes, dashes), BLANK, cells.codes))
-    if not worded and columns is not None:
+    if not (worded := are_words(cells, reading)):
+        # Dashes often mark the diagonal.
+        dashes = np.isin(cells.texts, list(set(facts.DASHES) - {*reading.missing, *reading.zero}))
+        cells = replace(cells, codes=np.where(dashes[cells.codes], BLANK, cells.codes))
         _check_no_text(cells, columns, reading)
-    values, words = words_of(cells, reading) if worded else (values_of(cells, reading), ())
+    values, words = values_and_words(cells, reading) if worded else (values_of(cells, reading), ())
     blank = cells.codes == BLANK
     if worded:
         reading = replace(reading, likelihood="categorical")
@@ -253,13 +236,13 @@ def _matrix(grid: Grid, body: Grid, plan: MatrixPlan, reading: Reading) -> Listi
     return replace(listing, words=words).noting(*notes)
 
 
-def _check_no_text(cells: Grid, names: Names, reading: Reading) -> None:
+def _check_no_text(cells: Grid, names: Names | None, reading: Reading) -> None:
     """Among columns of numbers, one of words is refused by its name and not by its first cell."""
     marks, top = {*reading.missing, *reading.zero}, cells.codes[: titles.SAMPLE_ROWS]
     words = [c for c in np.unique(top) if not (is_value(cells.texts[c]) or cells.texts[c] in marks)]
     counts = np.isin(top, words).sum(axis=0)
     worded = (counts > 1) & (2 * counts > np.count_nonzero(top, axis=0))
-    if 0 < 2 * worded.sum() < len(names):
+    if names is not None and 0 < 2 * worded.sum() < len(names):
         raise InputError(
             f"{cells.name}: column {some(names[worded])} holds text, and the others numbers. "
             "Remove it or, if it names the rows, put it first."

@@ -14,13 +14,12 @@ from irm.relations.readers.table.facts import below, beside, holds_values, only_
 from irm.relations.readers.table.plan import MatrixPlan, Plan
 from irm.relations.readers.table.roles import list_plan
 from irm.relations.readers.table.unheaded import with_columns_settled
-from irm.relations.readers.table.words import worded_matrix
+from irm.relations.readers.table.words import WIDEST_LIST, worded_matrix
 from irm.tables.grid import Grid, text_of
 from irm.tables.numbers import is_number, is_value
 from irm.tables.questions import Question
 from irm.tables.table import header_key
 
-_WIDEST_LIST = 4
 _MEANINGS = {
     "list": "each row is one link",
     "matrix": "each cell is the value of a pair",
@@ -44,17 +43,14 @@ def decide(grid: Grid, reading: Reading) -> Plan:
         raise InputError(grid.ragged)
     if len(layouts) > 1:
         answers = ((_MEANINGS[layout], {"layout": layout}) for layout in layouts)
-        raise Question(
-            f"{grid.name} can be read in more than one way. It begins {grid.first_rows}", *answers
-        )
+        raise grid.question(" can be read in more than one way", *answers)
     if layouts == ["matrix"]:
         return _named_square(grid) or _matrix_plan(grid, reading)
     return (list_plan if layouts == ["list"] else adjacency_plan)(grid, reading)
 
 
 def worded_plan(grid: Grid, reading: Reading) -> MatrixPlan | None:
-    by_column = reading.columns or reading.value_column or reading.relation_column
-    if by_column or reading.layout not in (None, "matrix") or reading.arity not in (None, 2):
+    if reading.names_columns or reading.layout not in (None, "matrix") or (reading.arity or 2) != 2:
         return None
     plan, asked = worded_matrix(grid, reading), reading.layout or reading.holds.categories
     return plan if plan and (asked or fits_adjacency(grid, reading) != "surely") else None
@@ -83,8 +79,7 @@ def _as_earlier(grid: Grid, reading: Reading) -> Reading:
 
 def _layouts(grid: Grid, reading: Reading) -> list[str]:
     """The plausible ones."""
-    by_column = reading.columns or reading.value_column or reading.relation_column
-    if by_column or reading.arity not in (None, 2):
+    if reading.names_columns or reading.arity not in (None, 2):
         return ["list"]
     if not grid.ragged and _named_square(grid):
         return ["matrix"]
@@ -108,7 +103,7 @@ def _rectangular_layouts(grid: Grid, reading: Reading) -> list[str]:
     if text_rows:
         distinct = facts.is_distinct(body.codes[:, 0])
         headed = plan.header and grid.width > 2 and valued in (None, 0)
-        wide = not first[0] or grid.width > _WIDEST_LIST
+        wide = not first[0] or grid.width > WIDEST_LIST
         return ["matrix" if wide or (distinct and (headed or only_marks(cells))) else "list"]
     if cells.width == 1:
         return ["matrix"]
@@ -125,11 +120,11 @@ def _rectangular_layouts(grid: Grid, reading: Reading) -> list[str]:
         return ["matrix"]
     if any(len(columns) == cells.width > 2 for columns in titles.series(header).values()):
         # R calls the columns of any table V1, V2 and so on.
-        if cells.width > _WIDEST_LIST or header[0] not in ("V1", "X1", "0"):
+        if cells.width > WIDEST_LIST or header[0] not in ("V1", "X1", "0"):
             return ["matrix"]
     elif titles.numbered_ends(header[:2]):
         return ["list"]
-    if cells.width > _WIDEST_LIST:
+    if cells.width > WIDEST_LIST:
         return ["matrix"]
     # Counts, taken for links, would join many nodes to themselves.
     top = ends_of.codes[: titles.SAMPLE_ROWS]
@@ -194,7 +189,7 @@ def _matrix_plan(grid: Grid, reading: Reading, asking: bool = True) -> MatrixPla
     elif header and (
         titles.is_key(corner)
         or header_key(corner) in titles.NODE_NAME
-        or (titles.is_column_noun(corner) and grid.width > _WIDEST_LIST)
+        or (titles.is_column_noun(corner) and grid.width > WIDEST_LIST)
         or all(map(is_number, first[1:]))
     ):
         named = facts.is_distinct(body.codes[:, 0])
@@ -211,7 +206,7 @@ def _are_labels(grid: Grid, by_counting: bool = True) -> bool:
         return True
     first = grid.row(0)[: titles.SAMPLE_ROWS]
     rising = all(map(str.isdecimal, first)) and first == sorted(first, key=float)
-    unlikely = grid.width > (_WIDEST_LIST if facts.counts_up(first) else 6)
+    unlikely = grid.width > (WIDEST_LIST if facts.counts_up(first) else 6)
     return by_counting and rising and unlikely and 3 < len(grid) != grid.width
 
 
@@ -226,4 +221,4 @@ def index_names_rows(frame: pd.DataFrame, reading: Reading) -> bool:
     if frame.index.dtype.kind in "iu":
         return frame.columns.name is not None
     ends = titles.named_ends([text_of(label) for label in frame.columns])
-    return len(frame) > 0 and not (ends and frame.shape[1] <= _WIDEST_LIST)
+    return len(frame) > 0 and not (ends and frame.shape[1] <= WIDEST_LIST)

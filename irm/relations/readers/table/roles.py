@@ -24,13 +24,14 @@ UNDIRECTED = {
     "directed": {"false": True, "no": True, "0": True, "true": False, "yes": False, "1": False},
 }
 _NEVER_NODES = ("", "unnamed0", "weight", "value", "count", "relation")
+_ZEROS = {"0", "0.0", "no", "false"}
 _TIME = re.compile(r"\d{9,}(\.\d+)?|(19|20)\d\d([01]\d[0-3]\d)?")
 
 
 def list_plan(grid: Grid, reading: Reading) -> ListPlan:
     headed = _has_header(grid, reading)
     header, body = grid.row(0) if headed else [], below(grid, headed)
-    plain = (reading.value_column or "").lower() == "none"
+    plain = reading.without_values
     value, relation = (
         None if name is None else chosen_column(grid, headed, name)
         for name in (None if plain else reading.value_column, reading.relation_column)
@@ -131,10 +132,7 @@ def _states_direction(header: list[str], body: Grid, column: int) -> bool:
 
 
 def _is_empty(body: Grid, column: int) -> bool:
-    top = facts.top_texts(body.rows(slice(9)).columns([column]))
-    return all(text.lower() in UNOBSERVED for text in top) and all(
-        text.lower() in UNOBSERVED for text in body.texts[names_in(body, column)]
-    )
+    return all(body.texts[code].lower() in UNOBSERVED for code in names_in(body, column))
 
 
 def _name(header: list[str], *columns: int) -> str:
@@ -161,10 +159,9 @@ def _by_position(
     common = [len(shared(top, *pair)) for pair in pairs]
     if text[:3] != free[:3] or relation is not None:
         worded = [c for c in (second, third) if not facts.value_share(body, c)]
-        if not header and relation is None and text == worded and len(text) == 1:
-            ends = [first, second + third - text[0]]
-            if text == [third] or common[1]:
-                return ends, text[0]
+        lone = not header and relation is None and text == worded and len(text) == 1
+        if lone and (text == [third] or common[1]):
+            return [first, second + third - text[0]], text[0]
         # An id or a time may come before the two ends.
         alike = [
             n / len(top.columns(list(pair)).used()) for n, pair in zip(common, pairs, strict=True)
@@ -192,20 +189,10 @@ def _by_position(
         varied = len(names_in(body, second)) - len(names_in(body, third))
         if common[0] or varied:
             return ([first, second], third) if common[0] or varied > 0 else ([first, third], second)
-        raise Question(
-            f"{body.name}: cannot tell which column names the relation.",
-            *((f"column {c + 1} does", {"relation_column": c + 1}) for c in (second, third)),
-        )
-    raise Question(
-        f"{body.name}: cannot tell which columns hold the two ends of a link.",
-        *(
-            (
-                f"it starts with {some(body.row(0)[c] for c in pair)}",
-                {"columns": _name(header, *pair)},
-            )
-            for pair in pairs
-        ),
-    )
+        answers = ((f"column {c + 1} does", {"relation_column": c + 1}) for c in (second, third))
+        raise body.question(": cannot tell which column names the relation", *answers)
+    ends = ((f"columns {a + 1} and {b + 1} do", {"columns": _name(header, a, b)}) for a, b in pairs)
+    raise body.question(": cannot tell which columns hold the two ends of a link", *ends)
 
 
 def _worded_value(
@@ -218,10 +205,7 @@ def _worded_value(
     answers = [c for c in spare if header and header_key(header[c]) in titles.ANSWER]
     worded = [c for c in answers or spare if are_words(body.columns([c]), reading)]
     if len(worded) > 1 and reading.holds.categories:
-        raise Question(
-            f"{body.name}: several columns could hold the categories.",
-            *((f"{_name(header, c)} does", {"value_column": _name(header, c)}) for c in worded),
-        )
+        raise _value_question(header, body, worded, "could hold the categories", reading)
     if len(worded) != 1:
         return None
     repeats = 1 < len(names_in(body, worded[0])) < len(body)
@@ -248,25 +232,24 @@ def _spare_value(
         return spare[0]
     else:
         texts = {text.lower() for text in body.texts[body.columns(spare).used()]}
-        if texts.isdisjoint(UNOBSERVED | {"0", "0.0", "no", "false"}):
+        if texts.isdisjoint(UNOBSERVED | _ZEROS):
             return spare[0] if len(spare) == 1 else None
         # A table of all the pairs needs a value to tell its links.
         ends = [len(names_in(body, column)) for column in nodes]
-        full = len(body) > 0.4 * np.prod(ends, dtype=float) and not texts.isdisjoint(
-            {"0", "0.0", "no", "false"}
-        )
+        full = len(body) > 0.4 * np.prod(ends, dtype=float) and not texts.isdisjoint(_ZEROS)
         if len(spare) == 1 and (full or titles.is_probability(_name(header, *spare))):
             return spare[0]
         doubt = "could be the links' value, and then some rows would be no links"
-    plain = [("each row is one link", {"value_column": "none"})]
-    raise Question(
-        f"{body.name}: column {' or '.join(_name(header, c) for c in spare)} {doubt}.",
-        *([] if reading.zero_is_a_value else plain),
-        *(
-            (f"column {_name(header, c)} is the value", {"value_column": _name(header, c)})
-            for c in spare
-        ),
-    )
+    raise _value_question(header, body, spare, doubt, reading)
+
+
+def _value_question(
+    header: list[str], body: Grid, columns: list[int], doubt: str, reading: Reading
+) -> Question:
+    names = [_name(header, column) for column in columns]
+    plain = [] if reading.zero_is_a_value else [("each row is one link", {"value_column": "none"})]
+    answers = ((f"column {name} is the value", {"value_column": name}) for name in names)
+    return body.question(f": column {' or '.join(names)} {doubt}", *plain, *answers)
 
 
 def _domains(

@@ -10,17 +10,13 @@ from irm.relations.listing import Listing, name_array
 from irm.relations.options import Reading
 from irm.relations.readers.matrices import Labels, matrix_listing
 from irm.relations.readers.table import facts
-from irm.relations.readers.table.cells import file_cells, from_the_header_on, with_lists_spread
+from irm.relations.readers.table.cells import from_the_header_on, with_lists_spread
 from irm.relations.readers.table.data import listing_by_plan
 from irm.relations.readers.table.layout import decide, index_names_rows, worded_plan
 from irm.tables.grid import Grid, clean, grid_of_frame, text_of, texts_of
 
 
-def table_listing(content: bytes, name: str, sheet: str | None, reading: Reading) -> Listing:
-    return _listing(file_cells(content, name, sheet, reading.layout == "adjacency"), reading)
-
-
-def _listing(grid: Grid, reading: Reading) -> Listing:
+def grid_listing(grid: Grid, reading: Reading) -> Listing:
     if reading.header is not False:
         grid = from_the_header_on(grid)
     if reading.layout in (None, "adjacency") and not reading.columns:
@@ -49,11 +45,11 @@ def _frame_listing(frame: pd.DataFrame, reading: Reading, name: str) -> Listing:
         grid = grid_of_frame(frame.reset_index(names="", allow_duplicates=True), name)
         valued = numeric or facts.value_share(facts.beside(facts.below(grid))) > 0.7
         if valued or worded_plan(grid, replace(reading, header=True)):
-            return _listing(grid, replace(reading, header=True, layout="matrix"))
+            return grid_listing(grid, replace(reading, header=True, layout="matrix"))
     grid = facts.below(grid_of_frame(frame, name), unnamed)
     if not len(grid):
         raise InputError(f"{name} has no rows.")
-    return _listing(grid, replace(reading, header=not unnamed))
+    return grid_listing(grid, replace(reading, header=not unnamed))
 
 
 def _numeric_matrix(frame: pd.DataFrame, unnamed: bool, reading: Reading, name: str) -> Listing:

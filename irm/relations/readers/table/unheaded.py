@@ -10,16 +10,17 @@ from irm.relations.readers.table import facts
 from irm.tables.grid import Grid
 from irm.tables.margins import COUNT_NOTE
 from irm.tables.numbers import is_number
-from irm.tables.questions import Answer, Question
+from irm.tables.questions import Answer
 
 _TOP_ROWS, _FEWEST_NODES, _MOST_CODES = 100_000, 8, 2_000
 
 
 def with_columns_settled(grid: Grid, reading: Reading) -> Reading:
     """Numbered triples, multiplex lists and rows that open with a value get one question."""
-    stated = reading.columns or reading.value_column or reading.relation_column or reading.header
-    stated = stated or reading.domains or reading.layout not in (None, "list")
-    if stated or grid.ragged or not 3 <= grid.width <= 5 or not is_number(grid.row(0)[0]):
+    stated = reading.names_columns or reading.header or reading.domains
+    if stated or reading.layout not in (None, "list"):
+        return reading
+    if grid.ragged or not 3 <= grid.width <= 5 or not is_number(grid.row(0)[0]):
         return reading
     top = grid.rows(slice(_TOP_ROWS))
     rival = _value_first(top) or _numbered_relations(top, reading)
@@ -34,9 +35,7 @@ def with_columns_settled(grid: Grid, reading: Reading) -> Reading:
         answers.append(("links join the first two columns", {"columns": "1,2"}))
     if grid.width == 5 and reading.layout is None:
         answers.append(("each cell is the value of a pair", {"layout": "matrix"}))
-    raise Question(
-        f"{grid.name} can be read in more than one way. It begins {grid.first_rows}", *answers
-    )
+    raise grid.question(" can be read in more than one way", *answers)
 
 
 def _value_first(top: Grid) -> Answer | None:
@@ -58,22 +57,20 @@ def _numbered_relations(top: Grid, reading: Reading) -> Answer | None:
     relation = min(range(3), key=lambda column: (counts[column], -column))
     ends = [column for column in range(3) if column != relation]
     fewer, more = sorted(counts[end] for end in ends)
-    alike = 2 * len(facts.shared(top, *ends)) >= more
-    if (
-        not alike
-        or fewer < max(_FEWEST_NODES, 2 * counts[relation])
-        or counts[relation] > _MOST_CODES
-    ):
+    alike, kinds = 2 * len(facts.shared(top, *ends)) >= more, counts[relation]
+    if not alike or fewer < max(_FEWEST_NODES, 2 * kinds) or kinds > _MOST_CODES:
         return None
     keywords: dict[str, Any] = {"relation_column": relation + 1}
     if relation == 2:
         # Weights stand there too. They seldom start at 0, or give one pair several.
-        repeats = len(np.unique(top.codes[:, :2], axis=0)) < len(
-            np.unique(top.codes[:, :3], axis=0)
-        )
+        pairs, triples = (len(np.unique(top.codes[:, :width], axis=0)) for width in (2, 3))
         from_zero = counts[2] > 2 and "0" in top.texts[facts.names_in(top, 2)]
         sparse = 2 * len(top) < counts[0] * counts[1]
-        if top.width > 3 or not reading.links_only or not (repeats or (from_zero and sparse)):
+        if (
+            top.width > 3
+            or not reading.links_only
+            or not (pairs < triples or (from_zero and sparse))
+        ):
             return None
     elif top.width > 3:
         keywords["columns"] = f"{ends[0] + 1},{ends[1] + 1}"

@@ -1,6 +1,6 @@
 """Tables whose cells are words, such as members by votes."""
 
-from dataclasses import replace
+from collections import Counter
 
 import numpy as np
 
@@ -10,14 +10,11 @@ from irm.relations.options import Reading
 from irm.relations.readers.categories import coded_words
 from irm.relations.readers.table import facts, titles
 from irm.relations.readers.table.plan import MatrixPlan
+from irm.relations.readers.table.values import values_of
 from irm.tables.grid import BLANK, Grid
 from irm.tables.numbers import UNOBSERVED, is_number, is_value
 
-_WIDEST_LIST = 4
-
-
-def _is_word(text: str) -> bool:
-    return not is_value(text) and text not in facts.DASHES
+WIDEST_LIST = 4
 
 
 def are_words(cells: Grid, reading: Reading) -> bool:
@@ -29,20 +26,18 @@ def are_words(cells: Grid, reading: Reading) -> bool:
             return True
         if not reading.holds.ordered:
             return not all(map(is_number, known))
-    codes, counts = np.unique(cells.codes[: titles.SAMPLE_ROWS], return_counts=True)
-    kinds = [
-        (text, count)
-        for text, count in zip(cells.texts[codes], counts.tolist(), strict=True)
-        if text.lower() not in UNOBSERVED and text not in ("0", *reading.missing, *reading.zero)
-    ]
-    words = sum(count for text, count in kinds if _is_word(text))
-    numbers = sum(count for text, count in kinds if is_number(text))
-    whole = sum(count for _, count in kinds)
+    top = Counter(cells.texts[cells.codes[: titles.SAMPLE_ROWS].ravel()])
+    marks = "0", *reading.missing, *reading.zero
+    counts = {t: n for t, n in top.items() if t.lower() not in UNOBSERVED and t not in marks}
+    words = sum(n for text, n in counts.items() if not (is_value(text) or text in facts.DASHES))
+    numbers, whole = sum(n for text, n in counts.items() if is_number(text)), sum(counts.values())
     return 2 * numbers < whole and (words > max(1, whole / 200) or reading.holds.categories)
 
 
-def words_of(cells: Grid, reading: Reading) -> tuple[Floats, tuple[str, ...]]:
+def values_and_words(cells: Grid, reading: Reading) -> tuple[Floats, tuple[str, ...]]:
     """As a listing holds them. "None" is an answer here, and so is a minus beside a plus."""
+    if not are_words(cells, reading):
+        return values_of(cells, reading), ()
     used = cells.used()
     texts = cells.texts[used].tolist()
     marks = {*facts.DASHES} - ({"-", "--"} if "+" in texts else set()) - {*reading.categories}
@@ -78,26 +73,24 @@ def worded_matrix(grid: Grid, reading: Reading) -> MatrixPlan | None:
         return plan
     listed = header and titles.find_column(first[2:], titles.VALUE + titles.RELATION) is not None
     ends = titles.named_ends(first) or (header and titles.is_column_noun(first[1]))
-    if (listed or ends) and (grid.width <= _WIDEST_LIST or titles.named_ends(first)):
+    if (listed or ends) and (grid.width <= WIDEST_LIST or titles.named_ends(first)):
         return None
-    cells = replace(top, codes=body[:, int(named) :], lines=top.lines[int(header) :], originals=())
+    cells = facts.beside(facts.below(top, header), named)
     return plan if _are_answers(cells, named, bool(header), reading) else None
 
 
 def _are_answers(cells: Grid, named: bool, headed: bool, reading: Reading) -> bool:
     """Rows of a list name different nodes, where rows of answers repeat themselves."""
-    answers = np.zeros(len(cells.texts), bool)
-    used = cells.used()
-    answers[used] = [
-        text.lower() not in UNOBSERVED and not is_number(text) for text in cells.texts[used]
+    others = [
+        c for c in cells.used() if (t := cells.texts[c]).lower() in UNOBSERVED or is_number(t)
     ]
-    codes = np.sort(np.where(answers[cells.codes], cells.codes, BLANK), axis=1)
+    codes = np.sort(np.where(np.isin(cells.codes, others), BLANK, cells.codes), axis=1)
     repeating = ((codes[:, 1:] == codes[:, :-1]) & (codes[:, 1:] != BLANK)).any(axis=1).mean()
     if not named:
-        return bool(repeating > 0.5) or (reading.holds.categories and cells.width > _WIDEST_LIST)
+        return bool(repeating > 0.5) or (reading.holds.categories and cells.width > WIDEST_LIST)
     few = np.array([len(np.unique(column)) <= max(2, len(cells) / 3) for column in cells.codes.T])
     if repeating > 0.1 and (cells.width > 2 or reading.holds.categories or few.all()):
         return True
     return headed and (
-        reading.holds.categories or (cells.width >= _WIDEST_LIST and few.mean() > 0.7)
+        reading.holds.categories or (cells.width >= WIDEST_LIST and few.mean() > 0.7)
     )
