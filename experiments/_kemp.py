@@ -48,6 +48,9 @@ def named_classes(result: irm.Fit, labels: pd.Series | None = None) -> pd.DataFr
     """A class is named after its most common known label, or else its surest members."""
     table = result.members(most=1000)
     table.insert(2, "name", result.members(most=2)["members"].str.removesuffix(", …"))
+    joined = result.classes.assign(pictured=result.coarsen().classes["class"])
+    pictured = joined[["domain", "class", "pictured"]].drop_duplicates()
+    table = table.merge(pictured, on=["domain", "class"], how="left", validate="one_to_one")
     if labels is not None:
         usual = result.crosstab(labels).idxmax(axis=1)
         labelled = table["domain"] == next(iter(result.data.domains))
@@ -77,6 +80,8 @@ def finding(
         "The analysis follows Kemp, Tenenbaum, Griffiths, Yamada and Ueda 2006, whose numbers "
         "could not be recovered: all figures here are from this run. Class names are made by "
         "rule, from a class's commonest known label or its surest members.",
+        "The picture joins the classes into fewer, where they are many. The column `pictured` "
+        "gives each one's number there.",
         f"Data: {dataset.credit}.",
     ]
     return irm.Finding(title, named_classes(result, dataset.labels), figure, claims, notes)

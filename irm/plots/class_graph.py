@@ -23,6 +23,7 @@ from irm.plots.diagram import (
     WIDEST,
     Diagram,
     Points,
+    listed,
     noted,
     room_of,
     shortened,
@@ -316,10 +317,10 @@ def _node(
         if caption.size == 0 or largest < 3
         else max(10.0, 23 * (caption.size / largest) ** 0.5)
     )
-    lines = [(caption.name, "bold"), *((line, "normal") for line in caption.lines)]
-    lines.append((f"n = {caption.size:,}" * bool(caption.size), "normal"))
     most, width = detail
-    fitted = [(shortened(t, _FONT, width, weight), weight) for t, weight in lines if t]
+    lines = [*caption.lines, f"n = {caption.size:,}" * bool(caption.size)]
+    fitted = [(shortened(caption.name, _FONT, width, "bold"), "bold")] * bool(caption.name)
+    fitted += [(listed(line, _FONT, width), "normal") for line in lines if line]
     fitted = fitted[: most + bool(caption.name and most > 2)]
     mark = caption.mark or str(number + 1) * (not most)  # the key then has its name
     shade = caption.colour or colour(number)

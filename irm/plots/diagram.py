@@ -4,6 +4,7 @@ Its text scales with it and lies within its bounds, so nothing overlaps or is cl
 not so when it was laid out.
 """
 
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Sequence
@@ -30,8 +31,8 @@ Points = Floats
 INK, GREY = "#1c1c1c", "#555555"
 LEADING = 1.25
 DASHED, DOTTED = [(0, (3, 1.6))], [(0, (1, 1.6))]
-#: In points: a page's 6.5 inches within their margins, and the least size of text at that width.
-WIDEST, SMALLEST = 460.0, 7.0
+#: In points: a page's 6.5 by 9 inches within their margins, and the least size of text there.
+WIDEST, TALLEST, SMALLEST = 460.0, 640.0, 7.0
 _MARGIN = 4.0
 #: A small drawing is not blown up beyond this to fill its axes.
 _MOST_ZOOM = 1.3
@@ -57,6 +58,11 @@ def shortened(text: object, size: float, width: float, weight: str = "normal") -
         letters = max(1, min(letters - 1, int(letters * width / found)))
         shown = whole[:letters].rstrip() + "…"
     return shown
+
+
+def listed(text: str, size: float, width: float) -> str:
+    """Names within this width. Only the first may be cut short."""
+    return re.sub(r"(,| ·)[^,·]*…$", " …", shortened(text, size, width))
 
 
 def room_of(axes: Axes) -> Points:

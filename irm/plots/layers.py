@@ -55,10 +55,19 @@ def generations(nodes: Sequence[int], arcs: Sequence[Arc]) -> list[list[int]]:
     ]
 
 
-def wrapped(rows: list[list[int]], widths: Points, most: float) -> list[list[int]]:
-    """A row that is too wide becomes several."""
-    parts = [min(len(row), int(np.ceil((widths[row] + 2 * _GAP).sum() / most))) for row in rows]
-    return [row[n::count] for row, count in zip(rows, parts, strict=True) for n in range(count)]
+def wrapped(
+    rows: list[list[int]], widths: Points, most: float, lines: float = np.inf
+) -> list[list[int]]:
+    """A row that is too wide becomes several. If that makes more than `lines`, the nodes run on
+    from line to line instead, so that a cause may stand beside its effect."""
+    widths = widths + 2 * _GAP
+    parts = [min(len(row), int(np.ceil(widths[row].sum() / most))) for row in rows]
+    if sum(parts) <= lines:
+        return [row[n::count] for row, count in zip(rows, parts, strict=True) for n in range(count)]
+    nodes = np.concatenate(rows)
+    middles = widths[nodes].cumsum() - widths[nodes] / 2
+    line = middles // (widths.sum() / max(lines, np.ceil(widths.sum() / most)))
+    return [nodes[line == number].tolist() for number in np.unique(line)]
 
 
 def lay_out_rows(
@@ -68,10 +77,11 @@ def lay_out_rows(
     room: Points,
     least_gap: float,
     lane: float = LANE,
+    most_gap: float = np.inf,
 ) -> Placed:
     """`reach` is each node's box about its centre. The rows spread to fill `room`, if they can.
 
-    `lane` is the room on each side of an arc that passes a row.
+    `lane` is the room on each side of an arc that passes a row. `most_gap` overrules `least_gap`.
     """
     level = {node: number for number, row in enumerate(rows) for node in row}
     rows, chains, slots = [list(row) for row in rows], [], len(reach)
@@ -89,7 +99,7 @@ def lay_out_rows(
     half = np.array([np.abs(reach[[n for n in row if n < len(reach)], :, 1]).max() for row in rows])
     width = float((x + sides[:, 1]).max() - (x + sides[:, 0]).min())
     wanted = (room[1] * max(1.0, width / room[0]) - 2 * half.sum()) / max(len(rows) - 1, 1)
-    gap = float(np.clip(wanted, least_gap, max(2 * least_gap, width / 3)))
+    gap = min(float(np.clip(wanted, least_gap, max(2 * least_gap, width / 3))), most_gap)
     y = np.empty(slots)
     heights = -np.cumsum([0, *(half[:-1] + half[1:] + gap)])
     bands = np.empty(slots)

@@ -12,6 +12,7 @@ from irm.blockmodel.posterior.tree.class_tree import Cut
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
 from irm.errors import InputError
 from irm.plots.captions import Look, are_bare_ids, captions_of, look_of
+from irm.plots.class_graph import Caption
 from irm.plots.diagram import (
     GREY,
     SMALLEST,
@@ -19,6 +20,7 @@ from irm.plots.diagram import (
     Diagram,
     Points,
     key_of,
+    listed,
     noted,
     shortened,
     stacked,
@@ -187,18 +189,23 @@ class Matrices:
         places = isotonic_regression(middles[shown] - packed).x + packed
         for n, place in zip(shown, places, strict=True):
             caption = captions[n]
-            text = caption.name or " · ".join(caption.lines)
-            weight = "bold" if caption.name else "normal"
             leader = side.at([middles[n], place], [-away, -away - 10])
             diagram.lines([leader], colors=side.look.colour(n), linewidths=0.8)
+            text = listed(_described(caption), 7, _CAPTION_WIDTH)
+            if caption.name:
+                text = shortened(_described(caption), 7, _CAPTION_WIDTH, "bold")
             side.write(
-                diagram,
-                place,
-                away + 13,
-                shortened(f"{caption.mark}: {text}", 7, _CAPTION_WIDTH, weight),
-                7,
-                weight=weight,
+                diagram, place, away + 13, text, 7, weight="bold" if caption.name else "normal"
             )
+
+    def _key(self, domain: str) -> Diagram:
+        """For panels that have no room to say what their strips of colour stand for."""
+        captions = captions_of(self.fit, domain, self.cuts[domain])
+        entries = [
+            (listed(_described(own), 8, 180), {"facecolors": tint(own.colour, 0.5)})
+            for own in captions
+        ]
+        return key_of(entries, WIDEST)
 
     def small(self, relation: Relation, shaded: Shading, longer: float) -> Diagram:
         sides = self._sides(relation, longer)
@@ -258,7 +265,7 @@ class Matrices:
                 panel.text(at, shortened(line, size, max(width, 76)), size, va="bottom")
             return panel
 
-        parts = []
+        parts, named = [], set[str]()
         for domains, family in families.items():
             if len(domains) == 1:
                 parts.append(self.table(family))
@@ -285,8 +292,20 @@ class Matrices:
             if shared:
                 _colour_bar(grid, shaded[0], 120)
             parts.append(grid)
+            # A large panel names its classes itself. A key needs a colour for each class.
+            parts += [
+                self._key(domain)
+                for domain in dict.fromkeys(domains)
+                if columns > 1 and domain not in named
+                if 1 < len(self.cuts[domain]) <= len(look_of(self.fit, domain).palette)
+            ]
+            named.update(domains)
         whole, note = stacked(parts), f"The first {MOST_PANELS} of {len(panelled):,} relations"
         return noted(whole, note) if len(panelled) > MOST_PANELS else whole
+
+
+def _described(caption: Caption) -> str:
+    return f"{caption.mark}: {caption.name or ' · '.join(caption.lines)}".removesuffix(": ")
 
 
 def _share_a_scale(shaded: Sequence[Shading]) -> bool:
@@ -304,7 +323,9 @@ def _strip(diagram: Diagram, side: _Side, width: float) -> None:
     spans = side.cut.spans * side.unit
     shapes = [side.at([a, b, b, a], [1, 1, width, width]) for a, b in spans]
     tints = [tint(side.look.colour(n), 0.5) for n in range(len(spans))]
-    diagram.polygons(shapes, facecolors=tints, linewidths=0, rasterized=len(spans) > _MOST_OUTLINES)
+    # Colours come round again, so a line parts neighbours where there is room for one.
+    parted = {"edgecolors": "white", "linewidths": 0.6 * (side.length > 6 * len(spans))}
+    diagram.polygons(shapes, facecolors=tints, rasterized=len(spans) > _MOST_OUTLINES, **parted)
     for number, (start, stop) in enumerate(spans if width >= _STRIP else ()):
         mark = side.look.mark(number)
         if stop - start >= (width_of(mark, SMALLEST) + 1 if side.across else SMALLEST):

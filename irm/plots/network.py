@@ -1,5 +1,6 @@
 """A causal network in rows: one band for each class, with causes above their effects."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from irm.plots.arcs import draw_arcs, in_box, in_circle, trimmed
 from irm.plots.diagram import (
     DASHED,
     SMALLEST,
+    TALLEST,
     WIDEST,
     Diagram,
     Points,
@@ -20,15 +22,21 @@ from irm.plots.diagram import (
     shortened,
     width_of,
 )
-from irm.plots.layers import LANE, Arc, forward_order, generations, lay_out_rows, wrapped
+from irm.plots.layers import LANE, Arc, Placed, forward_order, generations, lay_out_rows, wrapped
 from irm.plots.style import COLOURS, colour
 
 if TYPE_CHECKING:
     import networkx as nx
 
 _FONT, _DOT = 8.5, 4.5
-#: The width of a row's nodes, and of the lanes of arcs that pass it. The last always fits a page.
-_ROWS = ((470.0, LANE), (360.0, LANE), (400.0, 1.0), (360.0, 0.5), (300.0, 0.2), (360.0, 0.0))
+#: The width of a row's nodes, and of the lanes of arcs that pass it.
+_ROWS = ((470.0, LANE), (360.0, LANE), (400.0, 1.0), (360.0, 0.5), (400.0, 0.2), (480.0, 0.0))
+#: What is left of a page for the graph, above its key, once the labels have shrunk to the least.
+_PAGE = np.array([WIDEST - 5, TALLEST - 40]) * _FONT / SMALLEST
+#: The usual gap between labelled rows, and the least that leaves room for an arrow.
+_ROOMY, _TIGHT = 30.0, 14.0
+#: More run so close together between labels that lines of the usual width would merge.
+_MANY_ARCS = 120
 #: How an edge is drawn whose direction is open.
 OPEN = "#B34700"
 #: How a hidden cause's box differs from a recorded variable's.
@@ -53,24 +61,19 @@ def network_diagram(
     number = {node: place for place, node in enumerate(graph)}
     edges = [edge for edge in graph.edges(data=True) if edge[0] != edge[1]]
     arcs = [(number[source], number[target]) for source, target, _ in edges]
-    texts = [shortened(node, _FONT, 130) for node in graph]
-    half = np.array([(width_of(t, _FONT) / 2 + 4, 7.5) if labels else (_DOT, _DOT) for t in texts])
-    reach = np.stack([-half, half], axis=1)
     bands = [[number[node] for node in band] for band in class_bands(graph)]
     rows = _rows(bands, arcs, graph.is_directed(), labels)
-    # Arcs that pass a row widen it, so rows get shorter until the labels can be read on a page.
-    layouts = []
-    for widest, lane in _ROWS if room is None and labels else _ROWS[:1]:
-        lines = wrapped(rows, 2 * half[:, 0], widest)
-        own_room = np.array([min(widest, 130 * len(graph) ** 0.5), 50 * len(lines)])
-        placed = lay_out_rows(
-            lines, reach, arcs, own_room if room is None else room, 30 if labels else 18, lane
-        )
-        width = np.ptp(np.concatenate([*placed.paths, *(placed.centres[:, None] + reach)])[:, 0])
-        layouts.append((width, placed))
-        if width <= WIDEST * _FONT / SMALLEST:
-            break
-    placed = min(layouts, key=lambda layout: layout[0])[1]
+    texts = [[shortened(node, _FONT, 130)] for node in graph]
+    if room is None and labels and _crowd_a_page(texts):
+        texts = [_two_lines(text) for (text,) in texts]
+    half = np.array([_half_box(text) if labels else (_DOT, _DOT) for text in texts])
+    reach = np.stack([-half, half], axis=1)
+    if room is None and labels:
+        placed = _on_a_page(rows, reach, arcs)
+    else:
+        lines = wrapped(rows, 2 * half[:, 0], _ROWS[0][0])
+        room = _room(lines, _ROWS[0][0]) if room is None else room
+        placed = lay_out_rows(lines, reach, arcs, room, _ROOMY if labels else 18)
 
     diagram, insides = Diagram(), []
     hidden = [own for _, own in graph.nodes(data="hidden")]
@@ -83,12 +86,15 @@ def network_diagram(
             )
             frame.set(**outline(shade) | (HIDDEN if apart else {}), **common)
             diagram.patch(frame)
-            diagram.text(centre, text, _FONT, style="italic" if apart else "normal")
+            for place, line in enumerate(text):
+                at = centre + (0, _FONT * ((len(text) - 1) / 2 - place))
+                diagram.text(at, line, _FONT, style="italic" if apart else "normal")
         else:
             dot = Circle(centre, _DOT, color=colour(shade), lw=0, **common)
             dot.set(**{"facecolor": "white", "lw": 1.2} if apart else {})
             diagram.patch(dot)
         insides.append(in_box(centre + box) if labels else in_circle(centre, _DOT))
+    thin = 0.5 if labels and len(arcs) > _MANY_ARCS else 1.0
     for headed in (True, False):
         own = [
             (
@@ -101,12 +107,47 @@ def network_diagram(
         if own:
             is_open = graph.is_directed() and not headed
             shades = [to_rgba(OPEN if is_open else "#333333", 0.15 + 0.75 * s) for _, s in own]
-            widths = [0.35 + 0.55 * strength for _, strength in own]
+            widths = [thin * (0.35 + 0.55 * strength) for _, strength in own]
             paths = [path for path, _ in own]
             draw_arcs(
                 diagram, paths, shades, widths, headed, [is_open], head=4.5 if labels else 3.5
             )
     return diagram
+
+
+def _half_box(text: list[str]) -> tuple[float, float]:
+    return max(width_of(line, _FONT) for line in text) / 2 + 4, 3.25 + _FONT * len(text) / 2
+
+
+def _crowd_a_page(texts: list[list[str]]) -> bool:
+    """Whether they would take more than half of it, each with the least room below."""
+    boxes = 2 * np.array(list(map(_half_box, texts))) + (0, _TIGHT)
+    return bool(boxes.prod(axis=1).sum() > _PAGE.prod() / 2)
+
+
+def _two_lines(text: str) -> list[str]:
+    """Broken between words, as near the middle as can be."""
+    breaks = [found.end() for found in re.finditer(r"[ _./-]+(?=.)|(?<=[a-z])(?=[A-Z])", text)]
+    at = min(breaks, key=lambda at: abs(2 * at - len(text)), default=0)
+    return [text[:at].rstrip(), text[at:]] if at and width_of(text, _FONT) > 60 else [text]
+
+
+def _room(lines: list[list[int]], widest: float) -> Points:
+    return np.array([min(widest, 130 * sum(map(len, lines)) ** 0.5), 50 * len(lines)])
+
+
+def _on_a_page(rows: list[list[int]], reach: Points, arcs: list[Arc]) -> Placed:
+    """Arcs that pass a row widen it, so rows get shorter until the labels can be read."""
+    (widths, heights), layouts = np.ptp(reach, axis=1).T, []
+    for widest, lane in _ROWS:
+        lines = wrapped(rows, widths, widest, _PAGE[1] // (heights.max() + _TIGHT))
+        gap = max((_PAGE[1] - heights.max() * len(lines)) / max(len(lines) - 1, 1), _TIGHT)
+        placed = lay_out_rows(lines, reach, arcs, _room(lines, widest), _ROOMY, lane, gap)
+        corners = np.concatenate([*placed.paths, *(placed.centres[:, None] + reach)])
+        layouts.append(((np.ptp(corners, axis=0) / _PAGE).max(), placed))
+        if layouts[-1][0] <= 1.01:
+            break
+    return min(layouts, key=lambda layout: layout[0])[1]
 
 
 def _rows(bands: list[list[int]], arcs: list[Arc], directed: bool, labels: bool) -> list[list[int]]:

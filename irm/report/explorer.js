@@ -53,7 +53,7 @@
     const rows = membersOf(d).map((members, k) => {
       const leading = domain.bare ? "" : members.slice(0, 5).map((node) => domain.nodes[node]).join(", ") + (level.sizes[k] > 5 ? ",\u00a0…" : "");
       const about = make("div", {}, link(title(d, k), () => visit(d, k)), ` ${level.traits[k]}`, make("div", { className: "leading" }, leading));
-      const mark = level.stable[k] ? make("div", { className: "held" }, "stable") : "";
+      const mark = level.stable[k] && views[view].holds[d] ? make("div", { className: "held" }, "stable") : "";
       return [about, count(level.sizes[k]), level.sure[k].toFixed(2), make("div", {}, level.stability[k].toFixed(2), mark)];
     });
     const made = table([[domain.bare ? "class" : "class and surest members"], ["size", 1], ["probability", 1], ["stability", 1]], rows);
@@ -145,7 +145,7 @@
     byId("classes").querySelector(".open")?.classList.remove("open");
     level.rows[k].classList.add("open");
     byId("classes").scrollTop += level.rows[k].getBoundingClientRect().top - byId("classes").getBoundingClientRect().top - 150;
-    const verdict = level.stable[k] ? "stable" : `not stable, as that takes ${stable}`;
+    const verdict = !level.stable[k] ? `not stable, as that takes ${stable}` : views[view].holds[d] ? "stable" : "not stable, as other draws do not find this level again";
     byId("class").replaceChildren(
       make("h3", { tabIndex: -1 }, title(d, k)),
       marked === undefined ? "" : make("p", {}, make("mark", {}, domains[d].nodes[marked]), ` is in it with probability ${chance(d, marked)}.`),

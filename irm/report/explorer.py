@@ -113,7 +113,9 @@ def _scored(relation: Relation) -> Relation:
     return replace(relation, networks=networks)
 
 
-def explorer_data(blocks: LevelBlocks, levels: Sequence[Cuts], opening: int) -> dict[str, Any]:
+def explorer_data(
+    blocks: LevelBlocks, levels: Sequence[Cuts], recurs: Sequence[bool], opening: int
+) -> dict[str, Any]:
     fit, domains = blocks.fit, list(blocks.fit.trees)
     return {
         "opening": opening,
@@ -131,13 +133,15 @@ def explorer_data(blocks: LevelBlocks, levels: Sequence[Cuts], opening: int) -> 
         "views": [
             {
                 "levels": [cut.tree.counts.index(len(cut)) for cut in cuts.values()],
+                # The stability of joined classes counts only if the joining itself comes again.
+                "holds": [again or len(cut) == cut.tree.joins.leaves for cut in cuts.values()],
                 "blocks": [
                     [int(value) if value % 1 == 0 else value for value in row]
                     for row in linked[:_MOST_BLOCKS].tolist()
                 ],
                 "omitted": len(linked[_MOST_BLOCKS:]),
             }
-            for cuts, linked in zip(levels, map(blocks.linked, levels), strict=True)
+            for cuts, again, linked in zip(levels, recurs, map(blocks.linked, levels), strict=True)
         ],
     }
 

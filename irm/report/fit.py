@@ -46,8 +46,8 @@ _STABILITY = (
 )
 _JOINED = (
     "Above level 1, each class of a draw counts as the class here that holds most of its members. "
-    "Both figures then say how sure the members are, not that no other joining would do: the "
-    "opening says whether draws, each joined on its own, find the level again. "
+    "Both figures then say how sure the members are, not that no other joining would do. So "
+    "its classes are stable only if draws, each joined on its own, also find the level again. "
     "levels.csv lists every node at every level."
 )
 _LINKS = (
@@ -72,7 +72,7 @@ def _is_joined(cuts: Cuts) -> bool:
 
 def _recurring(fit: TreePosterior, levels: Sequence[Cuts]) -> list[bool]:
     """Whether each level comes again as a whole. The finest classes have stability to say so."""
-    if _warning(fit) or not any(map(_is_joined, levels)):
+    if not any(map(_is_joined, levels)):
         return [False] * len(levels)
     return list(recurring(fit, levels))
 
@@ -193,7 +193,7 @@ def fit_page(fit: TreePosterior, sorting: ViewsReport | None = None) -> str:
     facts = [fit.data.description, "View 1: " * several + " ".join(fit_facts(fit)), verdict]
     sections.append(Section("The data and the sampler", facts, chains))
     opening = levels.index(fit.cuts())
-    data, table = explorer_data(blocks, levels, opening), fit.members(_MEMBERS, level=None)
+    data, table = explorer_data(blocks, levels, recurs, opening), fit.members(_MEMBERS, level=None)
     source = re.search(r" from (.+?) \(", fit.data.description)
     title = f"Classes in {short_name(source[1]) if source else 'the data'}"
     return render_page(title, sections, explorer=Explorer(list(named), opening, data, table))

@@ -153,6 +153,22 @@ def test_text_can_be_read_in_very_large_graphs():
     assert min(smallest_text(irm.plot_schema(schema)), smallest_text(network)) > 6.99
 
 
+@pytest.mark.parametrize(
+    ("links", "name"),
+    [
+        (np.triu(np.random.default_rng(0).random((100, 100)) < 0.04, 1), "variable number {}"),
+        (np.eye(100, k=1), "x{}"),
+    ],
+    ids=["long names", "a chain"],
+)
+def test_a_hundred_variables_fit_on_a_page(links, name):
+    graph = nx.relabel_nodes(nx.from_numpy_array(links, create_using=nx.DiGraph), name.format)
+    figure = network_diagram(graph, None, True).draw()
+    shrunk = min(6.5 / figure.get_figwidth(), 9 / figure.get_figheight())
+    assert min(text.get_fontsize() for text in written(figure)) * shrunk > 6.99
+    assert " ".join(text.get_text() for text in written(figure)) == " ".join(graph)
+
+
 @pytest.mark.parametrize("name", ["figure3", "figure12", "figure13", "table1"])
 def test_text_can_be_read_in_an_experiments_figure(name):
     figure = irm.reproduce(name, seed=0, jobs=1).figure

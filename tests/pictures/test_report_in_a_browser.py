@@ -146,9 +146,20 @@ def test_the_levels_share_one_picture_of_the_links(browser, saved):
     assert (saved / "report.html").stat().st_size < 1_500_000
 
 
-def test_a_joined_level_is_reportable_only_if_draws_join_alike():
-    """A ring can be cut anywhere, yet its joined classes look stable."""
-    ring = irm.fit(nx.watts_strogatz_graph(120, 12, 0), degree_corrected=False, seed=0, jobs=1)
+@pytest.fixture(scope="module")
+def ring():
+    """It can be cut anywhere, yet its joined classes look stable."""
+    return irm.fit(nx.watts_strogatz_graph(120, 12, 0), degree_corrected=False, seed=0, jobs=1)
+
+
+def test_no_class_is_marked_stable_at_a_level_that_draws_do_not_find(browser, ring, tmp_path):
+    ring.coarsen(2).save(tmp_path)
+    page = Page(browser, tmp_path)
+    assert "in other ways" in page.texts(".lead")[0] and not page.texts("#classes .held")
+    assert "not stable, as other draws do not find this level" in page.texts("#class")[0]
+
+
+def test_a_joined_level_is_reportable_only_if_draws_join_alike(ring):
     joined = ring.coarsen(2)
     assert (joined.members()["stability"] > 0.75).all()
     assert "join the classes in other ways" in joined._repr_html_()
@@ -390,6 +401,6 @@ def test_a_participant_is_picked_out(browser, tmp_path):
 def test_a_page_too_small_for_all_nodes_keeps_some_of_every_class(fit, monkeypatch):
     monkeypatch.setattr(explorer, "_NODE_BYTES", 1000)
     blocks = explorer.LevelBlocks(fit._posterior)
-    (domain,) = explorer.explorer_data(blocks, [fit._posterior.cuts()], 0)["domains"]
+    (domain,) = explorer.explorer_data(blocks, [fit._posterior.cuts()], [False], 0)["domains"]
     assert len(json.dumps(domain["nodes"])) < 1000 and domain["size"] == 320
     assert np.bincount(domain["fine"], minlength=16).min() >= 2
