@@ -1,6 +1,6 @@
 """Views and attributes, beside one partition and beside hirm. docs/views.md has the method.
 
-Usage: python views.py [--splits N] [attributes] [planted] [animals] [nations]
+Usage: python views.py [--splits N] [attributes] [planted] [animals] [nations] [dense] [sparse]
 The real data are read from the folder that IRM_DATA names. `animals` and `nations` need
 `pip install --no-deps hirm`.
 """
@@ -9,8 +9,12 @@ import argparse
 import logging
 import os
 import random
+import resource
+import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +29,15 @@ from irm.blockmodel.selection.heldout import hide_cells
 from irm.relations.data import RelationalData
 
 Row = dict[str, Any]
+#: The kind of planted data, its nodes, a table's columns, and a sparse one's cells in each row.
+Shape = tuple[str, int, int, int]
+SMALL = [("networks", 200, 0, 0), ("dense", 60, 24, 0), ("dense", 200, 40, 0)]
+DENSE = [("dense", 2000, 100, 0), ("dense", 20_000, 100, 0)]
+SPARSE = [
+    (kind, nodes, columns, 30)
+    for kind in ("mostly zeros", "mostly missing")
+    for nodes, columns in ((2000, 200), (2000, 1000), (10_000, 1000), (30_000, 1500))
+]
 #: hirm runs for so many times the CPU time of irm's fit.
 PEER_TIME = 10
 
@@ -69,38 +82,89 @@ def attributes(splits: int) -> Iterator[Row]:
             yield {"fit": name, **ours(rest, queries, seed, use_attributes=columns)}
 
 
-def crossed(kind: str, rng: np.random.Generator) -> tuple[pd.DataFrame, list[Any]]:
-    """200 nodes, in 3 classes and in 4: three networks for each system, or 20 columns."""
-    systems = [rng.integers(count, size=200) for count in (3, 4)]
-    if kind == "table":
-        chances = np.hstack([rng.choice([0.1, 0.9], (z.max() + 1, 20))[z] for z in systems])
+def crossed(shape: Shape, seed: int) -> tuple[RelationalData, list[Any]]:
+    """Nodes in 3 classes and in 4. Each system has three networks, or half a table's columns."""
+    (kind, nodes, columns, cells), rng = shape, np.random.default_rng(seed)
+    systems = [rng.integers(count, size=nodes) for count in (3, 4)]
+    if kind == "dense":
+        chances = np.hstack([rng.choice([0.1, 0.9], (4, columns // 2))[z] for z in systems])
         table = pd.DataFrame(rng.random(chances.shape) < chances).add_prefix("f")
-        return table.rename(index=str), systems
+        return irm.read(table.rename(index=str)), systems
+    if kind != "networks":
+        return sparse_table(kind, systems, columns, cells, rng), systems
     rows = [
         (*pair, f"r{view}{number}")
         for view, z in enumerate(systems)
         for number in range(3)
-        for pair in np.argwhere(rng.random((200, 200)) < np.where(z[:, None] == z, 0.1, 0.02))
+        for pair in np.argwhere(rng.random((nodes, nodes)) < np.where(z[:, None] == z, 0.1, 0.02))
     ]
-    return pd.DataFrame(rows, columns=["source", "target", "relation"]), systems
+    return irm.read(pd.DataFrame(rows, columns=["source", "target", "relation"])), systems
 
 
-def planted(splits: int) -> Iterator[Row]:
-    for kind in "networks", "table":
+def sparse_table(
+    kind: str, systems: list[Any], columns: int, cells: int, rng: np.random.Generator
+) -> RelationalData:
+    """About so many cells for each row: links among zeros, or ratings among missing cells."""
+    nodes, links = len(systems[0]), kind == "mostly zeros"
+    drawn = np.unique(rng.integers(nodes * columns, size=nodes * cells * (3 if links else 1)))
+    row, column = np.divmod(drawn, columns)
+    liked = rng.random((4, columns)) < (0.3 if links else 0.5)
+    high = liked[np.array(systems)[column % 2, row], column]
+    table = pd.DataFrame({"user": row, "item": np.char.add("i", column.astype(str))})
+    if links:
+        return irm.read(table[high | (rng.random(len(high)) < 0.05)], two_mode=True)
+    table["rating"] = 1 + np.searchsorted([-1.5, -0.5, 0.5, 1.5], rng.normal(2.4 * high - 1.2))
+    return irm.read(table, two_mode=True, likelihood="ordinal", unlisted="missing")
+
+
+def planted(shapes: list[Shape], splits: int) -> Iterator[Row]:
+    """Each fit has a process of its own, so that its peak memory can be told."""
+    for shape in shapes:
         for seed in range(splits):
-            table, systems = crossed(kind, np.random.default_rng(seed))
-            data, marks = irm.read(table), [time.process_time()]
-            fit = irm.fit(data, views=True, seed=seed, jobs=1)
-            marks.append(time.process_time())
-            irm.fit(data, seed=seed, jobs=1)
-            views = [own for _, own in fit.view_classes.groupby("view")]
-            found = [(own["class"].to_numpy() - 1, own["node"].astype(int)) for own in views]
-            worst = min(
-                max(adjusted_mutual_information(overlap(c, z[nodes])) for c, nodes in found)
-                for z in systems
-            )
-            cost = (marks[1] - marks[0]) / (time.process_time() - marks[1])
-            yield {"fit": kind, "found": len(views), "lower_ami": worst, "cpu_ratio": cost}
+            data, systems = crossed(shape, seed)
+            with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
+                row, one = pool.map(measured, [data] * 2, [seed] * 2, [systems, None])
+            cells = sum(len(relation.networks[0].cells) for relation in data.relations)
+            yield {
+                "fit": "{}, {} x {}".format(*shape),
+                **row,
+                "cpu_ratio": row["cpu_s"] / one["cpu_s"],
+                "cells": cells,
+                "bytes_a_cell": 1e6 * row["megabytes"] / cells,
+                "megabytes_of_one": one["megabytes"],
+            }
+
+
+def measured(data: RelationalData, seed: int, systems: list[Any] | None) -> Row:
+    """With `systems` to find, a fit with views. Memory is what fitting and saving add."""
+    with tempfile.TemporaryDirectory() as folder:
+        warm_up().save(folder, report=False)
+        before, began = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+        fit = irm.fit(data, views=bool(systems), seed=seed, jobs=1)
+        row: Row = {"cpu_s": time.process_time() - began, "state": fit.state}
+        fit.save(folder, report=False)
+    row["megabytes"] = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 / 1e6
+    if systems:
+        views = [own for _, own in fit.view_classes.groupby("view")]
+        found = [(own["class"].to_numpy() - 1, own["node"].astype(int)) for own in views]
+        row["found"] = len(views)
+        row["lower_ami"] = min(
+            max(adjusted_mutual_information(overlap(c, z[nodes])) for c, nodes in found)
+            for z in systems
+        )
+    return row
+
+
+def warm_up() -> irm.Fit:
+    """So that no timed fit compiles or loads a kernel."""
+    logging.getLogger("irm").setLevel("WARNING")
+    short: dict[str, Any] = {"chains": 2, "draws": 10, "jobs": 1, "seed": 0}
+    irm.fit("karate", degree_corrected=True, **short)
+    for kind in "networks", "mostly zeros", "mostly missing":
+        data = crossed((kind, 40, 8, 5), 0)[0]
+        irm.fit(data, **short)
+        fit = irm.fit(data, views=True, degree_corrected=kind == "networks", **short)
+    return fit
 
 
 def cells_for_peer(data: RelationalData, relation: int, cells: Any) -> list[tuple[str, tuple]]:
@@ -159,7 +223,9 @@ def real(file: str, splits: int) -> Iterator[Row]:
 
 CASES = {
     "attributes": attributes,
-    "planted": planted,
+    "planted": lambda splits: planted(SMALL, splits),
+    "dense": lambda splits: planted(DENSE, splits),
+    "sparse": lambda splits: planted(SPARSE, splits),
     "animals": lambda splits: real("animals/matrix.csv", splits),
     "nations": lambda splits: real("nations/edges.csv", splits),
 }
@@ -170,11 +236,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--splits", type=int, default=3)
     options = parser.parse_args()
-    logging.getLogger("irm").setLevel("WARNING")
-    # So that no timed fit compiles or loads a kernel.
-    for table, _ in (crossed(kind, np.random.default_rng(0)) for kind in ("networks", "table")):
-        irm.fit(table, views=True, degree_corrected=len(table) > 200, chains=2, draws=10, jobs=1)
-    irm.fit("karate", degree_corrected=True, draws=10, jobs=1)
+    warm_up()
     for name in options.cases:
         table = pd.DataFrame(CASES[name](options.splits))
         means = table.groupby("fit", sort=False).mean(numeric_only=True)

@@ -24,7 +24,7 @@ def command(
     no_report: bool,
 ) -> None:
     """Join the classes of the fit in FOLDER into fewer, and write them as a full result."""
-    from irm.api.blockmodel.result import RESULT_FILES
+    from irm.api.blockmodel.files import RESULT_FILES
     from irm.api.blockmodel.run import load
     from irm.output import check_free
 

@@ -31,7 +31,7 @@ def command(data: tuple[str, ...], output: Path, no_report: bool, **chosen: Any)
 
     DATA is a file, a manifest, a data set's name, or several networks that share their classes.
     """
-    from irm.api.blockmodel.result import check_names_stay
+    from irm.api.blockmodel.files import check_names_stay
     from irm.api.blockmodel.run import fit
 
     if not chosen["overwrite"]:

@@ -14,6 +14,7 @@ from irm.cli.input_options import reading_after_a_fit
 @click.argument("links", type=click.Path(path_type=Path), required=False)
 @click.option("--relation", metavar="NAME", help="The relation, if LINKS has no column for it.")
 @click.option("--nodes", type=click.Path(path_type=Path), help="New nodes, and their attributes.")
+@click.option("--view", type=click.IntRange(min=1), help="Of several views, whose classes. [1]")
 @reading_after_a_fit
 @click.option("--seed", type=click.IntRange(min=0), help="[the fit's seed]")
 def command(folder: Path, links: Path | None, **chosen: Any) -> None:

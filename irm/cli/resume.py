@@ -28,7 +28,7 @@ def command(folder: Path, no_report: bool, overwrite: bool, **chosen: Any) -> No
 
         names = files_to_resume(folder)
     else:
-        from irm.api.blockmodel.result import RESULT_FILES
+        from irm.api.blockmodel.files import RESULT_FILES
 
         names = RESULT_FILES
     if folder.exists():

@@ -1,6 +1,8 @@
 """Fits with views and with attributes, as a user makes them."""
 
 import json
+import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,8 +10,15 @@ import pytest
 from scipy import sparse
 
 import irm
+from irm.blockmodel.model.terms import Model
+from irm.blockmodel.model.units import ViewOptions
 from irm.blockmodel.posterior.agreement import agreement
+from irm.blockmodel.sampler.job import Job
+from irm.blockmodel.sampler.views.shared import SharedPartition
+from irm.chains.plan import Plan
 from irm.errors import InputError
+from irm.relations.data import ObservedNetwork, Relation
+from tests.blockmodel.plain import dataset
 
 SHORT = {"seed": 0, "chains": 2, "draws": 20, "jobs": 1}
 LONGER = SHORT | {"draws": 60}
@@ -55,7 +64,7 @@ def people():
 @pytest.fixture(scope="module", params=[False, True], ids=["plain", "corrected"])
 def informed(request, people):
     options = {"use_attributes": True, "degree_corrected": request.param}
-    return irm.fit(people[1], nodes=people[0], directed=False, **options, **LONGER)
+    return irm.fit(people[1], nodes=people[0], directed=False, **options, **SHORT | {"draws": 150})
 
 
 def test_crossed_views_are_found(colleagues):
@@ -72,6 +81,28 @@ def test_each_relation_is_predicted_from_its_own_view(colleagues):
     meets, jogs = (colleagues.predict(pairs, own)["probability"] for own in ("meets", "jogs"))
     assert meets.tolist() == pytest.approx([0.5, 0.04], abs=0.1)
     assert jogs.tolist() == pytest.approx([0.04, 0.5], abs=0.1)
+
+
+def test_next_tests_follow_each_relations_view(colleagues):
+    pairs = [(a, b, own) for a, b in [("p0", "p57"), ("p0", "p1")] for own in ("meets", "jogs")]
+    ranked, predicted = colleagues.next_tests(pairs), colleagues.predict(pairs)
+    both = ranked.merge(predicted, on=list(predicted.columns[:3]))
+    assert len(both) == 4 and both["probability_x"].tolist() == pytest.approx(both["probability_y"])
+
+
+def test_a_node_is_placed_in_the_view_of_its_links(colleagues):
+    jogs = [("new", f"p{i}", own) for i in range(30, 60, 2) for own in ("jogs", "dines")]
+    with pytest.raises(InputError, match=r"says nothing of .* view 1.*--view 2"):
+        colleagues.place(jogs)
+    placed, classes = colleagues.place(jogs, view=2), colleagues.view_classes.query("view == 2")
+    assert placed["class"].item() == classes.set_index("node")["class"]["p30"]
+    assert placed["probability"].item() > 0.9
+    with pytest.raises(InputError, match="from 1 to the fit's 2"):
+        colleagues.place(jogs, view=3)
+
+
+def test_an_exported_network_has_the_relations_of_all_views(colleagues):
+    assert len({name for *_, name in colleagues.to_networkx().edges(data="relation")}) == 5
 
 
 def test_a_fit_with_views_is_scored_with_them(colleagues):
@@ -110,6 +141,40 @@ def test_the_columns_of_a_table_are_sorted_and_predicted():
         fit.predict([("p0", "wings")])
     new = pd.DataFrame(truth[[1]].astype(int), ["zed"], table.columns)
     assert fit.place(new)["class"].item() == fit.classes["class"][1]
+
+
+def check_ratings_follow_their_views(fit):
+    """Of 48 people, q0 is rated high by every third, and q6 by the first half."""
+    people = np.arange(48)
+    for column, fans in ("q0", people % 3 == 0), ("q6", people < 24):
+        means = fit.predict([(f"p{i}", column) for i in people])["mean"]
+        assert means[fans].mean() > 3.0 and means[~fans].mean() < 2.0
+
+
+@pytest.mark.parametrize("likelihood", ["ordinal", "normal", "poisson"])
+def test_columns_of_numbers_are_predicted_from_their_views(likelihood, tmp_path):
+    people, rng = np.arange(48), np.random.default_rng(0)
+    fans = [people % 3 == j % 3 for j in range(6)] + [people // 24 == j % 2 for j in range(6)]
+    latent = 2.0 * np.transpose(fans) + 0.4 * rng.normal(size=(48, 12))
+    cells = 1.5 + latent if likelihood == "normal" else 1 + np.searchsorted([0, 1, 2], latent)
+    table = pd.DataFrame(cells, NAMES[:48]).add_prefix("q").assign(unrated=np.nan)
+    irm.fit(table, likelihood=likelihood, views=True, **SHORT).save(tmp_path, report=False)
+    fit = irm.resume(tmp_path, draws=2, jobs=1)
+    if likelihood == "poisson":  # such small counts are too weak for classes
+        assert fit.predict([("p0", "q6")])["mean"].item() == pytest.approx(2.5, abs=1)
+    else:
+        check_ratings_follow_their_views(fit)
+
+
+def test_fits_with_views_of_format_4_open_and_resume(tmp_path):
+    folder = Path(__file__).parents[1] / "format4"
+    ratings = irm.load(folder / "ratings-in-views.npz")
+    check_ratings_follow_their_views(ratings)
+    irm.resume(ratings, draws=3, jobs=1).save(tmp_path, report=False)
+    check_ratings_follow_their_views(irm.load(tmp_path))
+    pairs = [("p0", "p3", "r"), ("new", "p1", "s"), ("p1", "new", "s"), ("p2", "p2", "r")]
+    chances = irm.load(folder / "corrected-views.npz").predict(pairs)["probability"]
+    assert chances.tolist() == pytest.approx([0.4340324, 0.2381579, 0.4508496, 0.6850706])
 
 
 def test_noise_has_no_classes_in_any_view():
@@ -201,11 +266,22 @@ def test_an_unusable_attribute_is_refused_by_name(people, asked, message):
 
 
 def test_too_many_columns_are_refused():
-    cells = np.random.default_rng(0).integers(2, size=(5, 1001))
-    with pytest.raises(InputError, match="the limit is 1,000"):
-        irm.fit(cells, views=True)
-    with pytest.raises(InputError, match="20,000,000 cells at most"):
-        irm.fit(sparse.eye(30_000, 900), views=True)
+    with pytest.raises(InputError, match="the limit is 20,000"):
+        irm.fit(sparse.eye(5, 20_001), views=True)
+
+
+@pytest.mark.parametrize("unlisted", ["zero", "missing"])
+def test_memory_follows_the_stored_cells_of_a_table(unlisted):
+    rows, columns, rng = 50_000, 300, np.random.default_rng(0)
+    cells = np.column_stack([np.arange(rows), rng.integers(columns, size=rows)]).astype(np.int32)
+    network = ObservedNetwork(cells, np.ones(rows), cells[:0], unlisted, {})
+    data = dataset({"row": rows, "column": columns}, Relation("has", ("row", "column"), (network,)))
+    job = Job(data, Model(), Plan(0), None, ViewOptions(True))
+    tracemalloc.start()
+    SharedPartition(job.whole.layout, np.zeros(rows))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200 * rows  # one byte for each cell of the table would be more
 
 
 def test_the_commands(people, run_irm, tmp_path):

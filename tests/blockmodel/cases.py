@@ -43,6 +43,23 @@ def _terms(directed):
     return dataset({"n": 4, "t": 2}, Relation("r", ("n", "n", "t"), (net,), directed=directed))
 
 
+def _columns():
+    """Terms of one position, as a table has under views: listed, on a sheet, and on several."""
+    some, reals = {"n": np.array([1, 1, 0, 1, 0], bool)}, np.array([-1.0, 1.4, NAN, 0.2, -0.6])
+    votes, twice = network([0, 2, NAN, 2, 1], unlisted="missing"), network(LINKS[3])
+    standard = network(reals / np.sqrt(np.nanmean(reals**2)), unlisted="missing")
+    return dataset(
+        {"n": 5},
+        Relation("links", ("n",), (network(LINKS[0]),)),
+        Relation("some", ("n",), (network(LINKS[1], present=some),)),
+        Relation("again", ("n",), (twice, twice, network(LINKS[0], present=some))),
+        Relation("few", ("n",), (network([NAN, 1, NAN, NAN, 0], unlisted="missing"),)),
+        Relation("counts", ("n",), (network(COUNTS[1]),), "poisson"),
+        Relation("votes", ("n",), (votes,), "categorical", True, (*"abc",)),
+        Relation("reals", ("n",), (standard,), "normal"),
+    )
+
+
 _COMPLETE = np.nan_to_num(LINKS) * (1 - np.eye(5))
 _REAL = np.random.default_rng(1).normal(size=(5, 5)) + 2 * LINKS
 _SIGNS = (COUNTS + 2) % 5
@@ -81,6 +98,7 @@ PLAIN = {
         Relation("link", ("n", "n"), (network(COUNTS[:4, :4]),), "poisson"),
         Relation("old", ("n",), (network([1, 1, NAN, 0]),)),
     ),
+    "columns, one of real values": _columns(),
     "clustered relations": _terms(True),
     "clustered undirected": _terms(False),
     "a domain three times": dataset(

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from irm.api.blockmodel.result import FIT_FILE, Fit
+from irm.api.blockmodel.files import FIT_FILE
+from irm.api.blockmodel.result import Fit
 from irm.api.blockmodel.run import load
 from irm.api.blockmodel.sorting import UseAttributes, sorting_of, with_chosen_model
 from irm.api.read import read_settled

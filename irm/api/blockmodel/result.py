@@ -1,8 +1,7 @@
 """The fitted block model that a user holds."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -12,41 +11,34 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from irm.api.blockmodel import placing
 from irm.api.blockmodel.comparing import known_labels
-from irm.api.blockmodel.next_tests import next_tests
-from irm.api.blockmodel.sorting import newcomers_of, placing_data
+from irm.api.blockmodel.files import FIT_FILE, RESULT_FILES, check_names_stay, write_tables
+from irm.api.blockmodel.levels import asked_counts, asked_names
+from irm.api.blockmodel.predicting import next_tests, predictions
 from irm.arrays import Floats
 from irm.blockmodel.model.layout import Layout, lay_out
-from irm.blockmodel.posterior import placing
 from irm.blockmodel.posterior.agreement import agreement
-from irm.blockmodel.posterior.consensus import spaced
 from irm.blockmodel.posterior.convergence import FitDiagnostics
-from irm.blockmodel.posterior.draws import draws_by_domain, represent
-from irm.blockmodel.posterior.predictive import Prediction, Query
+from irm.blockmodel.posterior.draws import represent
 from irm.blockmodel.posterior.tree.class_tree import ClassTree
-from irm.blockmodel.posterior.tree.naming import commonest_values, with_names
-from irm.blockmodel.posterior.tree.pooling import pack_trees, stored_names
+from irm.blockmodel.posterior.tree.pooling import pack_trees
 from irm.blockmodel.posterior.tree.posterior import TreePosterior
-from irm.blockmodel.posterior.view_predictions import predict_cells
 from irm.blockmodel.posterior.views import ViewPosterior
 from irm.blockmodel.sampler.job import FORMAT_VERSION, Stored, read_stored
-from irm.chains import Workers, map_seeded
 from irm.chains.archive import CHECKPOINT_FILE, Archive, has_passed, set_aside
 from irm.chains.clock import CpuClock
 from irm.errors import InputError
-from irm.output import json_text, saving, saving_file, write_csv, write_csv_parts, write_text
-from irm.relations.attributes import attribute_named
-from irm.relations.categories import chance_columns, scores_of
-from irm.relations.data import Relation, RelationalData
+from irm.output import json_text, saving, saving_file, write_text
+from irm.relations.data import RelationalData
 from irm.relations.export import to_networkx, write_graphml
 from irm.relations.identity import id_index
 from irm.relations.listing import some
-from irm.relations.queries.newcomers import read_new_nodes, read_unlinked_nodes
+from irm.relations.queries.newcomers import read_unlinked_nodes
 from irm.relations.queries.pairs import read_pairs
-from irm.remarks import remark
 from irm.report.fit_text import fit_text
 from irm.report.views_text import views_facts
-from irm.schemas.from_fit import schema_of, schema_relations
+from irm.schemas.from_fit import schema_of
 from irm.schemas.schema import Schema
 from irm.screen import ShortRepr
 
@@ -56,36 +48,7 @@ if TYPE_CHECKING:
 
     from irm.report.views import ViewsReport
 
-FIT_FILE = "fit.npz"
-RESULT_FILES = (
-    *(FIT_FILE, "classes.csv", "levels.csv", "links.csv", "self_links.csv"),
-    *("views.csv", "view_classes.csv", "attributes.csv"),
-    *("schema.toml", "summary.json", "report.html"),
-)
-
 Value = TypeVar("Value")
-
-
-def check_names_stay(folder: Path, known: Collection[str] = ()) -> None:
-    """Classes' names are the user's work. Only a fit that knows them may replace them."""
-    if lost := [name for name in stored_names(folder / FIT_FILE) if name not in known]:
-        raise InputError(
-            f"The fit in {folder} has names for its classes ({some(lost)}), which would be lost. "
-            "Write elsewhere, or replace it with --overwrite (in Python, overwrite=True)."
-        )
-
-
-def _columns(relation: Relation, answer: Prediction, valued: bool) -> dict[str, Any]:
-    """With `valued`, some relation among those asked about has counts or real values."""
-    if not relation.categories:
-        return {"probability": answer.probability} | ({"mean": answer.mean} if valued else {})
-    mean = {"mean": answer.chances @ scores_of(relation)} if relation.holds.ordered else {}
-    columns = chance_columns(relation, answer.chances)
-    return (
-        {"category": columns["category"], "probability": answer.chances.max(axis=1)}
-        | mean
-        | columns
-    )
 
 
 class NotFitted(InputError, AttributeError):
@@ -204,46 +167,28 @@ class Fit(ShortRepr):
         data, newcomers = self.data, None
         if nodes is not None:
             data = read_unlinked_nodes(nodes, data)
-            newcomers = self._newcomers(data)
-        asked, relations = read_pairs(pairs, data, relation, new or ()), data.relations
-        numbers = np.unique(asked.relations).tolist()
-        queries = [
-            Query(r, asked.cells[asked.relations == r, : len(relations[r].domains)])
-            for r in numbers
-        ]
-        answers = predict_cells(self._all.job, self._all.run.draws, queries, newcomers)
-        valued = not all(relations[r].holds.binary or relations[r].categories for r in numbers)
-        parts = [
-            pd.DataFrame(
-                _columns(relations[r], answer, valued), np.flatnonzero(asked.relations == r)
-            )
-            for r, answer in zip(numbers, answers, strict=True)
-        ]
-        table = pd.concat(parts).sort_index() if parts else pd.DataFrame({"probability": []})
-        added = {name: column.to_numpy() for name, column in table.items()}
-        taken = {name: f"given_{name}" for name in added}
-        return asked.frame.rename(columns=taken).assign(**added)
+            placing.check_attributes(data, self._used_attributes)
+            newcomers = placing.newcomers_of(self.data, data)
+        asked = read_pairs(pairs, data, relation, new or ())
+        return predictions(self._all.job, self._all.run, asked, newcomers)
 
-    def _newcomers(self, data: RelationalData) -> dict[str, pd.DataFrame]:
-        used = [tree.name for tree in self._sorted.units.trees] if self._sorted else []
-        if not used:
-            raise InputError("This fit used no attributes. Fit again with --use-attributes.")
-        if not any(title in table for table in data.attributes.values() for title in used):
-            raise InputError(f"The new nodes have none of the fit's attributes: {some(used, 10)}.")
-        return newcomers_of(self.data, data)
+    @property
+    def _used_attributes(self) -> list[str]:
+        return [tree.name for tree in self._sorted.units.trees] if self._sorted else []
 
     def next_tests(self, pairs: Any = None, relation: str | None = None) -> pd.DataFrame:
         """The untested pairs, or `pairs`, by what an outcome would tell about the classes.
 
         `bits` is the expected information. The best test comes first.
         """
-        return next_tests(self._posterior, pairs, relation)
+        return next_tests(self._all.job, self._all.run, pairs, relation)
 
     def place(
         self,
         links: Any = None,
         relation: str | None = None,
         *,
+        view: int | None = None,
         seed: int | None = None,
         **reading: Any,
     ) -> pd.DataFrame:
@@ -251,50 +196,25 @@ class Fit(ShortRepr):
 
         `outside` is the probability that it is in none of the fit's classes. The seed is by
         default the fit's. If it used attributes, `nodes=` gives theirs, and those alone place a
-        node that `links` does not name.
+        node that `links` does not name. Of several views, `view` says whose classes are meant.
+        By default it is the first, and links that all belong to others are refused.
         """
-        informed = bool(self._sorted and self._sorted.units.trees)
-        if reading.get("nodes") is not None and (informed or links is None):
-            nodes, data = reading.pop("nodes"), self.data
-            if links is not None:
-                data = read_new_nodes(links, data, relation, may_add_none=True, **reading)
-                remark(data.description)
-            data = read_unlinked_nodes(nodes, data)
-            new = self._newcomers(data) if links is None else newcomers_of(self.data, data)
-            if not any(map(len, new.values())):
-                raise InputError("There is no node here that the fit lacks.")
-        elif links is not None:
-            data = read_new_nodes(links, self.data, relation, **reading)
-        else:
-            raise InputError("Give the new nodes' links, or their attributes with --nodes.")
-        remark(data.description)
+        if view is not None:
+            views = int(self.views["view"].max())
+            if not (isinstance(view, Integral) and 1 <= view <= views):
+                raise InputError(f"view must be from 1 to the fit's {views}, not {view!r}.")
+        data = placing.with_new_nodes(self.data, self._used_attributes, links, relation, reading)
         if self._sorted is None:
             layout = lay_out(data, self._posterior.job.model)
         else:
-            data, layout = placing_data(self._sorted, data)
-        shares = self._placed(layout, self.seed if seed is None else seed)
-        parts = [
-            pd.DataFrame(
-                {
-                    "domain": domain,
-                    "node": nodes[len(nodes) - len(share) :],
-                    "class": share[:, :-1].argmax(axis=1) + 1,
-                    "probability": share[:, :-1].max(axis=1),
-                    "outside": share[:, -1],
-                }
-            )
-            for (domain, nodes), share in zip(data.ids.items(), shares, strict=True)
-            if len(share)
-        ]
-        return pd.concat(parts, ignore_index=True)
+            data, layout = placing.in_view(self._sorted, data, view)
+        seed = self.seed if seed is None else seed
+        if view in (None, 1):
+            return placing.placed_table(data, self._placed(layout, seed))
+        return placing.placed_table(data, placing.class_shares(self._view(view), layout, seed))
 
     def _placed(self, layout: Layout, seed: int) -> list[Floats]:
-        draws = spaced(
-            list(zip(*draws_by_domain(self._posterior.job, self._posterior.run), strict=True)),
-            placing.affordable_draws(self._posterior.job.layout),
-        )
-        task = partial(placing.place, layout, list(self._posterior.labels.values()))
-        return map_seeded(task, [draws], seed, Workers(1))[0]
+        return placing.class_shares(self._posterior, layout, seed)
 
     def coarsen(
         self,
@@ -308,19 +228,7 @@ class Fit(ShortRepr):
         A number applies to each domain that has more, or to `domain` alone. A mapping gives each
         domain its own. With neither, it is the level that the summary opens on.
         """
-        own = {name: tree.counts[0] for name, tree in self._posterior.trees.items()}
-        chosen = list(own) if domain is None else [self._posterior.domain_named(domain)]
-        if classes is None:
-            return Coarse._of(self, own | {d: len(self._posterior.cuts(level)[d]) for d in chosen})
-        if level is not None:
-            raise InputError("Give either a number of classes or a level.")
-        asked = dict(classes) if isinstance(classes, Mapping) else dict.fromkeys(chosen, classes)
-        for name, count in asked.items():
-            each = [self._posterior.domain_named(name)] if isinstance(classes, Mapping) else chosen
-            most = max(own[d] for d in each)
-            if not (isinstance(count, Integral) and 1 <= count <= most):
-                raise InputError(f"classes must be from 1 to the fit's own {most}, not {count!r}.")
-        return Coarse._of(self, own | {d: min(int(count), own[d]) for d, count in asked.items()})
+        return Coarse._of(self, asked_counts(self._posterior, classes, level, domain))
 
     def name_classes(
         self, names: Mapping[Any, str] | str, *, level: int | None = None, domain: str | None = None
@@ -329,28 +237,7 @@ class Fit(ShortRepr):
 
         The names go into the tables, the schema and the pictures, and are saved.
         """
-        if not isinstance(names, Mapping | str):
-            raise InputError("Give names by class, as in {1: 'plants'}, or an attribute's name.")
-        known = attribute_named(self._posterior.data, names) if isinstance(names, str) else {}
-        domains = (
-            [self._posterior.domain_named(domain)]
-            if domain
-            else list(known or self._posterior.trees)
-        )
-        if len(domains) > 1:
-            raise InputError(f"Say which domain's classes are meant: {some(domains)}.")
-        domain, tree = domains[0], self._posterior.trees[domains[0]]
-        if level is None and tree.opening > 1:
-            raise InputError(
-                f"Say which level's classes are meant: the summary shows level {tree.opening}, "
-                "and classes.csv level 1."
-            )
-        cut = self._posterior.cuts(level)[domain]
-        if isinstance(names, str):
-            if domain not in known:
-                raise InputError(f"The nodes of {domain!r} have no attribute {names!r}.")
-            names = commonest_values(cut, known[domain])
-        return self._with_names(domain, with_names(cut, names).names)
+        return self._with_names(*asked_names(self._posterior, names, level, domain))
 
     def _with_names(self, domain: str, names: Mapping[int, str]) -> "Fit":
         named = replace(self._posterior.trees[domain], names=names)
@@ -397,16 +284,17 @@ class Fit(ShortRepr):
         """The classes and class graph of one relation, or of several (by default, all).
 
         Each arc of several names its relation, unless `pool_relations` makes one of them all.
+        Of several views it takes the one that holds the relations, and by default the first.
         """
         return schema_of(self._view_holding(relation), relation, name, pool_relations)
 
     def to_networkx(self) -> Any:
         """The network with its ids and attributes, and each node's `class` and `probability`."""
-        return to_networkx(self._posterior.data, self._posterior.classes_by_name)
+        return to_networkx(self.data, self._posterior.classes_by_name)
 
     def to_graphml(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         with saving_file(path, "export", overwrite) as draft:
-            write_graphml(draft, self._posterior.data, self._posterior.classes_by_name)
+            write_graphml(draft, self.data, self._posterior.classes_by_name)
 
     def plot(
         self,
@@ -456,18 +344,7 @@ class Fit(ShortRepr):
         served = has_passed(archive, folder / CHECKPOINT_FILE, self._same_job)
         with saving(folder, self._command, overwrite, finished) as draft:
             with self._clock.phase("write"):
-                schema = self._default_schema()
-                write_csv(draft / "classes.csv", self._posterior.classes_by_name)
-                write_csv_parts(
-                    draft / "levels.csv", self._posterior.level_tables(self.data.domains)
-                )
-                write_csv(draft / "links.csv", self.links)
-                if len(self.self_links):
-                    write_csv(draft / "self_links.csv", self.self_links)
-                for name, table in self._sorted.tables.items() if self._sorted else ():
-                    write_csv(draft / f"{name}.csv", table)
-                if schema is not None:
-                    write_text(draft / "schema.toml", schema.to_toml())
+                write_tables(draft, self._posterior, self._sorted)
                 if report:
                     from irm.report.fit import fit_page
 
@@ -490,9 +367,6 @@ class Fit(ShortRepr):
         arrays = {"partition": self._posterior.partition, "confidence": self._posterior.confidence}
         arrays |= pack_trees(self._posterior.trees)
         return Stored(self._all.job, self._all.run.chains, facts, arrays).to_archive()
-
-    def _default_schema(self) -> Schema | None:
-        return self.to_schema() if schema_relations(self._posterior.data) else None
 
     def _view(self, view: int) -> TreePosterior:
         """From 1. The first has the user's names and cut."""

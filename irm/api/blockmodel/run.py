@@ -9,7 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from irm.api.blockmodel.result import FIT_FILE, RESULT_FILES, Fit
+from irm.api.blockmodel.files import FIT_FILE, RESULT_FILES
+from irm.api.blockmodel.result import Fit
 from irm.api.blockmodel.sorting import UseAttributes, sorting_of, with_chosen_model
 from irm.api.compiling import Rehearsal, compiling_ahead
 from irm.api.read import read_settled

@@ -6,6 +6,9 @@ side, a *column* is a combination of classes at the other positions, so a class 
 column make a *block*. A *view* lists, node by node, the cells of one side that are stored:
 those with a value, or those that correct the count of observed cells. A *layer* is the
 full grid of cells over a network's nodes; it is never stored, but counted from class sizes.
+
+Terms of one position have neither views nor layers of their own. Their cells are *marks*, in one
+list for each node. A *sheet* is a layer that they share, whose marks count for all its nodes.
 """
 
 from collections.abc import Callable
@@ -50,18 +53,21 @@ def _record(
 
 
 # `count` classes are in use, numbered from 0; there is room for `capacity`. The moves
-# leave the partition of the nodes before `first_free` as it is.
+# leave the partition of the nodes before `first_free` as it is. The sides of terms of one position
+# come last, from `first_marked`. `sheet_row` is the first sheet's row of the Gibbs table.
 DOMAIN = _record(
-    "first_node first_free stop_node first_side stop_side count capacity infer", "alpha"
+    "first_node first_free stop_node first_side first_marked stop_side first_sheet stop_sheet "
+    "sheet_row count capacity infer",
+    "alpha",
 )
 
 # `a` and `b` are the block prior's hyperparameters, with a normal prior on two coordinates.
 # `inverse_temperature` is the power of the likelihood. `latent` marks links that stand for
 # latent counts. `shape` is the negative binomial's r. `shares` are inferred with a and b if they
-# are free. The other fields are those of `Coded`.
+# are free. The moves see only `active` terms. The other fields are those of `Coded`.
 TERM = _record(
-    "kind statistics sums real squared arity symmetric latent infer free_shares "
-    "first_layer stop_layer first_block journal_stop",
+    "kind statistics squared active first_block sums real arity symmetric latent infer "
+    "free_shares first_layer stop_layer journal_stop",
     "a b inverse_temperature shift scale shape",
     "domain side stride",
     "prior_mean prior_deviation",
@@ -85,6 +91,13 @@ VIEW = _record("statistic start others cells", "sign")
 # `copies` networks hold the nodes that are marked at `present + node`.
 LAYER = _record("present", "copies")
 
+# A mark adds `values[cell]` to a statistic, or `amount` when `cell` is NONE.
+MARK = np.dtype([("term", "u4"), ("statistic", "u4"), ("cell", "i4"), ("amount", "f4")], align=True)
+
+# The same marks by term and statistic, for counting: `marked_nodes[first:stop]` have them, and
+# their values follow one another from `cell`.
+RUN = _record("term statistic cell first stop", "amount")
+
 
 @dataclass(frozen=True, eq=False)
 class State(Bundle):
@@ -95,6 +108,11 @@ class State(Bundle):
     others: NDArray[np.uint32]
     cell_of: NDArray[np.uint32]
     present: NDArray[np.uint8]
+    #: By node and then by layer, where its marks begin.
+    first_marks: Ints
+    marks: NDArray[Any]
+    runs: NDArray[Any]
+    marked_nodes: Indices
     # One chain's own.
     domains: NDArray[Any]
     terms: NDArray[Any]
@@ -127,6 +145,9 @@ class Scratch(Bundle):
     gathered: Floats
     #: By column and statistic, what one node adds to the blocks of whichever class it joins.
     profile: Floats
+    #: The same by term of one position. Only the touched ones hold, whose number comes first.
+    by_term: Floats
+    touched: Ints
     #: The blocks that a proposal may change, their statistics before it, and a mark on each.
     journal: Indices
     saved: Floats

@@ -1,4 +1,4 @@
-"""ViewOptions cells by node, in time linear in their number."""
+"""Sorting cells by node, in time linear in their number."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,6 +1,7 @@
 """The data as the kernels read it: descriptors, and each node's cells. Built once per fit."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from irm.blockmodel.model import arrays as arrays
 from irm.blockmodel.model.arrays import EXPOSURE, NONE, SEVERAL, SQUARES, SUM
 from irm.blockmodel.model.incidence import index_cells
 from irm.blockmodel.model.likelihoods.table import LIKELIHOODS
+from irm.blockmodel.model.marks import MarkRun, index_marks
 from irm.blockmodel.model.ratings.observed import ObservedRatings
 from irm.blockmodel.model.terms import Model, Term, split_into_terms
 from irm.blockmodel.model.weights.observed import Observed, observe
@@ -32,6 +34,10 @@ class Layout:
     others: NDArray[np.uint32]
     cell_of: NDArray[np.uint32]
     present: NDArray[np.uint8]
+    first_marks: Ints
+    marks: NDArray[Any]
+    runs: NDArray[Any]
+    marked_nodes: NDArray[np.uint32]
     values: Floats
     #: Which of `values` are latent counts.
     latent: Bools
@@ -61,6 +67,13 @@ class Layout:
         """The number of nodes in each domain."""
         return (self.domains["stop_node"] - self.domains["first_node"]).tolist()
 
+    @cached_property
+    def drawn_sides(self) -> tuple[Ints, Ints]:
+        """Each side's term and position, in a draw's order: by domain, and then by term."""
+        terms, positions = self.sides["term"], self.sides["position"]
+        order = np.lexsort((positions, terms, self.terms["domain"][terms, positions]))
+        return terms[order], positions[order]
+
 
 def lay_out(data: RelationalData, model: Model) -> Layout:
     terms = split_into_terms(data, model)
@@ -71,7 +84,8 @@ def lay_out(data: RelationalData, model: Model) -> Layout:
     if model.one_class:
         domains["first_free"] = domains["stop_node"]
     domains["infer"], domains["alpha"] = model.alpha is None, model.alpha or 1.0
-    records, layers, present = _describe_terms(terms, domains, model)
+    records = _describe_terms(terms, model)
+    layers, present, marked = _describe_layers(terms, records, domains)
     sides, weights, slots = _describe_sides(terms, records, domains)
 
     values = [_first_values(term) for term in terms]
@@ -83,19 +97,24 @@ def lay_out(data: RelationalData, model: Model) -> Layout:
         term, first_value = terms[number], NONE if values[number] is None else first_values[number]
         side["first_view"] = len(plans)
         for cells, statistic, sign, value in _views_of(term, first_value):
-            if len(cells):
+            if len(term.domains) == 1:
+                rows = cells[:, 0] + int(domains["first_node"][term.domains[0]])
+                marked.append(MarkRun(rows, number, statistic, sign, int(value)))
+            elif len(cells):
                 plans.append((term, int(side["position"]), cells, statistic, sign, int(value)))
         side["stop_view"] = len(plans)
-    views, starts, others, cell_of, most_cells = _index(plans, domains)
+    views, starts, others, cell_of, load = _index(plans, domains)
+    first_marks, marks, runs, marked_nodes = index_marks(marked, len(load) + len(layers))
     return Layout(
         tuple(term.without_cells() for term in terms),
         *(domains, records, sides, views, layers, starts, others, cell_of, present),
+        *(first_marks, marks, runs, marked_nodes),
         values=np.concatenate([np.empty(0), *(part for part in values if part is not None)]),
         latent=np.repeat(np.array([term.latent for term in terms], dtype=bool), lengths),
         weights=weights,
         slots=slots,
         cells=sum(len(term.cells) + len(term.missing) + len(term.listed) for term in terms),
-        most_cells=most_cells,
+        most_cells=int((load + np.diff(first_marks)[: len(load)]).max()),
         constant=sum(map(_log_constant, terms)),
         weighted=tuple(
             observe(term, t, int(first_values[t]), domains)
@@ -140,13 +159,9 @@ def _log_constant(term: Term) -> float:
     return LIKELIHOODS[term.kind].log_constant(term.values, term.scale) + jacobian
 
 
-def _describe_terms(
-    terms: list[Term], domains: NDArray[Any], model: Model
-) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.uint8]]:
+def _describe_terms(terms: list[Term], model: Model) -> NDArray[Any]:
     records = np.zeros(len(terms), arrays.TERM)
-    layers: list[tuple[int, int]] = []
-    masks: dict[bytes, int] = {}
-    nodes = domains["stop_node"][-1]
+    records["active"] = True
     for record, term in zip(records, terms, strict=True):
         record["kind"], record["arity"] = term.kind, len(term.domains)
         record["symmetric"], record["latent"] = term.symmetric, term.latent
@@ -163,33 +178,55 @@ def _describe_terms(
         fixed = model.beta if likelihood.OF_RATES else None
         record["infer"] = fixed is None
         record["a"], record["b"] = fixed or (1.0, np.exp(-term.centre))
+    return records
+
+
+def _describe_layers(
+    terms: list[Term], records: NDArray[Any], domains: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[np.uint8], list[MarkRun]]:
+    """The terms' layers and then the domains' sheets, their masks, and the sheets' marks."""
+    layers: list[tuple[int, int]] = []
+    masks: dict[bytes, int] = {}
+    sheets: list[dict[int, list[tuple[int, int]]]] = [{} for _ in domains]
+    nodes, marked = int(domains["stop_node"][-1]), []
+    for t, (record, term) in enumerate(zip(records, terms, strict=True)):
         record["first_layer"] = len(layers)
         for by_domain, copies in term.layers:
             mask = np.ones(nodes, np.uint8)
             for d, held in by_domain.items():
                 mask[domains["first_node"][d] : domains["stop_node"][d]] = held
-            layers.append((masks.setdefault(mask.tobytes(), len(masks)) * nodes, copies))
+            first = masks.setdefault(mask.tobytes(), len(masks)) * nodes
+            if len(term.domains) == 1:
+                sheets[term.domains[0]].setdefault(first, []).append((t, copies))
+            else:
+                layers.append((first, copies))
         record["stop_layer"] = len(layers)
+    for domain, own in zip(domains, sheets, strict=True):
+        domain["first_sheet"], domain["stop_sheet"] = len(layers), len(layers) + len(own)
+        for first, sharing in own.items():
+            row = np.array([nodes + len(layers)])
+            marked += [MarkRun(row, t, EXPOSURE, copies) for t, copies in sharing]
+            layers.append((first, 1))
     present = np.frombuffer(b"".join(masks), np.uint8).copy()
-    return records, np.array(layers, arrays.LAYER), present
+    return np.array(layers, arrays.LAYER), present, marked
 
 
 def _describe_sides(
     terms: list[Term], records: NDArray[Any], domains: NDArray[Any]
 ) -> tuple[NDArray[Any], int, int]:
-    """Ordered by domain, then by term."""
+    """Ordered by domain, with those of marks last, and then by term."""
     places = sorted(
-        (d, number, position)
+        (2 * d + (len(term.domains) == 1), number, position)
         for number, term in enumerate(terms)
         for position, d in enumerate(term.domains)
         if not (term.symmetric and position == 1)
     )
-    owners = [d for d, _, _ in places]
-    domains["first_side"] = np.searchsorted(owners, np.arange(len(domains)), "left")
-    domains["stop_side"] = np.searchsorted(owners, np.arange(len(domains)), "right")
+    groups = [group for group, _, _ in places]
+    for offset, name in enumerate(("first_side", "first_marked", "stop_side")):
+        domains[name] = np.searchsorted(groups, 2 * np.arange(len(domains)) + offset)
     sides, weights, slots = np.zeros(len(places), arrays.SIDE), 0, 0
-    for s, (side, (d, number, position)) in enumerate(zip(sides, places, strict=True)):
-        term = terms[number]
+    for s, (side, (group, number, position)) in enumerate(zip(sides, places, strict=True)):
+        term, d = terms[number], group // 2
         records["side"][number, position] = s
         if term.symmetric and position == 0:
             records["side"][number, 1] = s
@@ -198,13 +235,14 @@ def _describe_sides(
         side["partner"] = SEVERAL if len(partners) > 1 else partners[0] if partners else NONE
         side["corrected"], side["kappa"], side["slot"] = term.corrected, 1.0, slots
         side["weights"] = weights - domains["first_node"][d]
-        slots += 1 + len(term.layers)
+        slots += 1 + int(records["stop_layer"][number] - records["first_layer"][number])
         if term.corrected:
             weights += int(domains["stop_node"][d] - domains["first_node"][d])
     return sides, weights, slots
 
 
-def _index(plans: list[Any], domains: NDArray[Any]) -> tuple[Any, Any, Any, Any, int]:
+def _index(plans: list[Any], domains: NDArray[Any]) -> tuple[Any, Any, Any, Any, Ints]:
+    """The views and their arrays, and how many entries each node has."""
     shapes = []
     for term, position, cells, _, _, first_value in plans:
         domain = domains[term.domains[position]]
@@ -225,4 +263,4 @@ def _index(plans: list[Any], domains: NDArray[Any]) -> tuple[Any, Any, Any, Any,
         valued = NONE if first_value == NONE else bounds[v, 2]
         views[v] = (statistic, bounds[v, 0] - first, bounds[v, 1], valued, sign)
         load[first : first + len(parts[0]) - 1] += np.diff(parts[0])
-    return views, starts, others, cell_of, int(load.max())
+    return views, starts, others, cell_of, load

@@ -262,7 +262,8 @@ def _gather(data: RelationalData, number: int, pattern: tuple[int, ...]) -> Term
 
 
 def _mask(data: RelationalData, network: ObservedNetwork, domain: str) -> Bools:
-    return network.present.get(domain, np.ones(len(data.domains[domain]), dtype=bool))
+    """A full one takes no memory, since each column of a table may have one."""
+    return network.present.get(domain, np.broadcast_to(True, len(data.domains[domain])))
 
 
 def _join(parts: list[CellRows], arity: int) -> CellRows:

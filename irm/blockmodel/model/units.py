@@ -17,8 +17,8 @@ from irm.relations.data import Relation, RelationalData
 from irm.relations.summary import is_relation_domain
 from irm.relations.unclustering import sliced
 
-#: Every unit is indexed by node, so a table's columns take memory even where its cells are zeros.
-MOST_UNITS, MOST_TABLE_CELLS = 1000, 20_000_000
+#: Every draw holds each unit's view and prior.
+MOST_UNITS = 20_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,11 @@ class Units:
     def relations(self) -> int:
         """How many of the units are not attributes."""
         return len(self.names) - len(self.trees)
+
+    @property
+    def is_anchored(self) -> bool:
+        """Whether only attributes move, beside one unit of relations."""
+        return self.relations == 1 and bool(self.trees)
 
     @cached_property
     def is_fork(self) -> Bools:
@@ -83,13 +88,6 @@ def units_of(data: RelationalData, sorting: ViewOptions) -> Units:
             f"There are {count:,} relations, columns and attributes to sort into views, and the "
             f"limit is {MOST_UNITS:,}. Choose some, or fit one partition."
         )
-    for relation in (data.relations[r] for r in tables):
-        rows, columns = (len(data.domains[relation.domains[at]]) for at in (0, -1))
-        if rows * columns > MOST_TABLE_CELLS:
-            raise InputError(
-                f"{relation.name!r} has {rows:,} rows and {columns:,} columns, and views take "
-                f"{MOST_TABLE_CELLS:,} cells at most. Choose some, or fit one partition."
-            )
     sources = [
         (r, column)
         for r, relation in enumerate(data.relations)
@@ -145,10 +143,8 @@ def _tables(data: RelationalData, trees: Sequence[AttributeTree]) -> list[int]:
 
 
 def _relations(data: RelationalData, sources: Sequence[Sequence[int]]) -> Iterator[Relation]:
-    own = [
-        data.relations[r] if column < 0 else sliced(data, data.relations[r], column)
-        for r, column in sources
-    ]
+    tables = {r: list(sliced(data, data.relations[r])) for r, column in sources if column == 0}
+    own = [data.relations[r] if column < 0 else tables[r][column] for r, column in sources]
     names = Counter(relation.name for relation in own)
     for relation, (r, column) in zip(own, sources, strict=True):
         shared = column >= 0 and names[relation.name] > 1

@@ -31,17 +31,29 @@ Density = Callable[[Floats], Floats]
 
 @dataclass(frozen=True)
 class Hyperposterior:
-    #: The term's record at each point, in a column, so that it broadcasts over blocks.
-    terms: Record
+    term: Record
+    #: A row of a and one of b.
+    points: Floats
     weights: Floats
     #: (a, b) at the posterior mean of their coordinates.
     typical: tuple[float, float]
+
+    @property
+    def terms(self) -> Record:
+        """The term's record at each point, in a column, so that it broadcasts over blocks.
+
+        It is not kept: records are large, and under views each column of a table has its own.
+        """
+        terms = np.full((len(self.weights), 1), self.term)
+        terms["a"], terms["b"] = self.points[:, :, None]
+        return terms
 
 
 def block_prior_given(term: Record, stats: Floats, counts: Floats) -> Hyperposterior:
     """`counts` says how many blocks have each row of `stats`."""
     if not term["infer"]:
-        return Hyperposterior(np.full((1, 1), term), np.ones(1), (term["a"], term["b"]))
+        fixed = term["a"], term["b"]
+        return Hyperposterior(term, np.array(fixed)[:, None], np.ones(1), fixed)
     kind, blocks, record = term["kind"], in_lanes(stats), np.full(1, term)
     repeats = in_lanes(np.column_stack([counts, counts]))
 
@@ -55,9 +67,8 @@ def block_prior_given(term: Record, stats: Floats, counts: Floats) -> Hyperposte
     points, weights = _lattice(log_density, np.clip(start, mean - reach, mean + reach))
     a, b = from_coordinates(kind, *(weights @ points))
     points, weights = _thinned(points, weights, max(_FEWEST_POINTS, _WORK // len(stats)))
-    terms = np.full((len(points), 1), term)
-    terms["a"], terms["b"] = from_coordinates(kind, *points.T[:, :, None])
-    return Hyperposterior(terms, weights, (float(a), float(b)))
+    points = np.array(from_coordinates(kind, *points.T))
+    return Hyperposterior(term, points, weights, (float(a), float(b)))
 
 
 def typical_alpha(domain: Record, classes: int) -> float:

@@ -1,7 +1,7 @@
 """The posterior predictive distribution of any cells, averaged over draws."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -50,16 +50,30 @@ class Prediction:
 def predict(
     data: RelationalData, layout: Layout, draws: Sequence[Draw], queries: Sequence[Query]
 ) -> list[Prediction]:
-    results = [_blank(data, query) for query in queries]
-    for answers in by_draw(data, layout, draws, queries):
+    return averaged(data, queries, by_draw(data, layout, draws, queries))
+
+
+def averaged(
+    data: RelationalData, queries: Sequence[Query], draws: Iterable[Sequence[Prediction]]
+) -> list[Prediction]:
+    results, count = [_blank(data, query) for query in queries], 0
+    for answers in draws:
+        count += 1
         for query, result, answer in zip(queries, results, answers, strict=True):
-            result.probability[:] += answer.probability / len(draws)
-            result.mean[:] += answer.mean / len(draws)
-            result.chances[:] += answer.chances / len(draws)
+            result.probability[:] += answer.probability
+            result.mean[:] += answer.mean
+            result.chances[:] += answer.chances
             if query.values is not None:
-                share = answer.log_density - np.log(len(draws))
-                np.logaddexp(result.log_density, share, out=result.log_density)
-    return results
+                np.logaddexp(result.log_density, answer.log_density, out=result.log_density)
+    return [
+        Prediction(
+            own.probability / count,
+            own.mean / count,
+            own.log_density - np.log(count),
+            own.chances / count,
+        )
+        for own in results
+    ]
 
 
 def by_draw(

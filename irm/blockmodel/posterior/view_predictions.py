@@ -1,6 +1,6 @@
 """Predictions of a fit with views or attributes. In each draw, a cell follows its unit's view."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -11,7 +11,14 @@ from irm.arrays import Floats, Ints
 from irm.blockmodel.model.likelihoods.common import Forecast
 from irm.blockmodel.posterior.consensus import spaced
 from irm.blockmodel.posterior.homophily import homophily_of
-from irm.blockmodel.posterior.predictive import MOST_UNSEEN, Prediction, Query, by_draw, predict
+from irm.blockmodel.posterior.predictive import (
+    MOST_UNSEEN,
+    Prediction,
+    Query,
+    averaged,
+    by_draw,
+    predict,
+)
 from irm.blockmodel.posterior.views import seen_by
 from irm.blockmodel.sampler.job import Job
 from irm.blockmodel.sampler.views.subsets import Subset, Whole
@@ -31,23 +38,44 @@ def predict_cells(
     """Of any job. Node numbers past a domain's last are those of its `newcomers`' attributes."""
     if job.sorting is None:
         return predict(job.data, job.layout, draws, queries)
-    whole, results = job.whole, []
-    draws = spaced(draws, max(_LEAST_DRAWS, _PASSES // whole.units.relations))
+    results = []
     for query in queries:
-        relations = np.flatnonzero(whole.units.sources[:, 0] == query.relation)
-        if whole.units.sources[relations[0], 1] < 0 or not len(query.cells):
-            results.append(_predict(Subset(whole, relations[:1]), draws, query, newcomers or {}))
-            continue
-        columns = query.cells[:, -1]
-        if columns.min() < 0 or columns.max() >= len(relations):
-            raise InputError("In a fit with views each column is a relation, so none can be new.")
-        groups, parts = pd.Series(columns).groupby(columns).indices, []
-        for column, rows in groups.items():
-            values = None if query.values is None else query.values[rows]
-            own = Query(0, query.cells[rows, :-1], values)
-            parts.append(_predict(Subset(whole, relations[[column]]), draws, own, newcomers or {}))
-        results.append(_in_order(parts, np.concatenate(list(groups.values())).argsort()))
+        parts, order = [], []
+        for rows, answers in in_parts(job, draws, query, newcomers):
+            parts += averaged(job.data, [_some(query, rows)], zip(answers, strict=True))
+            order.append(rows)
+        results.append(_in_order(parts, np.concatenate(order).argsort()))
     return results
+
+
+def in_parts(
+    job: Job,
+    draws: Sequence[Draw],
+    query: Query,
+    newcomers: Mapping[str, pd.DataFrame] | None = None,
+) -> Iterator[tuple[Ints, Iterator[Prediction]]]:
+    """The query's rows that belong to each unit, and what each draw predicts of them."""
+    every = np.arange(len(query.cells))
+    if job.sorting is None:
+        yield every, (answer for (answer,) in by_draw(job.data, job.layout, draws, [query]))
+        return
+    whole = job.whole
+    draws = spaced(draws, max(_LEAST_DRAWS, _PASSES // whole.units.relations))
+    relations = np.flatnonzero(whole.units.sources[:, 0] == query.relation)
+    if whole.units.sources[relations[0], 1] < 0 or not len(query.cells):
+        yield every, _answers(Subset(whole, relations[:1]), draws, query, newcomers or {})
+        return
+    columns = query.cells[:, -1]
+    if columns.min() < 0 or columns.max() >= len(relations):
+        raise InputError("In a fit with views each column is a relation, so none can be new.")
+    for column, rows in pd.Series(columns).groupby(columns).indices.items():
+        own = replace(_some(query, rows), cells=query.cells[rows, :-1])
+        yield rows, _answers(Subset(whole, relations[[column]]), draws, own, newcomers or {})
+
+
+def _some(query: Query, rows: Any) -> Query:
+    values = None if query.values is None else query.values[rows]
+    return Query(query.relation, query.cells[rows], values)
 
 
 def _in_order(parts: list[Prediction], order: Ints) -> Prediction:
@@ -58,9 +86,9 @@ def _in_order(parts: list[Prediction], order: Ints) -> Prediction:
     return replace(parts[0], **joined)
 
 
-def _predict(
+def _answers(
     subset: Subset, draws: Sequence[Draw], query: Query, newcomers: Mapping[str, pd.DataFrame]
-) -> Prediction:
+) -> Iterator[Prediction]:
     """The subset is one relation."""
     unit, domains = subset.whole.units.unit_of[subset.relations], subset.data.relations[0].domains
     seen, query = [seen_by(subset, unit, draw) for draw in draws], replace(query, relation=0)
@@ -79,25 +107,17 @@ def _predict(
             return by_domain[domain].logs(draws[draw], classes, rows[cells, position])
 
         query = replace(query, cells=_as_unseen(query.cells, rows >= 0, domains), leaning=leaning)
-    homophily = homophily_of(subset, seen)
-    if homophily is None:
-        return predict(subset.data, subset.layout, seen, [query])[0]
+    answers = (answer for (answer,) in by_draw(subset.data, subset.layout, seen, [query]))
+    if (homophily := homophily_of(subset, seen)) is None:
+        yield from answers
+        return
     # A new node's attributes have chosen its class already.
     known = (query.cells >= 0).all(axis=1) & (query.cells[:, 0] != query.cells[:, 1])
-    answers, chance = by_draw(subset.data, subset.layout, seen, [query]), np.zeros(len(known))
-    for (answer,), factors in zip(
-        answers, homophily.factors(query.cells[known], seen), strict=True
-    ):
-        own = answer.probability
-        own[known] *= factors / (1 + own[known] * (factors - 1))
-        chance += own / len(seen)
-    logs = Forecast.of_links(chance, query.values).log_density
-    return replace(
-        answer,
-        probability=chance,
-        mean=chance,
-        log_density=answer.log_density if logs is None else logs,
-    )
+    for answer, factors in zip(answers, homophily.factors(query.cells[known], seen), strict=True):
+        chance = answer.probability
+        chance[known] *= factors / (1 + chance[known] * (factors - 1))
+        logs = Forecast.of_links(chance, query.values).log_density
+        yield replace(answer, mean=chance, log_density=answer.log_density if logs is None else logs)
 
 
 def _as_unseen(cells: Any, described: Any, domains: Sequence[str]) -> Any:

@@ -15,6 +15,7 @@ from irm.blockmodel.posterior.agreement import match_classes
 from irm.blockmodel.posterior.consensus import consensus, spaced
 from irm.blockmodel.posterior.homophily import FITTED_DRAWS, homophily_of
 from irm.blockmodel.sampler.job import Job
+from irm.blockmodel.sampler.views.pooling import without_pools
 from irm.blockmodel.sampler.views.sampler import classes_of
 from irm.blockmodel.sampler.views.subsets import Subset
 from irm.chains import Draw, Run
@@ -65,7 +66,10 @@ class ViewPosterior:
         units = self.members(view)
         subset = self.job.whole.of_units(units)
         chains = [
-            replace(chain, draws={s: seen_by(subset, units, d) for s, d in chain.draws.items()})
+            replace(
+                chain,
+                draws={s: seen_by(subset, units, without_pools(d)) for s, d in chain.draws.items()},
+            )
             for chain in self.run.chains
         ]
         job = Job(subset.data, subset.model, self.job.plan, self.job.choice)

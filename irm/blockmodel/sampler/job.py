@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from irm.blockmodel.model.layout import Layout, lay_out
 from irm.blockmodel.model.terms import Model
 from irm.blockmodel.model.units import ViewOptions, units_of
+from irm.blockmodel.sampler.views.sampler import upgraded
 from irm.blockmodel.sampler.views.subsets import Whole
 from irm.chains import Chain, Draw
 from irm.chains.archive import Archive, open_archive
@@ -19,7 +20,7 @@ from irm.chains.plan import Plan
 from irm.relations.data import RelationalData
 from irm.relations.packing import pack_data, unpack_data
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,10 @@ def read_stored(path: Path, with_chains: bool = True) -> Stored:
         sorting = ViewOptions(asked["views"], tuple(asked["attributes"])) if asked else None
         job = Job(unpack_data(arrays), model, Plan(**header["plan"]), choice, sorting)
         results = {key[7:]: arrays[key] for key in arrays if key.startswith("result/")}
+        if header["format"] == 4 and sorting and not job.whole.units.is_anchored:
+            everything = job.whole.of_units(np.arange(len(job.whole.units)))
+            for chain in archive.chains:
+                chain.draws.update({s: upgraded(everything, d) for s, d in chain.draws.items()})
         return Stored(job, archive.chains, header["facts"], results)
 
 

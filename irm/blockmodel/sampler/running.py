@@ -36,7 +36,7 @@ def _sorting_samplers(
     job: Job, sorting: ViewOptions, origins: Sequence[Start]
 ) -> tuple[Sampler, ...]:
     whole, seeds = job.whole, [MANY_SEEDS if origin.above else FEW_SEEDS for origin in origins]
-    if whole.units.relations > 1 or not whole.units.trees:
+    if not whole.units.is_anchored:
         everything = whole.of_units(np.arange(len(whole.units)))
         return tuple(ViewSampler(everything, count) for count in seeds)
     links, forks = whole.of_units([0]), Subset(whole, np.flatnonzero(whole.units.is_fork), True)

@@ -149,6 +149,25 @@ def test_move_keeps_the_posterior(name, move, alpha):
     assert changed > 0.05
 
 
+@pytest.mark.parametrize("corrected", [False, True])
+def test_a_view_that_is_entered_again_has_the_right_counts(corrected):
+    job = Job(CASES["one domain"], Model(corrected), Plan(0), None, ViewOptions(True))
+    sampler, rng, reused = samplers_of(job)[0], TypedGenerator(np.random.PCG64(0)), 0
+    state = sampler.start(rng, lambda: None)
+    sorter, partition = state.sorter, state.sorter.partition
+    for _ in range(60):
+        sampler.sweep(state, rng, lambda: None)
+        for number, view in enumerate(sorter.views):
+            reused += view in partition._counted and len(sorter.views) > 1
+            sorter.enter(number)
+            kept = partition.scores(), partition.state.sizes.copy(), partition.counts
+            partition.assign(view.classes)
+            assert partition.scores() == pytest.approx(kept[0])
+            assert (partition.state.sizes == kept[1]).all() and partition.counts == kept[2]
+            sorter.views[number] = partition.leave()
+    assert reused > 20
+
+
 def test_a_wrong_acceptance_ratio_fails(monkeypatch):
     right = sorting.log_parting
     monkeypatch.setattr(sorting, "log_parting", lambda *given: right(*given) + np.log(2))

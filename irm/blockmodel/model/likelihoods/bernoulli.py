@@ -57,6 +57,12 @@ def marginal(term: Record, blocks: Blocks) -> Lanes:
 
 
 @inlined
+def chance_of_cell(term: Record, held: Floats, added: Floats) -> float:
+    alike = term["a"] + held[SUM] if added[SUM] else term["b"] + (held[EXPOSURE] - held[SUM])
+    return alike / (term["a"] + term["b"] + held[EXPOSURE])
+
+
+@inlined
 def draw_beta(x: float, y: float, rng: np.random.Generator) -> tuple[float, float]:
     """The log probability of a miss, and the log odds of a hit."""
     hits, hit_boost = gamma_in_parts(x, rng)

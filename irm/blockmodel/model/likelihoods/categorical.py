@@ -85,6 +85,16 @@ def marginal(term: Record, blocks: Blocks) -> Lanes:
     return logs
 
 
+@inlined
+def chance_of_cell(term: Record, held: Floats, added: Floats) -> float:
+    left, whole = held[EXPOSURE], term["a"] + term["b"] + held[EXPOSURE]
+    for category in range(SUM, term["statistics"]):
+        if added[category]:
+            return (term["a"] * term["shares"][category] + held[category]) / whole
+        left -= held[category]
+    return (term["b"] + left) / whole
+
+
 @helper
 def draw(term: Record, stats: Floats, drawn: Floats, rng: np.random.Generator) -> None:
     power, left, log_total = term["inverse_temperature"], stats[EXPOSURE], -math.inf

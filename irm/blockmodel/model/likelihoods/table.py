@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from irm.arrays import Floats
-from irm.blockmodel.model.arrays import Record
+from irm.blockmodel.model.arrays import EXPOSURE, Record
 from irm.blockmodel.model.likelihoods import (
     bernoulli,
     categorical,
@@ -64,6 +64,16 @@ def block_marginal(term: Record, blocks: Blocks) -> Lanes:
     if term["kind"] == NEGATIVE_BINOMIAL:
         return negative_binomial.marginal(term, blocks)
     return normal.marginal(term, blocks)
+
+
+@inlined
+def chance_of_cell(term: Record, held: Floats, added: Floats) -> float:
+    """A short cut to the ratio of marginals, for one more link or category. Otherwise 0."""
+    if added[EXPOSURE] != 1.0 or term["inverse_temperature"] != 1.0:
+        return 0.0
+    if term["kind"] == BERNOULLI:
+        return bernoulli.chance_of_cell(term, held, added)
+    return categorical.chance_of_cell(term, held, added) if term["kind"] == CATEGORICAL else 0.0
 
 
 @helper

@@ -1,7 +1,5 @@
 """What one chain holds of a term of ratings. The class moves see only normal values."""
 
-import math
-
 import numpy as np
 
 from irm.arrays import Floats, Ints
@@ -40,23 +38,24 @@ class LatentRatings:
         self, state: State, work: Scratch, parameters: Floats, rng: np.random.Generator
     ) -> float:
         """Returns what the cells add to the log joint. The block counts go stale."""
-        t, cells, styled = self.observed.term, self.cells, self.observed.styles > 0
-        # Styles count in units of their spread. Otherwise a small spread would swamp the rest.
-        prior = sum(map(log_normal_prior, np.log(cells.spreads), SPREAD_PRIORS))
-        prior -= 0.5 * float(np.sum((cells.styles / cells.spreads) ** 2))
-        rest = redraw_ratings(state, work, t, cells, parameters, self.values(state), styled, rng)
-        return rest + prior * styled
+        t, cells, styled, prior = self.observed.term, self.cells, self.observed.styles > 0, 0.0
+        if styled:
+            # Styles count in units of their spread. Otherwise a small spread would swamp the rest.
+            prior = sum(map(log_normal_prior, np.log(cells.spreads), SPREAD_PRIORS))
+            prior -= 0.5 * float(np.sum((cells.styles / cells.spreads) ** 2))
+        values = self.values(state)
+        return prior + redraw_ratings(state, work, t, cells, parameters, values, styled, rng)
 
     def _blocks(self, state: State) -> tuple[Ints, Ints]:
         """Each cell's place among the blocks that hold cells, and how many each holds."""
-        term, nodes = state.terms[self.observed.term], self.cells.nodes
-        classes = [state.classes.take(column) for column in nodes.T]
-        if term["symmetric"]:
-            classes[:2] = np.minimum(*classes[:2]), np.maximum(*classes[:2])
-        shape = state.domains["count"][term["domain"][: term["arity"]]]
-        blocks = np.ravel_multi_index(classes, shape)
-        sizes = np.bincount(blocks, minlength=math.prod(shape))
-        return (np.cumsum(sizes > 0) - 1)[blocks], sizes[sizes > 0]
+        blocks, *classes = state.classes.take(self.cells.nodes.T).astype(np.intp)
+        if classes and state.terms["symmetric"][self.observed.term]:
+            blocks, classes[0] = np.minimum(blocks, classes[0]), np.maximum(blocks, classes[0])
+        for own in classes:
+            blocks = blocks * (own.max(initial=0) + 1) + own
+        sizes = np.bincount(blocks)
+        held = sizes > 0
+        return (held.cumsum() - 1)[blocks], sizes[held]
 
     def to_draw(self, state: State, compact: bool) -> Draw:
         """A compact draw keeps only each block's mean and deviation of the latent values."""

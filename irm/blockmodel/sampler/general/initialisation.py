@@ -197,7 +197,7 @@ class Search:
         products = np.zeros((count, count))
         for side in partition.state.sides:
             term = partition.state.terms[side["term"]]
-            if term["domain"][side["position"]] == d:
+            if term["active"] and term["domain"][side["position"]] == d:
                 sums = partition.block_stats(side["term"])[..., SUM : SUM + term["sums"]]
                 sums = sums + sums.swapaxes(0, 1) if term["symmetric"] else sums
                 rows = np.moveaxis(sums, side["position"], 0).reshape(count, -1)

@@ -40,8 +40,8 @@ def allocate(layout: Layout, state: State) -> tuple[State, Scratch, Tables]:
         )
     capacity = domains["capacity"] = _capacity(domains["count"])
     widest = most_blocks = int(capacity.max())
-    blocks = background_rows = 0
-    columns, rows = np.zeros((2, len(domains)), np.int64)
+    columns, rows = np.zeros(len(domains), np.int64), domains["stop_sheet"] - domains["first_sheet"]
+    blocks, background_rows = 0, int(rows.max())
     for term in state.terms:
         own = term["domain"][: term["arity"]]
         shape = capacity[own].tolist()
@@ -67,6 +67,8 @@ def allocate(layout: Layout, state: State) -> tuple[State, Scratch, Tables]:
         blocks=np.zeros((2, most_blocks), np.uint32),
         gathered=_aligned(2 * width * (most_blocks // LANES + 1) * LANES).reshape(2 * width, -1),
         profile=np.zeros((columns.max(), width)),
+        by_term=np.zeros((len(state.terms), width)),
+        touched=np.zeros(len(state.terms) + 1, np.int64),
         journal=np.zeros(journal, np.uint32),
         saved=np.zeros((journal, width)),
         marked=np.zeros(blocks, np.uint8),

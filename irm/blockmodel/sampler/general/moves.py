@@ -27,6 +27,10 @@ class Load:
     #: Nodes that moved in one Gibbs sweep.
     unsure: int
 
+    @property
+    def fewest_splits(self) -> float:
+        return 0.15
+
     @cached_property
     def cheapness(self) -> float:
         """Every proposal walks a class's blocks, and a relation of three positions has many."""
@@ -53,7 +57,7 @@ def open_close(partition: Partition, d: int, load: Load, rng: np.random.Generato
 
 
 def split_merge(partition: Partition, d: int, load: Load, rng: np.random.Generator) -> Counts:
-    splits = max(0.15, load.need * min(max(1, 1200 / load.nodes), load.classes + 1))
+    splits = max(load.fewest_splits, load.need * min(max(1, 1200 / load.nodes), load.classes + 1))
     merges = max(2, load.need * 1.5 * load.classes, 6 * splits)
     counts = partition.split_merge(d, round(merges + splits), splits / (merges + splits), rng)
     return dict(zip(("merge", "split"), counts, strict=True))

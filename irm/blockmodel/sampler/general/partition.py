@@ -40,11 +40,7 @@ class Partition:
         #: By term of weights, or of ratings.
         self.latent_cells: dict[int, Any] = {own.term: LatentCells(own) for own in layout.weighted}
         self.latent_cells |= {own.term: LatentRatings(own) for own in layout.rated}
-        self.layout, self._with_shares = (
-            layout,
-            np.flatnonzero(layout.terms["free_shares"]).tolist(),
-        )
-        self.log_joint = math.nan
+        self.layout, self.log_joint = layout, math.nan
         self.state = State(
             views=layout.views,
             layers=layout.layers,
@@ -52,6 +48,10 @@ class Partition:
             others=layout.others,
             cell_of=layout.cell_of,
             present=layout.present,
+            first_marks=layout.first_marks,
+            marks=layout.marks,
+            runs=layout.runs,
+            marked_nodes=layout.marked_nodes,
             domains=layout.domains.copy(),
             terms=layout.terms.copy(),
             sides=layout.sides.copy(),
@@ -78,7 +78,7 @@ class Partition:
             state.domains["alpha"] = draw["alpha"]
             state.terms["a"], state.terms["b"] = draw["a"], draw["b"]
             if len(state.weights):
-                state.sides["kappa"] = draw["kappa"]
+                state.sides["kappa"][state.terms["side"][self.layout.drawn_sides]] = draw["kappa"]
                 state.weights[:, 0] = draw["weights"]
                 state.values[self.layout.latent] = draw["counts"]
             for cells in self.latent_cells.values():
@@ -101,7 +101,7 @@ class Partition:
         }
         if len(state.weights):
             latent = state.values[self.layout.latent]
-            draw["kappa"] = state.sides["kappa"].copy()
+            draw["kappa"] = state.sides["kappa"][state.terms["side"][self.layout.drawn_sides]]
             draw["weights"] = state.weights[:, 0].astype(np.float32 if compact else np.float64)
             draw["counts"] = latent.astype(np.min_scalar_type(int(latent.max(initial=0))))
         for cells in self.latent_cells.values():
@@ -110,9 +110,10 @@ class Partition:
 
     def _shares(self) -> Iterator[tuple[str, Floats]]:
         """The inferred shares of each term of categories, under their name in a draw."""
-        for t in self._with_shares:
-            term = self.state.terms[t]
-            yield prefix_of(t) + "shares", term["shares"][: term["statistics"]]
+        terms = self.state.terms
+        shares, statistics = terms["shares"], terms["statistics"]
+        for t in np.flatnonzero(terms["free_shares"] & terms["active"]).tolist():
+            yield prefix_of(t) + "shares", shares[t, : statistics[t]]
 
     @property
     def counts(self) -> list[int]:

@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
+from irm.arrays import Floats
 from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.sampler import efforts
 from irm.blockmodel.sampler.general.initialisation import find_start, overshoot
@@ -46,10 +47,7 @@ class BlockSampler:
         loads = _loads(partition, partition.gibbs_everywhere(rng, pause))
         if self.origin.above and self.layout.is_free:
             overshoot(partition, self.origin.hubs, rng, pause)
-        unsure = np.zeros(self.layout.nodes)
-        for _ in range(efforts.TUNING_SWEEPS):
-            partition.gibbs_everywhere(rng, pause)
-            unsure += partition.state.unsure * (efforts.UNSURE / efforts.TUNING_SWEEPS)
+        unsure = unsure_nodes(partition, rng, pause)
         partition.state.visits[:] = efforts.visits_for(unsure, self.layout.cells, partition.blocks)
         return Walker(partition, loads, Tally())
 
@@ -73,6 +71,17 @@ class BlockSampler:
         else:  # format 1
             loads = _loads(partition, self.layout.sizes)
         return Walker(partition, loads, Tally([snapshot]))
+
+
+def unsure_nodes(
+    partition: Partition, rng: np.random.Generator, pause: Callable[[], None]
+) -> Floats:
+    """Each node's chance of moving in a visit, as a few sweeps suggest it."""
+    unsure = np.zeros(partition.layout.nodes)
+    for _ in range(efforts.TUNING_SWEEPS):
+        partition.gibbs_everywhere(rng, pause)
+        unsure += partition.state.unsure * (efforts.UNSURE / efforts.TUNING_SWEEPS)
+    return unsure
 
 
 def _loads(partition: Partition, unsure: list[int]) -> list[Load]:

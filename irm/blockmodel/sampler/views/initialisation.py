@@ -5,12 +5,15 @@ partition holds their product. So the search begins with many views, and joins t
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, diags_array
 
-from irm.arrays import Bools, Floats
-from irm.blockmodel.model.arrays import SUM
+from irm.arrays import Bools, Floats, Ints
+from irm.blockmodel.model.arrays import EXPOSURE, NONE, SUM
 from irm.blockmodel.sampler.efforts import NO_HUBS
 from irm.blockmodel.sampler.general.initialisation import Search, find_start, loosen_priors
 from irm.blockmodel.sampler.general.memory import has_room
@@ -24,6 +27,8 @@ from irm.chains.acceptance import Tally
 EXPLAINED = 3.0
 #: Rounds of sweeps and joins, and the sweeps in each.
 ROUNDS, SWEEPS = 3, 3
+#: Steps of power iteration from one column. Many would lead all to the strongest system.
+POWER_STEPS = 2
 
 
 class ViewSearch:
@@ -66,7 +71,7 @@ class ViewSearch:
     def _descend(self, number: int) -> None:
         """A product has spare classes."""
         sorter, partition = self.sorter, self.sorter.partition
-        partition.enter(sorter.views[number], sorter.members(number)[sorter.unit_of_term])
+        sorter.enter(number)
         for d in range(len(partition.counts)):
             self._classes.merge(d)
         sorter.views[number] = partition.view
@@ -128,23 +133,47 @@ class ViewSearch:
         return View(classes, alpha)
 
     def _by_value(self, unit: int) -> View:
-        """Two classes, by the first term's values. Alone, such a unit is no evidence of any."""
-        layout = self.sorter.partition.layout
-        term = layout.terms[np.argmax(self.sorter.unit_of_term == unit)]
-        side, span = (
-            layout.sides[term["side"][0]],
-            self.sorter.partition.nodes_of(term["domain"][0]),
-        )
-        values, classes = np.zeros(span.stop - span.start), self.blank.classes.copy()
-        for view in layout.views[side["first_view"] : side["stop_view"]]:
-            if view["statistic"] == SUM:
-                starts = layout.starts[view["start"] + span.start :][: len(values) + 1]
-                owners = np.repeat(np.arange(len(values)), np.diff(starts))
-                cells = layout.cell_of[view["cells"] :][: len(owners)]
-                amounts = self.sorter.partition.state.values[cells] if view["cells"] >= 0 else None
-                values += np.bincount(owners, amounts, len(values))
+        """Two classes, by the unit's values and those of the columns that vary with it.
+
+        Alone, such a unit is no evidence of any classes, and may say nothing of most nodes.
+        """
+        (table, unit_of), classes = self._table, self.blank.classes.copy()
+        t = np.argmax(self.sorter.unit_of_term == unit)
+        span = self.sorter.partition.nodes_of(self.sorter.partition.layout.terms["domain"][t, 0])
+        own, weights = unit_of == unit, np.zeros(len(unit_of))
+        weights[own.argmax()] = 1.0
+        for _ in range(POWER_STEPS):
+            values = table @ weights
+            values[span] -= values[span].mean()
+            weights = (values @ table) * ~own
+            weights *= np.abs(weights) / (1e-300 + np.abs(weights).max() ** 2)
+        values = (table @ weights)[span] if weights.any() else values[span]
         classes[span] = np.unique(values > values.mean(), return_inverse=True)[1]
         return View(classes, self.blank.alpha)
+
+    @cached_property
+    def _table(self) -> tuple[Any, Ints]:
+        """The marks' sums by node, less their column's mean where cells are listed or missing.
+
+        Also each column's unit.
+        """
+        partition = self.sorter.partition
+        layout, (_, width) = partition.layout, partition.state.stats.shape
+        marks = layout.marks[: layout.first_marks[layout.nodes]]
+        amounts, valued = marks["amount"].copy(), marks["cell"] != NONE
+        amounts[valued] = partition.state.values[marks["cell"][valued]]
+        places = (marks["term"] * width + marks["statistic"]).astype(np.int32)
+        shape = layout.nodes, len(layout.terms) * width
+        raw = csr_array((amounts, places, layout.first_marks[: layout.nodes + 1]), shape)
+        self.sorter.scores(self.blank)
+        sums = layout.terms["sums"] * (layout.terms["arity"] == 1)
+        terms, statistics = np.nonzero(np.arange(width) < sums[:, None])
+        totals = partition.state.stats[partition.state.terms["first_block"]]
+        means = totals[terms, SUM + statistics] / np.maximum(totals[terms, EXPOSURE], 1.0)
+        exposure = raw[:, terms * width + EXPOSURE] @ diags_array(means)
+        table = raw[:, terms * width + SUM + statistics] - exposure
+        lengths = np.sqrt(table.power(2).sum(axis=0)) + 1e-9
+        return table @ diags_array(1 / lengths), self.sorter.unit_of_term[terms]
 
     def _gain(self, view: View, units: Bools) -> float:
         """In log likelihood, on one class."""

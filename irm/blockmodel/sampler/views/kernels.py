@@ -16,24 +16,25 @@ from irm.probability.restaurant import log_opening, log_pull
 
 
 @kernel
-def select_terms(
-    state: State, terms: NDArray[Any], sides: NDArray[Any], spare: NDArray[Any], active: Bools
-) -> None:
-    """Put inactive terms' sides past their domain's last. `terms` and `sides` are the layout's."""
+def select_terms(state: State, sides: NDArray[Any], spare: NDArray[Any], active: Bools) -> None:
+    """Put inactive terms' sides past their domain's last. `sides` are the layout's."""
     for s in range(len(sides)):
         spare[s] = state.sides[state.terms[sides[s]["term"]]["side"][sides[s]["position"]]]
     place = 0
     for d in range(len(state.domains)):
         first = state.domains[d]["first_side"]
         stop = state.domains[d + 1]["first_side"] if d + 1 < len(state.domains) else len(sides)
+        state.domains[d]["first_marked"] = first
         for kept in (True, False):
             for s in range(first, stop):
                 t, position = sides[s]["term"], sides[s]["position"]
                 if active[t] == kept:
                     term = state.terms[t]
+                    term["active"] = kept
+                    state.domains[d]["first_marked"] += kept and term["arity"] > 1
                     state.sides[place] = spare[s]
                     state.sides[place]["corrected"] = sides[s]["corrected"] * kept
-                    term["infer"], term["side"][position] = terms[t]["infer"] * kept, place
+                    term["side"][position] = place
                     if term["symmetric"] and position == 0:
                         term["side"][1] = place
                     place += 1
@@ -43,10 +44,11 @@ def select_terms(
 
 @kernel
 def score_terms(state: State, work: Scratch, scores: Floats) -> None:
-    """Each term's log marginal likelihood, given the classes."""
+    """Each term's log marginal likelihood, given the classes, if it is active."""
     for t in range(len(state.terms)):
         term = state.terms[t]
-        scores[t] = term_likelihood(term, work.gathered, gather_term(state, work, term))
+        if term["active"]:
+            scores[t] = term_likelihood(term, work.gathered, gather_term(state, work, term))
 
 
 @kernel

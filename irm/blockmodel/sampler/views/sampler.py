@@ -13,10 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irm.blockmodel.model.layout import Layout
+from irm.blockmodel.sampler.efforts import visits_for
 from irm.blockmodel.sampler.general.moves import Load
-from irm.blockmodel.sampler.general.sampler import MONITORED, Walker
+from irm.blockmodel.sampler.general.sampler import MONITORED, Walker, unsure_nodes
 from irm.blockmodel.sampler.sparse.attributes import codes_of
 from irm.blockmodel.sampler.views.initialisation import ViewSearch
+from irm.blockmodel.sampler.views.pooling import pooled
 from irm.blockmodel.sampler.views.shared import SharedPartition, View
 from irm.blockmodel.sampler.views.sorter import Sorter
 from irm.blockmodel.sampler.views.subsets import Subset
@@ -29,6 +31,8 @@ FEW_SEEDS, MANY_SEEDS = 8, 16
 PROPOSALS, USUAL_NODES = 2, 200
 #: The share of sweeps that sort the units. Views' classes change slowly, so more would gain little.
 SORTED_SWEEPS = 0.25
+#: Beyond so many zeros for each stored cell, splits would take most of the time.
+ZEROS_PER_CELL = 3
 
 
 def classes_of(draw: Draw) -> NDArray[np.uint16]:
@@ -54,8 +58,19 @@ def _unpacked(subset: Subset, snapshot: Draw, anchored: bool) -> Sorter:
         View(classes, snapshot["view_alpha"][np.argmax(view_of == number)])
         for number, classes in enumerate(classes_of(snapshot))
     ]
-    partition = SharedPartition(subset.layout, np.zeros(subset.layout.nodes), own)
+    partition = SharedPartition(subset.layout, own["partition"], own)
     return Sorter(partition, subset.unit_of_term, view_of, views, anchored)
+
+
+def upgraded(everything: Subset, draw: Draw) -> Draw:
+    """A draw of format 4, which had entries for each column.
+
+    It also kept all ratings' moments by the classes of the last view, which are its `partition`.
+    """
+    if not everything.layout.rated:
+        return pooled(draw, everything.layout.terms["arity"] == 1)
+    again = _unpacked(everything, draw, anchored=False).to_draw(compact=True)
+    return again | {name: value for name, value in draw.items() if "/" not in name}
 
 
 def _one_view(subset: Subset, view: View | None = None) -> Sorter:
@@ -65,9 +80,37 @@ def _one_view(subset: Subset, view: View | None = None) -> Sorter:
     return Sorter(partition, subset.unit_of_term, view_of, [view or partition.view], bool(view))
 
 
+@dataclass(frozen=True)
+class _ViewLoad(Load):
+    #: The columns in which a node has zeros that are not stored.
+    columns: int
+
+    @property
+    def fewest_splits(self) -> float:
+        """A split weighs those too, so a table of mostly zeros gets fewer."""
+        weighed = 1 + self.nodes * self.columns
+        return super().fewest_splits * min(1.0, ZEROS_PER_CELL * self.cells / weighed)
+
+
 def loads_of(layout: Layout) -> list[Load]:
     """Views come and go, so their effort follows the data alone."""
-    return [Load(nodes, layout.cells, 1, 400, 1) for nodes in layout.sizes]
+    bounds = layout.first_marks[layout.nodes :]
+    columns = bounds[layout.domains["stop_sheet"]] - bounds[layout.domains["first_sheet"]]
+    return [
+        _ViewLoad(nodes, layout.cells, 1, 400, 1, own)
+        for nodes, own in zip(layout.sizes, columns.tolist(), strict=True)
+    ]
+
+
+def _tune_visits(sorter: Sorter, rng: np.random.Generator, pause: Callable[[], None]) -> None:
+    """One share for each node, since views come and go. A view counts by its units."""
+    partition, shares = sorter.partition, np.bincount(sorter.view_of) / len(sorter.view_of)
+    unsure = np.zeros(partition.layout.nodes)
+    for number, share in enumerate(shares):
+        sorter.enter(number)
+        unsure += share * unsure_nodes(partition, rng, pause)
+        sorter.views[number] = partition.leave()
+    partition.state.visits[:] = visits_for(unsure, partition.layout.cells, partition.blocks)
 
 
 def _sort(sorter: Sorter, tally: Tally, rng: np.random.Generator) -> None:
@@ -79,7 +122,7 @@ def _size(sorter: Sorter) -> int:
     """The work of a sweep in each view and a share of `_sort`, in the units of `stopping.py`."""
     layout, views = sorter.partition.layout, len(sorter.views)
     each = 6000 + (layout.cells + 3 * len(layout.values)) // 4 + 10 * layout.nodes
-    return views * each + layout.cells + (400 + 2 * layout.nodes) * len(layout.terms)
+    return views * each + layout.cells + 400 * len(layout.terms)
 
 
 @dataclass
@@ -102,6 +145,7 @@ class ViewSampler:
     def start(self, rng: np.random.Generator, pause: Callable[[], None]) -> SortingWalker:
         sorter, layout = _one_view(self.everything), self.everything.layout
         ViewSearch(sorter, self.everything.whole, loads_of(layout), rng, pause).run(self.seeds)
+        _tune_visits(sorter, rng, pause)
         return SortingWalker(sorter, Tally())
 
     def sweep(
@@ -118,16 +162,18 @@ class ViewSampler:
         counts = [(np.maximum.reduceat(view.classes, firsts) + 1).sum() for view in sorter.views]
         classes = np.take(counts, sorter.view_of[: self.everything.whole.units.relations]).mean()
         monitored = {"log_joint": state.log_joint, "classes": classes}
-        return sorter.partition.to_draw(compact) | monitored | _packed(sorter)
+        return sorter.to_draw(compact) | monitored | _packed(sorter)
 
     def snapshot(self, state: SortingWalker) -> Draw:
         return self.record(state, False) | {
             "size": _size(state.sorter),
+            "visits": state.sorter.partition.state.visits.copy(),
             **state.tally.to_snapshot(),
         }
 
     def restore(self, snapshot: Draw) -> SortingWalker:
         sorter = _unpacked(self.everything, snapshot, anchored=False)
+        sorter.partition.state.visits[:] = snapshot.get("visits", 1.0)
         return SortingWalker(sorter, Tally([snapshot]), float(snapshot["log_joint"]))
 
 

@@ -34,6 +34,8 @@ class SharedPartition(Partition):
         ):
             self.most_seated -= 1
         self._most = np.minimum(sizes, self.most_seated + 1)
+        #: The views whose terms still hold their counts: those terms, and the classes' sizes.
+        self._counted: dict[View, tuple[Bools, Ints]] = {}
         super().__init__(layout, classes, draw)
         self._all_cells, self._active = self.latent_cells, np.ones(len(layout.terms), bool)
         self._spare = layout.sides.copy()
@@ -41,13 +43,24 @@ class SharedPartition(Partition):
     def select(self, active: Bools) -> None:
         """By term. The counts go stale."""
         self._active = active
-        kernels.select_terms(self.state, self.layout.terms, self.layout.sides, self._spare, active)
+        self._counted = {v: own for v, own in self._counted.items() if not own[0] @ active}
+        kernels.select_terms(self.state, self.layout.sides, self._spare, active)
         self.latent_cells = {t: cells for t, cells in self._all_cells.items() if active[t]}
 
     def enter(self, view: View, active: Bools) -> None:
+        state, counted = self.state, self._counted.get(view)
         self.select(active)
-        self.state.domains["alpha"] = view.alpha
-        self.assign(view.classes)
+        state.domains["alpha"] = view.alpha
+        if counted is None or not np.array_equal(counted[0], active):
+            self.assign(view.classes)
+        else:
+            state.classes[:], state.sizes[:] = view.classes, counted[1]
+            state.domains["count"] = (counted[1] > 0).sum(axis=1)
+
+    def leave(self) -> View:
+        """The view as it now is. Entering it again with the same terms needs no counting."""
+        self._counted[view := self.view] = self._active, self.state.sizes.copy()
+        return view
 
     @property
     def view(self) -> View:
@@ -55,17 +68,9 @@ class SharedPartition(Partition):
 
     def scores(self) -> Floats:
         """Each term's log marginal likelihood: 0 for one that is off."""
-        scores = np.empty(len(self._active))
+        scores = np.zeros(len(self._active))
         kernels.score_terms(self.state, self.work, scores)
         return scores
-
-    def to_draw(self, compact: bool) -> Draw:
-        """Of all terms."""
-        active = self._active
-        self.select(np.ones(len(active), bool))
-        draw = super().to_draw(compact)
-        self.select(active)
-        return draw
 
     def seat(
         self, active: Bools, alpha: Floats, rng: np.random.Generator, replayed: View | None = None
@@ -98,4 +103,5 @@ class SharedPartition(Partition):
         counts = self.state.domains["count"].copy()
         self.state.domains["count"] = self._most = np.maximum(self._most, counts)
         super()._allocate()
+        self._counted.clear()
         self.state.domains["count"] = counts

@@ -14,7 +14,9 @@ from scipy.special import gammaln, logsumexp
 from irm.arrays import Bools, Floats, Ints
 from irm.blockmodel.sampler.general.moves import Load, sweep
 from irm.blockmodel.sampler.views import kernels
+from irm.blockmodel.sampler.views.pooling import pooled
 from irm.blockmodel.sampler.views.shared import SharedPartition, View
+from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.compiled.slicing import CUT_OFF
 from irm.probability.restaurant import ALPHA_PRIOR, log_class, log_count
@@ -59,6 +61,18 @@ class Sorter:
     def members(self, view: int) -> Bools:
         return self.view_of == view
 
+    def enter(self, view: int) -> None:
+        self.partition.enter(self.views[view], self.members(view)[self.unit_of_term])
+
+    def to_draw(self, compact: bool) -> Draw:
+        """Of all terms. What a draw keeps of ratings goes by the classes of their own view."""
+        draw: Draw = {}
+        for number in range(len(self.views)):
+            self.enter(number)
+            draw |= self.partition.to_draw(compact)
+            self.views[number] = self.partition.leave()
+        return pooled(draw, self.partition.layout.terms["arity"] == 1)
+
     def scores(self, view: View, units: Bools | None = None) -> Floats:
         """By unit, its log marginal likelihood in this view: 0 if it is not among `units`."""
         units = np.ones(len(self.view_of), bool) if units is None else units
@@ -82,13 +96,13 @@ class Sorter:
         partition, constant = self.partition, self.partition.layout.constant
         sizes = np.bincount(self.view_of).tolist()
         log_joint = log_view_counts(len(self.view_of))[len(sizes)] + sum(map(log_class, sizes))
-        for number, view in enumerate(self.views):
-            partition.enter(view, self.members(number)[self.unit_of_term])
+        for number in range(len(self.views)):
+            self.enter(number)
             if self.anchored and number == 0:
                 partition.update_hyperparameters(rng)
             else:
                 sweep(partition, loads, tally, rng, pause)
-                self.views[number] = partition.view
+                self.views[number] = partition.leave()
             log_joint += partition.log_joint - constant
         return log_joint + constant
 

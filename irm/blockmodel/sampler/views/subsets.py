@@ -11,6 +11,7 @@ from irm.blockmodel.model.terms import Model, split_into_terms
 from irm.blockmodel.model.units import Units, model_for, with_relations
 from irm.blockmodel.model.weights.latent import prefix_of
 from irm.blockmodel.sampler.general.sampler import MONITORED
+from irm.blockmodel.sampler.views.pooling import parted, unpooled
 from irm.chains import Draw
 
 
@@ -30,7 +31,8 @@ class Whole:
     def owners(self) -> dict[str, Ints]:
         """For a draw's entries that go by term, the term of each element."""
         layout, data = self.layout, self.units.data
-        sides, numbers = layout.sides, np.arange(len(layout.terms))
+        sides = layout.sides[layout.terms["side"][layout.drawn_sides]]
+        numbers = np.arange(len(layout.terms))
         sizes = np.array(layout.sizes)[layout.terms["domain"][sides["term"], sides["position"]]]
         terms = split_into_terms(data, model_for(data, self.model))
         return {
@@ -74,9 +76,9 @@ class Subset:
 
     def take(self, draw: Draw) -> Draw:
         """The draw as a fit of these relations alone would have it."""
-        own = {name: draw[name] for name in MONITORED if name in draw}
+        own = {name: draw[name] for name in MONITORED if name in draw} | unpooled(draw, self.terms)
         for name, value in draw.items():
-            prefix, rest = _parted(name)
+            prefix, rest = parted(name)
             if prefix in self._prefixes:
                 own[self._prefixes[prefix] + rest] = value
             elif name in self._places:
@@ -91,15 +93,10 @@ class Subset:
         lengths = {name: len(owner) for name, owner in self.whole.owners.items()}
         lengths |= {"partition": self.whole.layout.nodes, "alpha": len(self.whole.layout.domains)}
         for name, value in own.items():
-            prefix, rest = _parted(name)
+            prefix, rest = parted(name)
             if prefix in prefixes:
                 draw[prefixes[prefix] + rest] = value
             elif name in self._places:
                 draw[name] = np.array(draw.get(name, np.ones(lengths[name], value.dtype)))
                 draw[name][self._places[name]] = value
         return draw
-
-
-def _parted(name: str) -> tuple[str, str]:
-    head, slash, rest = name.partition("/")
-    return head + slash, rest

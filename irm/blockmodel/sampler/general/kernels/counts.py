@@ -15,12 +15,18 @@ from irm.blockmodel.model.arrays import (
 )
 from irm.blockmodel.model.columns import list_blocks, list_cells, list_exposure, weight_of
 from irm.blockmodel.model.likelihoods.table import sum_marginals
+from irm.blockmodel.sampler.general.kernels.marks import (
+    count_marks,
+    lift_marks,
+    marks_gain,
+    shift_marks,
+)
 from irm.compiled.jit import helper, inlined, kernel
 
 
 @helper
 def shift_mass(state: State, domain: Record, node: int, k: int, sign: float) -> None:
-    for s in range(domain["first_side"], domain["stop_side"]):
+    for s in range(domain["first_side"], domain["first_marked"]):
         side = state.sides[s]
         term = state.terms[side["term"]]
         weight = product = sign * weight_of(state.weights, side, node)
@@ -39,51 +45,44 @@ def shift_mass(state: State, domain: Record, node: int, k: int, sign: float) -> 
 
 @kernel
 def recount(state: State, work: Scratch) -> None:
-    """Sizes, masses, degrees and block statistics, from nothing but the nodes' classes."""
+    """Sizes, masses, degrees and block statistics, from nothing but the nodes' classes.
+
+    A term that is not active keeps its counts, which are those of its own view.
+    """
     state.sizes[:] = 0
-    state.mass[:] = 0.0
-    state.stats[:] = 0.0
+    for t in range(len(state.terms)):
+        if state.terms[t]["active"]:
+            _clear(state, t)
     blocks = work.blocks[0]
     for d in range(len(state.domains)):
         domain = state.domains[d]
-        for s in range(domain["first_side"], domain["stop_side"]):
+        for s in range(domain["first_side"], domain["first_marked"]):
             side = state.sides[s]
-            if _is_marked_by_node(state, side):
-                _count_marks(state, domain, side)
-            elif side["position"] == 0 or side["corrected"]:
+            if side["position"] == 0 or side["corrected"]:
                 _count_side(state, work, domain, side)
         for node in range(domain["first_node"], domain["stop_node"]):
             k = signed(state.classes[node])
             state.sizes[d, k] += 1
             shift_mass(state, domain, node, k, 1.0)
+    count_marks(state, work)
     exposure = work.gathered[0]
     for t in range(len(state.terms)):
         term = state.terms[t]
-        count = list_blocks(state, term, NONE, NONE, blocks)
-        for layer in range(term["first_layer"], term["stop_layer"]):
+        for layer in range(term["first_layer"], term["stop_layer"] * term["active"]):
+            count = list_blocks(state, term, NONE, NONE, blocks)
             list_exposure(state, term, layer, NONE, NONE, exposure)
             for at in range(count):
                 state.stats[blocks[at], EXPOSURE] += state.layers[layer]["copies"] * exposure[at]
 
 
 @inlined
-def _is_marked_by_node(state: State, side: Record) -> bool:
-    """Whether the term has one position, and its cells no values. A table gives hundreds."""
-    marked = state.terms[side["term"]]["arity"] == 1
-    for v in range(side["first_view"], side["stop_view"]):
-        marked &= state.views[v]["cells"] == NONE
-    return marked
-
-
-@inlined
-def _count_marks(state: State, domain: Record, side: Record) -> None:
-    stats = state.stats[state.terms[side["term"]]["first_block"] :]
-    for v in range(side["first_view"], side["stop_view"]):
-        view, classes = state.views[v], state.classes[domain["first_node"] : domain["stop_node"]]
-        starts = state.starts[view["start"] + domain["first_node"] :]
-        statistic, sign = view["statistic"], view["sign"]
-        for node in range(len(classes)):
-            stats[classes[node], statistic] += sign * (starts[node + 1] - starts[node])
+def _clear(state: State, t: int) -> None:
+    term = state.terms[t]
+    stop = state.terms[t + 1]["first_block"] if t + 1 < len(state.terms) else len(state.stats)
+    state.stats[term["first_block"] : stop] = 0.0
+    for position in range(term["arity"]):
+        slot = state.sides[term["side"][position]]["slot"]
+        state.mass[slot : slot + 1 + term["stop_layer"] - term["first_layer"]] = 0.0
 
 
 @inlined
@@ -123,8 +122,9 @@ def lift(state: State, work: Scratch, d: int, node: int) -> None:
     domain, k = state.domains[d], signed(state.classes[node])
     state.sizes[d, k] -= 1
     shift_mass(state, domain, node, k, -1.0)
+    lift_marks(state, work, domain, node, k)
     first, exposure, blocks = 0, work.gathered[0], work.blocks[0]
-    for s in range(domain["first_side"], domain["stop_side"]):
+    for s in range(domain["first_side"], domain["first_marked"]):
         side = state.sides[s]
         term, position = state.terms[side["term"]], side["position"]
         columns = list_blocks(state, term, position, k, blocks)
@@ -159,8 +159,9 @@ def drop(state: State, work: Scratch, d: int, node: int, k: int) -> None:
     state.classes[node] = k
     state.sizes[d, k] += 1
     shift_mass(state, domain, node, k, 1.0)
+    shift_marks(state, work, k, 1.0)
     first = 0
-    for s in range(domain["first_side"], domain["stop_side"]):
+    for s in range(domain["first_side"], domain["first_marked"]):
         side = state.sides[s]
         term, profile = state.terms[side["term"]], work.profile[first:]
         columns = list_blocks(state, term, side["position"], k, blocks)
@@ -175,13 +176,13 @@ def joining_gain(state: State, work: Scratch, d: int, k: int) -> float:
     """The change in log marginal likelihood if the lifted node joined class k."""
     domain, gathered, stats = state.domains[d], work.gathered, state.stats
     later = after_row(gathered)
-    blocks, gain, first, waiting = work.blocks[0], 0.0, 0, 0
-    for s in range(domain["first_side"], domain["stop_side"]):
+    blocks, gain, first, waiting = work.blocks[0], marks_gain(state, work, k), 0, 0
+    for s in range(domain["first_side"], domain["first_marked"]):
         side = state.sides[s]
         term = state.terms[side["term"]]
         columns = list_blocks(state, term, side["position"], k, blocks[waiting:])
         # A block such as (k, k) is met from several sides; each must see the earlier ones.
-        more = s + 1 < domain["stop_side"] and state.sides[s + 1]["term"] == side["term"]
+        more = s + 1 < domain["first_marked"] and state.sides[s + 1]["term"] == side["term"]
         own, profile = blocks[waiting:], work.profile[first:]
         for statistic in range(term["statistics"]):
             before, after = gathered[statistic, waiting:], gathered[later + statistic, waiting:]

@@ -59,7 +59,7 @@ def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) 
     """Redraw each node's class and weights; return how many moved. Block counts go stale."""
     domain, table = state.domains[d], tables.table
     count, moved, weighted = domain["count"], 0, False
-    for s in range(domain["first_side"], domain["stop_side"]):
+    for s in range(domain["first_side"], domain["first_marked"]):
         weighted |= state.sides[s]["corrected"] != 0
     # A lead of `margin` gives the own class over 99% of the odds, and the draw tries it first.
     width, margin = row_width(count), math.log(200.0 * count)
@@ -80,7 +80,7 @@ def gibbs_sweep(state: State, tables: Tables, d: int, rng: np.random.Generator) 
         if choice == own and not weighted:
             continue
         shift_background(state, table, d, node, own, -1.0)
-        for s in range(domain["first_side"], domain["stop_side"] if weighted else 0):
+        for s in range(domain["first_side"], domain["first_marked"] if weighted else 0):
             side = state.sides[s]
             if side["corrected"]:
                 at = side["weights"] + node

@@ -110,7 +110,8 @@ def update_hyperparameters(state: State, work: Scratch, rng: np.random.Generator
     log_joint = 0.0
     for t in range(len(state.terms)):
         term = state.terms[t]
-        log_joint += update_term(term, work.gathered, gather_term(state, work, term), rng)
+        if term["active"]:
+            log_joint += update_term(term, work.gathered, gather_term(state, work, term), rng)
     for d in range(len(state.domains)):
         domain = state.domains[d]
         log_joint += update_alpha(domain, rng)

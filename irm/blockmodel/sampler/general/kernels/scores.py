@@ -11,6 +11,7 @@ from irm.blockmodel.model.arrays import (
     signed,
 )
 from irm.blockmodel.model.columns import list_cells, list_exposure, weight_of
+from irm.blockmodel.model.marks import amount_of, holds, marks_of
 from irm.blockmodel.sampler.general.kernels.tables import LOG_SIZES, SCORES, Tables, add_rows
 from irm.compiled.jit import helper, inlined
 from irm.compiled.lanes import LANES, larger, load, store
@@ -50,6 +51,28 @@ def _list_deep_rows(
     return listed + columns
 
 
+@helper
+def _list_marks(
+    state: State, tables: Tables, domain: Record, node: int, width: int, listed: int
+) -> int:
+    """Each row is written, and kept only if it counts: a branch would often be mispredicted."""
+    rows, coefficients = tables.rows, tables.coefficients
+    for at in marks_of(state, node):
+        mark = state.marks[np.uint64(at)]
+        term, amount = state.terms[mark["term"]], amount_of(state, mark)
+        row = state.sides[term["side"][0]]["table_row"] + signed(mark["statistic"])
+        rows[listed], coefficients[listed] = row * width, amount
+        listed += term["active"]
+        if term["squared"] and mark["statistic"] == SUM:
+            rows[listed], coefficients[listed] = (row + 1) * width, amount * amount
+            listed += term["active"]
+    for sheet in range(domain["first_sheet"], domain["stop_sheet"]):
+        row = domain["sheet_row"] + sheet - domain["first_sheet"]
+        rows[listed], coefficients[listed] = row * width, 1.0
+        listed += holds(state, sheet, node)
+    return listed
+
+
 @inlined
 def _shift_layer(state: State, term: Record, d: int, layer: int, k: int, sign: float) -> None:
     for position in range(term["arity"]):
@@ -69,7 +92,9 @@ def score(state: State, tables: Tables, domain: Record, node: int, own: int, wid
         domain["count"],
     )
     rows[0], coefficients[0], listed = LOG_SIZES * width, 1.0, 1
-    for s in range(domain["first_side"], domain["stop_side"]):
+    if domain["first_marked"] < domain["stop_side"]:
+        listed = _list_marks(state, tables, domain, node, width, listed)
+    for s in range(domain["first_side"], domain["first_marked"]):
         side = state.sides[s]
         term, exposure_rows = state.terms[side["term"]], listed
         for v in range(side["first_view"], side["stop_view"]):
@@ -84,11 +109,6 @@ def score(state: State, tables: Tables, domain: Record, node: int, own: int, wid
                     rows[np.uint64(target + entry)] = base + signed(k) * width
                     coefficients[np.uint64(target + entry)] = sign
                 listed += cells
-            elif term["arity"] == 1 and view["cells"] == NONE:
-                cells = state.starts[view["start"] + node + 1] - state.starts[view["start"] + node]
-                rows[listed] = (side["table_row"] + view["statistic"]) * width
-                coefficients[listed] = view["sign"] * cells
-                listed += cells > 0
             else:
                 listed = _list_rows(state, tables, side, view, node, width, listed)
             if view["statistic"] == SUM:  # a side's first view, if it has one

@@ -12,6 +12,7 @@ from irm.arrays import Floats, Indices, Ints
 from irm.blockmodel.model.arrays import NONE, SEVERAL, Scratch, State, signed
 from irm.blockmodel.model.columns import list_blocks, list_exposure, weight_of
 from irm.blockmodel.model.likelihoods.table import draw_parameters
+from irm.blockmodel.model.marks import amount_of, sheet_marks
 from irm.compiled.bundle import Bundle
 from irm.compiled.jit import helper, inlined, kernel
 from irm.compiled.lanes import LANES, load, spread, store
@@ -19,6 +20,7 @@ from irm.probability.restaurant import log_pull
 
 # The table's first rows. Each side's follow: a row per statistic and column; a row of its
 # own for degree correction; then for each layer the background's sum, and its parts by class.
+# Each sheet's sum comes last.
 SCORES, LOG_SIZES, FIXED_ROWS = 0, 1, 2
 
 # Where the parameters come from. DRAW_THE_REST keeps those that an earlier domain drew, which
@@ -148,6 +150,16 @@ def draw_tables(
             for k in range(0 if partner == NONE else count):
                 slot = state.sides[term["side"][partner]]["slot"] + 1 + nth
                 _add_row(table, width, whole, whole + 1 + k, state.mass[slot, k, 0])
+    domain["sheet_row"] = row
+    for sheet in range(domain["first_sheet"], domain["stop_sheet"]):
+        table[row * width : (row + 1) * width] = 0.0
+        for at in sheet_marks(state, sheet):
+            mark = state.marks[np.uint64(at)]
+            term = state.terms[mark["term"]]
+            if term["active"]:
+                source = state.sides[term["side"][0]]["table_row"]
+                _add_row(table, width, row, source, amount_of(state, mark))
+        row += 1
 
 
 @helper
@@ -155,7 +167,7 @@ def shift_background(state: State, table: Floats, d: int, node: int, k: int, sig
     """Count the node into class k of every layer's background, or out of it."""
     domain = state.domains[d]
     count = domain["count"]
-    for s in range(domain["first_side"], domain["stop_side"]):
+    for s in range(domain["first_side"], domain["first_marked"]):
         side = state.sides[s]
         term = state.terms[side["term"]]
         for layer in range(term["first_layer"], term["stop_layer"]):
