@@ -1,11 +1,16 @@
 """A message that advises a remedy is followed here, and must lead to the right reading."""
 
+import io
 import json
+import re
 import shlex
+import shutil
+import zipfile
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from scipy.io import savemat
@@ -264,3 +269,191 @@ def test_place_takes_fewer_at_a_time(monkeypatch):
         fit.place(links)
     placed = pd.concat([fit.place(links[:2]), fit.place(links[2:])])
     assert placed["node"].tolist() == ["ann", "bo", "cy"]
+
+
+def links_of(data):
+    """By relation, its linked cells as text, with the value or category where it has one."""
+    found = {}
+    for relation in data.relations:
+        (network,) = relation.networks
+        names = [data.domains[d][network.cells[:, p]] for p, d in enumerate(relation.domains)]
+        if network.values is not None:
+            shown = relation.categories
+            names.append([f"={shown[int(v)] if shown else f'{v:g}'}" for v in network.values])
+        found[relation.name] = " ".join(sorted(map("".join, zip(*names, strict=True))))
+    return found if len(found) > 1 else found[relation.name]
+
+
+PAIRS, KINDS = "source,target\na,b\nb,c\n", "source,target,relation,value\na,b,r,2\nb,a,s,3\n"
+WEIGHTS, VOTES = ",x,y\na,13,20\nb,30,14\n", ",x,y,z\na,yea,yea,nay\nb,nay,yea,nay\n"
+VOTED = "ax=yea ay=yea az=nay bx=nay by=yea bz=nay"
+MINUS = "source,target,value\na,b,2\nb,c,-1\n"
+ORDINAL = {"likelihood": "ordinal", "unlisted": "zero", "directed": True}
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "advice", "remedy", "expected"),
+    [
+        (WEIGHTS, {}, "--likelihood normal", {"likelihood": "normal"}, "ax=13 ay=20 bx=30 by=14"),
+        (WEIGHTS, {}, "--likelihood poisson", {"likelihood": "poisson"}, "ax=13 ay=20 bx=30 by=14"),
+        (WEIGHTS, {}, "--threshold", {"threshold": 15}, "ay bx"),
+        (MINUS, {}, "--likelihood categorical", {"likelihood": "categorical"}, "ab=2 bc=-1"),
+        (MINUS, {}, "--threshold", {"threshold": 0}, "ab"),
+        (
+            VOTES,
+            {"threshold": 0},
+            "no threshold",
+            {"threshold": None, "likelihood": "categorical"},
+            VOTED,
+        ),
+        (VOTES, {"categories": "nay,yea"}, "needs --likelihood", {"likelihood": "ordinal"}, VOTED),
+        (
+            KINDS,
+            {"likelihood": "normal", "pool_relations": True, "directed": True},
+            "Use --cluster-relations",
+            {"pool_relations": False, "cluster_relations": True},
+            "abr=2 bas=3",
+        ),
+        ("source,target\n", {}, "List them with --nodes", {"nodes": ["a", "b"]}, ""),
+        (PAIRS, {"nodes": [["a"], ["b"]]}, "one for all", {"nodes": list("abc")}, "ab bc"),
+    ],
+)
+def test_keywords(tmp_path, text, options, advice, remedy, expected):
+    (path := tmp_path / "links.csv").write_text(text)
+    with pytest.raises(irm.InputError, match=advice):
+        irm.read(path, **options)
+    assert links_of(irm.read(path, **options | remedy)) == expected
+
+
+def test_what_is_too_many_for_ratings_takes_another_likelihood(monkeypatch):
+    rows = [(f"a{n}", f"b{n}", n) for n in range(65)]
+    with pytest.raises(irm.InputError, match="use --likelihood normal"):
+        irm.read(rows, likelihood="categorical")
+    assert "a7b7=7" in links_of(irm.read(rows, likelihood="normal")).split()
+    monkeypatch.setattr("irm.relations.readers.cells.MOST_RATINGS", 3)
+    with pytest.raises(irm.InputError, match="Use --likelihood categorical"):
+        irm.read(rows[1:3], **ORDINAL)
+    assert (
+        links_of(irm.read(rows[1:3], **ORDINAL | {"likelihood": "categorical"})) == "a1b1=1 a2b2=2"
+    )
+
+
+SURVEY = "id,friend1,friend2,friend3\n" + "".join(
+    f"{'abcdefgh'[n]},{','.join('abcdefgh'[(n + k) % 8] for k in (1, 2, 3))}\n" for n in range(8)
+)
+MARKS = ["1,1,0,1,0", "1,1,1,0,0", "1,1,0,0,1", "1,1,0,0,0"]
+NETWORKS = "*Network one\n*Vertices 2\n*Arcs\n1 2\n*Network two\n*Vertices 2\n*Arcs\n2 1\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "faulty", "advice", "mended", "expected"),
+    [
+        ("l.png", "\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1\0\0", "binary.*as CSV", PAIRS, "ab bc"),
+        ("l.json", '[["a", "b"]]', "Save it as CSV", PAIRS, "ab bc"),
+        (
+            "l.dl",
+            "dl n=2 format=blockmatrix\ndata:\n",
+            "a full matrix",
+            "dl n=2\ndata:\n0 1\n0 0\n",
+            "12",
+        ),
+        ("l.csv", SURVEY + "total,w,y,z\n", "Remove it", SURVEY, 24),
+        (
+            "l.csv",
+            "v,w,x,y,z,who\n"
+            + "".join(f"{row},{who}\n" for row, who in zip(MARKS, "abcd", strict=True)),
+            "put it first",
+            "who,v,w,x,y,z\n"
+            + "".join(f"{who},{row}\n" for row, who in zip(MARKS, "abcd", strict=True)),
+            "av aw ay bv bw bx cv cw cz dv dw",
+        ),
+    ],
+    ids=["a picture", "JSON", "DL", "a survey's total", "names last"],
+)
+def test_a_file_is_saved_otherwise(tmp_path, name, faulty, advice, mended, expected):
+    (tmp_path / name).write_bytes(faulty.encode("latin-1"))
+    with pytest.raises(irm.InputError, match=advice):
+        irm.read(tmp_path / name)
+    (path := tmp_path / re.sub("json|png", "csv", name)).write_text(mended)
+    found = links_of(irm.read(path))
+    assert expected in (found, len(found.split()))
+
+
+def test_a_column_of_ids_is_removed_or_put_first():
+    table = pd.DataFrame(
+        np.random.default_rng(0).choice(["y", "n", "m"], (30, 5)), columns=[*"vwxyz"]
+    )
+    ids = pd.Series([f"id{n}" for n in range(30)], name="id")
+    with pytest.raises(irm.InputError, match="Remove 'id'.*must come first"):
+        irm.read(pd.concat([table, ids], axis=1))
+    assert f"id7x={table['x'][7]}" in links_of(irm.read(pd.concat([ids, table], axis=1))).split()
+    assert f"7x={table['x'][7]}" in links_of(irm.read(table)).split()
+
+
+@pytest.mark.parametrize("name", ["two.xlsx", "two.mat", "two.npz", "two.paj"])
+def test_one_part_of_a_file_is_named(tmp_path, name):
+    path, one = tmp_path / name, np.array([[0, 1, 0], [0, 0, 0], [0, 0, 0]])
+    if name.endswith("xlsx"):
+        with pd.ExcelWriter(path) as book:
+            for sheet, row in (("one", [1, 2]), ("two", [2, 1])):
+                pd.DataFrame([row], columns=["from", "to"]).to_excel(
+                    book, sheet_name=sheet, index=False
+                )
+    elif name.endswith("paj"):
+        path.write_text(NETWORKS)
+    elif name.endswith("mat"):
+        savemat(path, {"one": one, "two": one.T})
+    else:
+        np.savez(path, one=np.roll(one, 1, (0, 1)), two=one.T)
+    with pytest.raises(irm.InputError, match="Name one") as raised:
+        irm.read(path)
+    assert links_of(irm.read(str(raised.value).split("'")[-2])) == "12"
+
+
+def test_an_archive_or_a_folder_gives_its_table(tmp_path):
+    with zipfile.ZipFile(tmp_path / "links.zip", "w") as archive:
+        archive.writestr("links.csv", PAIRS)
+    with pytest.raises(irm.InputError, match="Unpack its table"):
+        irm.read(tmp_path / "links.zip")
+    shutil.unpack_archive(tmp_path / "links.zip", tmp_path / "links")
+    with pytest.raises(irm.InputError, match="Name a file in it"):
+        irm.read(tmp_path / "links")
+    assert links_of(irm.read(tmp_path / "links" / "links.csv")) == "ab bc"
+
+
+def test_an_encoding_is_named(tmp_path):
+    (tmp_path / "l.csv").write_bytes("from,to\nŤuhýk,Łoś\n".encode("cp1250"))
+    with pytest.raises(irm.InputError, match="--encoding, such as cp1250"):
+        irm.read(tmp_path / "l.csv")
+    assert links_of(irm.read(tmp_path / "l.csv", encoding="cp1250")) == "ŤuhýkŁoś"
+
+
+def test_a_manifest_settles_domains():
+    clubs = pd.DataFrame({"person": ["a", "b"], "club": ["x", "y"]})
+    with pytest.raises(irm.InputError, match="each domain's nodes in a manifest"):
+        irm.read(clubs, nodes=list("abcxy"))
+    data = irm.read({"domains": {"person": list("abc")}, "relations": {"in": clubs}})
+    assert list(data.domains["person"]) == list("abc") and links_of(data) == "ax by"
+    both = {"data": [clubs, clubs.rename(columns={"club": "team"})]}
+    with pytest.raises(irm.InputError, match="State `domains`"):
+        irm.read({"relations": {"in": both}})
+    data = irm.read({"relations": {"in": both | {"domains": ["person", "club"]}}})
+    assert [own.cells.tolist() for own in data.relations[0].networks] == [[[0, 0], [1, 1]]] * 2
+    with pytest.raises(irm.InputError, match="List the other networks in it"):
+        irm.read([{"relations": {"in": clubs}}, [("a", "b")]])
+    knows = {"data": [("a", "b")], "domains": ["person", "person"]}
+    data = irm.read({"relations": {"in": clubs, "knows": knows}})
+    assert links_of(data) == {"in": "ax by", "knows": "ab"}
+
+
+def test_a_formula_is_saved_with_its_value(tmp_path):
+    with pytest.raises(irm.InputError, match="let it calculate, and save it again"):
+        irm.read(FAULTS / "uncached-formulas.xlsx")
+    book = openpyxl.Workbook()
+    for row in (["from", "to", "weight"], ["a", "b", "=1+1"]):
+        book.active.append(row)
+    book.save(bare := io.BytesIO())
+    with zipfile.ZipFile(bare) as old, zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as new:
+        for name in old.namelist():  # as a spreadsheet program saves it
+            new.writestr(name, re.sub(rb"</f><v ?/?>(</v>)?", b"</f><v>2</v>", old.read(name)))
+    assert links_of(irm.read(tmp_path / "saved.xlsx", likelihood="poisson")) == "ab=2"

@@ -1,5 +1,8 @@
 """The remedies that the structure learner advises, each followed to the right reading."""
 
+import json
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -37,6 +40,7 @@ def reading(table, **options):
 
 TWO, LAGGED = ["0", "1"], ["x[t]", "y[t]", "x[t-1]", "y[t-1]"]
 IDS = MEASURES.assign(id=np.arange(ROWS) + 1)
+TIMED, DAILY = MEASURES.assign(day=DAYS), {"lags": 1, "time": "day"}
 WORD = MEASURES.assign(x=slipped(MEASURES["x"], "refused"))
 STRAY = BITS.assign(x=slipped(cycled(1, 2, 3), "many"))
 WIDE = pd.DataFrame({f"{v}[{t}]": RNG.integers(2, size=ROWS) for t in (0, 1) for v in "xy"})
@@ -403,3 +407,181 @@ def test_required_edges_that_allow_no_order_take_another_prior(posed):
     for prior in ("blocks", "sparse", "uniform"):
         (problem,) = posed(BITS, prior=prior, **options)
         assert np.argwhere(problem.rule == REQUIRED).tolist() == [[2, 1], [3, 0]]
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "advice", "mended", "remedy", "rows"),
+    [
+        (TIMED.assign(day=slipped(DAYS, "")), DAILY, "Fill it in", TIMED, {}, ROWS - 1),
+        (TIMED.assign(day=slipped(DAYS, "")), DAILY, "delete the row", TIMED[1:], {}, ROWS - 2),
+        (TIMED.iloc[[0, *range(ROWS)]], DAILY, "one row for each step", TIMED, {}, ROWS - 1),
+        (
+            MEASURES.assign(site=UNITS, town=UNITS // 2),
+            {"lags": 1, "series": "site", "group": "town"},
+            "only one of the two",
+            MEASURES.assign(site=UNITS),
+            {"group": None},
+            ROWS * 3 // 4,
+        ),
+        (
+            BITS.assign(n=2),
+            {"lags": 1, "counts": "n"},
+            "one row for each",
+            BITS,
+            {"counts": None},
+            ROWS - 1,
+        ),
+    ],
+)
+def test_steps_in_time(table, options, advice, mended, remedy, rows):
+    with pytest.raises(irm.InputError, match=advice):
+        read_system(table, **options)
+    data = read_system(mended, **options | remedy)
+    assert (list(data.names), len(data.codes)) == (LAGGED, rows)
+
+
+def test_a_table_without_names_gets_a_row_of_them(tmp_path):
+    rows = "yes,no\nno,no\nyes,yes\nno,yes\n"
+    (path := tmp_path / "rows.csv").write_text(rows)
+    with pytest.raises(irm.InputError, match="Add a row of names"):
+        read_system(path)
+    path.write_text("x,y\n" + rows)
+    assert read_system(path).codes.T.tolist() == [[1, 0, 1, 0], [0, 0, 1, 1]]
+
+
+def test_systems_come_as_tables_or_as_a_column():
+    whole = BITS.assign(site=cycled("a", "b"))
+    parts = {site: rows.drop(columns="site") for site, rows in whole.groupby("site")}
+    expected = {site: rows.to_numpy().tolist() for site, rows in parts.items()}
+    with pytest.raises(irm.InputError, match="either several tables, or one with a column"):
+        read_systems(parts, "site")
+    with pytest.raises(irm.InputError, match="give a table for each"):
+        read_systems(whole.T, "site", transpose=True)
+    turned = {site: rows.T.reset_index() for site, rows in parts.items()}
+    for systems in (
+        read_systems(parts, None),
+        read_systems(whole, "site"),
+        read_systems(turned, None, transpose=True),
+    ):
+        assert {site: data.codes.tolist() for site, data in systems.items()} == expected
+
+
+def written(folder, text):
+    (path := folder / "schema.toml").write_text(text)
+    return path
+
+
+SCHEMA = """kind = "schema"
+format = 3
+name = "fan"
+[[arcs]]
+source = "A"
+target = "B"
+status = "necessary"
+{arc}
+[[classes]]
+name = "A"
+{cause}
+[[classes]]
+name = "B"
+"""
+
+
+def test_a_schemas_rates_are_sampled_or_deleted(tmp_path, posed):
+    options = NOISY | {"classes": {"x": "A", "y": "B"}}
+    rated = SCHEMA.format(arc='strength = 0.8\nsign = "generative"', cause="base_rate = 0.3")
+    with pytest.raises(
+        irm.InputError, match="Leave out --exact.*delete base_rate, strength and sign"
+    ):
+        irm.learn_structure(BITS[:12], schema=written(tmp_path, rated), exact=True, **options)
+    assert posed(BITS[:12], schema=written(tmp_path, rated), **options)[0].prior.rates is not None
+    deleted = re.sub(r"(base_rate|strength|sign) = .*", "", rated)
+    found = irm.learn_structure(BITS[:12], schema=written(tmp_path, deleted), exact=True, **options)
+    assert found.matrix.to_numpy().tolist() == [[0, 1], [0, 0]]
+
+
+def test_a_hidden_class_has_no_column(tmp_path, posed):
+    options = {"classes": {"x": "A", "y": "B", "z": "B"}}
+    hidden = SCHEMA.format(arc="", cause="hidden = true")
+    with pytest.raises(irm.InputError, match=r"\(--ignore\), or take `hidden = true` out"):
+        posed(THREE, schema=written(tmp_path, hidden), **options)
+    (problem,) = posed(THREE, schema=written(tmp_path, hidden), ignore=["x"], **options)
+    assert list(problem.observations.names) == ["y", "z"]
+    seen = written(tmp_path, hidden.replace("hidden = true", ""))
+    assert start_of(posed(THREE, schema=seen, **options)) == {"xy", "xz"}
+
+
+@pytest.mark.parametrize("mistake", [{"hidden": 0}, {"exact": True}, {"lags": 1}])
+def test_a_schemas_hidden_cause_must_be_looked_for(mistake):
+    options = {"schema": "hidden-essence", **QUICK}
+    with pytest.raises(irm.InputError, match="Raise --hidden, and .* without --lags or --exact"):
+        irm.learn_structure(THREE, **options | mistake)
+    assert len(irm.learn_structure(THREE, hidden=1, **options).hidden_causes) == 1
+
+
+def test_a_schema_stands_alone_and_with_one_relation(tmp_path, posed):
+    with pytest.raises(irm.InputError, match="leave out prior, alpha and beta"):
+        posed(THREE, prior="sparse", alpha=1, **FAN)
+    back = '[[arcs]]\nsource = "B"\ntarget = "A"\nstatus = "necessary"\nrelation = "back"'
+    typed = FAN | {
+        "schema": written(tmp_path, SCHEMA.format(arc=f'relation = "on"\n{back}', cause=""))
+    }
+    with pytest.raises(irm.InputError, match="Say which with --relation"):
+        posed(THREE, **typed)
+    assert start_of(posed(THREE, relation="back", **typed)) == {"zx", "zy"}
+
+
+def test_a_schema_with_cycles_takes_lags_in_the_search_too(posed):
+    options = {"schema": "G2", "classes": {"x": "A", "y": "B"}}
+    with pytest.raises(irm.InputError, match="use --lags"):
+        start_of(posed(BITS, **options))
+    (problem,) = problems = posed(BITS, lags=1, **options)
+    (start,) = lawful_start(problems, {"of": np.zeros(2, int)})
+    names = np.array(problem.observations.names)
+    assert sorted(map("".join, names[np.argwhere(start["edge"])])) == ["x[t-1]y[t]", "y[t-1]x[t]"]
+
+
+@pytest.fixture(scope="module")
+def dosed():
+    """A dose raises the level by 2, in either group."""
+    rng = np.random.default_rng(0)
+    dose, group = rng.integers(2, size=400), rng.choice(["ash", "oak", "elm"], 400)
+    table = pd.DataFrame(
+        {"dose": dose, "group": group, "level": 2 * dose + rng.normal(size=400) / 4}
+    )
+    table["later"] = table["level"] + rng.normal(size=400) / 4
+    required = [("dose", "level"), ("level", "later")]
+    return irm.learn_structure(table, required=required, hidden=0, **QUICK | {"draws": 20})
+
+
+@pytest.mark.parametrize(
+    ("mistake", "advice", "remedy"),
+    [
+        ({"on": None}, 'as in on="Y"', {}),
+        ({"do": "dose"}, "as in dose=VALUE", {}),
+        ({"versus": "dose=1"}, "another value", {}),
+        ({"on": "later=1"}, "name it alone", {}),
+        ({"among": "group"}, "as in group=VALUE", {"among": "group=oak"}),
+        ({"among": "group>ash"}, "use = or !=", {"among": "group!=ash"}),
+        ({"among": "level>1"}, "something that came before", {"among": "group=elm"}),
+    ],
+)
+def test_a_question_about_an_effect(dosed, mistake, advice, remedy):
+    asked = {"do": "dose=1", "versus": "dose=0", "on": "later", "seed": 0}
+    with pytest.raises(irm.InputError, match=advice):
+        dosed.effect(**asked | mistake)
+    assert dosed.effect(**asked | remedy).effect == pytest.approx(2, abs=0.2)
+
+
+def test_results_go_beside_their_input_and_a_system_is_named(run_irm, tmp_path):
+    tables = [tmp_path / "first.csv", tmp_path / "edges.csv"]
+    for path in tables:
+        BITS.assign(y=(BITS["x"] + (np.arange(ROWS) < 5)) % 2).to_csv(path, index=False)
+    options = ["--require", "x", "y", "--exact", "--no-report", "-o"]
+    assert "Choose another folder" in run_irm("learn", tables[1], *options, tmp_path).stderr
+    assert run_irm("learn", *tables, *options, tmp_path / "out").exit_code == 0
+    ask = ["--do", "x=1", "--versus", "x=0", "--on", "y=1", "--json"]
+    folder = run_irm("effect", tmp_path / "out", *ask).stderr.split("such as ")[1].rstrip(".\n")
+    assert json.loads(run_irm("effect", folder, *ask).stdout)["effect"] == pytest.approx(
+        0.8, abs=0.1
+    )

@@ -31,7 +31,9 @@ from irm.structure.priors.tiers import read_tiers
 from irm.structure.sampler.job import ALONE, LearningJob, placements_of
 from irm.tables import read_table
 from irm.tables.encoding import encoded_as
+from irm.tables.grid import texts_of
 from irm.tables.numbers import is_number
+from irm.tables.table import header_key
 
 Edges: TypeAlias = Iterable[tuple[Any, Any]] | pd.DataFrame | str | os.PathLike[str]
 #: New rows are read with these options too.
@@ -164,7 +166,7 @@ def learn_structure(  # type: ignore[misc]
                 check_size(len(data.names))
         names = placements_of(systems, lags).variables
         given = None if schema is None else as_schema(schema).only(relation)
-        assigned = None if classes is None else read_labels(classes, nodes=names).to_dict()
+        assigned = None if classes is None else _classes_of(classes, names, ignore)
         order = [] if tiers is None else read_tiers(tiers, names)
         features = None if attributes is None else read_attributes(attributes, names, given)
         required, forbidden = edge_pairs(required), edge_pairs(forbidden)
@@ -203,6 +205,13 @@ def learn_structure(  # type: ignore[misc]
     if folder is not None:
         job, earlier = take_up(job, folder, any_seed=seed is None)
     return finish(job, earlier, workers, clock, folder, checkpoint_seconds)
+
+
+def _classes_of(source: Any, names: Sequence[str], ignore: Sequence[str]) -> dict[Any, Any]:
+    """A column that is left out takes its class with it."""
+    left_out = set(map(header_key, texts_of(ignore)))
+    labels = read_labels(source, nodes=names).to_dict().items()
+    return {name: own for name, own in labels if name in names or header_key(name) not in left_out}
 
 
 def _as_plain(option: Any) -> Any:

@@ -222,7 +222,7 @@ def _matrix(grid: Grid, body: Grid, plan: MatrixPlan, reading: Reading) -> Listi
     values, words = values_and_words(cells, reading) if worded else (values_of(cells, reading), ())
     blank = cells.codes == BLANK
     if worded:
-        reading = replace(reading, likelihood="categorical")
+        reading = replace(reading, likelihood="categorical", threshold=None)
     if rows is not None and not worded and _is_total(rows, values):
         rows, values, blank = rows[:-1], values[:-1], blank[:-1]
         notes.append("skipped the row of totals")
