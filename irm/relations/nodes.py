@@ -41,10 +41,26 @@ def described(listing: Listing, domain: str, roster: Roster) -> Listing:
     return listing
 
 
+def spellings(known: Iterable[str]) -> dict[str, str]:
+    """By how a table gives them, the names with padding or unseen marks, as a graph's may have."""
+    names = set(known)
+    return {clean(name): name for name in sorted(n for n in names if clean(n) not in names)}
+
+
 def read_nodes(source: Any, linked: Iterable[str] = ()) -> Roster:
     """Nodes from a file, a DataFrame or a sequence. Known names help to find their column."""
+    roster, spelled = _roster(source, known := set(linked)), spellings(known)
+    if not spelled:
+        return roster
+    about = (
+        own if own is None else own.rename(index=spelled) for own in (roster.ids, roster.attributes)
+    )
+    return Roster(name_array(spelled.get(name, name) for name in roster.names), *about)
+
+
+def _roster(source: Any, linked: set[str]) -> Roster:
     if isinstance(source, str | PathLike | pd.DataFrame):
-        header, body, column = node_table(source, set(linked))
+        header, body, column = node_table(source, linked)
         check_no_blanks(body.columns([column]), "a node's name is blank.")
         body = body.rows(~pd.Index(body.codes[:, column]).duplicated())
         others = {

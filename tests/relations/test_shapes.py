@@ -279,3 +279,23 @@ def test_what_cannot_be_seen_makes_no_node(read_text, ann):
 
 def test_a_joiner_is_part_of_a_name():
     assert len(irm.read([("می\u200cرود", "میرود")]).domains["node"]) == 2
+
+
+@pytest.mark.parametrize("name", ["an\xadn\u200e", " ann"])
+def test_a_graphs_untidy_name_is_found_in_tables(name):
+    graph = nx.relabel_nodes(nx.complete_graph(4), {0: name})
+    table = pd.DataFrame({"node": list(graph), "label": list("xxyy")})
+    fit = irm.fit(graph, nodes=table, degree_corrected=False, seed=0, draws=2, chains=1)
+    assert fit.data.attributes["node"]["label"].to_dict() == {
+        name: "x",
+        "1": "x",
+        "2": "y",
+        "3": "y",
+    }
+    assert fit.compare(table)["nodes"] == 4
+    assert fit.place([("new", name), ("new", 1)])["node"].tolist() == ["new"]
+
+
+def test_a_band_of_titles_above_a_matrix(read_text, cells):
+    text = "Details,Values,,\nname,ann,bob,cy\nann,0,1,0\nbob,0,0,1\ncy,1,1,0\n"
+    assert set(cells(read_text(text))) == {"ann bob", "bob cy", "cy ann", "cy bob"}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from irm.errors import InputError
 from irm.relations.listing import first_repeat, some
-from irm.relations.nodes import LABEL_TITLES, node_table
+from irm.relations.nodes import LABEL_TITLES, node_table, spellings
 from irm.relations.readers.table import titles
 from irm.relations.readers.table.values import check_no_blanks
 from irm.tables.table import header_key
@@ -27,7 +27,7 @@ def read_labels(source: Any, column: str | None = None, nodes: Iterable[str] = (
         )
     if not isinstance(source, str | PathLike | pd.DataFrame):
         raise InputError("Labels must be a file, a DataFrame, a Series or a mapping from names.")
-    header, body, node = node_table(source, set(nodes))
+    header, body, node = node_table(source, known := set(nodes))
     if body.width == 1 and not isinstance(source, pd.DataFrame):
         header, body, node = node_table(source, {t.partition(" ")[0] for t in body.column(0)})
     others = [place for place in range(body.width) if place != node]
@@ -45,4 +45,5 @@ def read_labels(source: Any, column: str | None = None, nodes: Iterable[str] = (
     names = body.column(0)
     if (repeat := first_repeat(names)) is not None:
         raise InputError(f"{body.where(repeat)}: {names[repeat]!r} has another label above.")
-    return pd.Series(body.column(1), pd.Index(names, dtype=object, name="node"), object, "label")
+    labels = pd.Series(body.column(1), pd.Index(names, dtype=object, name="node"), object, "label")
+    return labels.rename(index=spelled) if (spelled := spellings(map(str, known))) else labels

@@ -14,8 +14,8 @@ from irm.errors import InputError
 from irm.relations.combine import listed_cells
 from irm.relations.data import ObservedNetwork, Relation, RelationalData
 from irm.relations.identity import id_index
-from irm.relations.listing import LINK, Listing, counted, some
-from irm.relations.nodes import read_nodes, with_nodes
+from irm.relations.listing import LINK, Listing, counted, name_array, some
+from irm.relations.nodes import read_nodes, spellings, with_nodes
 from irm.relations.options import Reading
 from irm.relations.queries.pairs import NamedRelation, options_of, relation_choices
 from irm.relations.readers.assemble import Group, assemble, network_of
@@ -62,6 +62,11 @@ def read_new_nodes(
     ]
     listing = _with_kinds(listing, family, relation, len(choices) == 1)
     old = {domain: names.to_numpy(object) for domain, names in data.domains.items()}
+    for domain, names in listing.nodes.items():
+        own, spelled = set(names), spellings(old[domain])
+        listing.nodes[domain] = name_array(
+            n if spelled.get(n) in own else spelled.get(n, n) for n in names
+        )
     given: dict[int, list[tuple[NamedRelation, ObservedNetwork]]] = {}
     # Relations over the same domains may differ in direction.
     for directed in {data.relations[choices[name].place].directed for name in listing.kind_names}:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from irm.errors import InputError
-from irm.relations.readers.table import titles
+from irm.relations.readers.table import facts, titles
 from irm.tables.delimited import Records, split_records
 from irm.tables.encoding import as_utf8
 from irm.tables.grid import BLANK, Grid
@@ -85,7 +85,8 @@ def from_the_header_on(grid: Grid) -> Grid:
         ends = titles.named_ends(grid.row(row))
         if row == 1 and _is_band(grid):
             ends = ends or (0, 1)
-        if ends and np.isin(grid.codes, grid.codes[row, list(ends)]).sum() == 2:
+        once = ends and np.isin(grid.codes, grid.codes[row, list(ends)]).sum() == 2
+        if once or (row == 1 and _is_band(grid) and _heads_a_matrix(facts.below(grid))):
             note = f"skipped the title above {grid.unit} {grid.lines[row]}"
             return grid.rows(slice(row, None)).noting(note)
     headed = grid.comments and with_comment_as_header(grid.rows(slice(1)))
@@ -98,6 +99,12 @@ def _is_band(grid: Grid) -> bool:
     """Whether the first row only groups the columns, which the second names."""
     gaps = np.count_nonzero(grid.codes[0] == BLANK)
     return bool(gaps > 1 and not any(map(is_value, grid.row(1))))
+
+
+def _heads_a_matrix(grid: Grid) -> bool:
+    cells = facts.beside(facts.below(grid))
+    named = set(grid.codes[0, 1:]) == set(grid.codes[1:, 0])
+    return named and bool(cells.codes.any()) and facts.value_share(cells) == 1
 
 
 def with_lists_spread(grid: Grid) -> Grid:
