@@ -45,7 +45,7 @@ _STABILITY = (
     f"stable from {STABLE}. A node's probability is the share of draws that put it in its class."
 )
 _JOINED = (
-    "Above level 1, each class of a draw counts as the class here that holds most of its members. "
+    "At a joined level, each class of a draw counts as the one that holds most of its members. "
     "Both figures then say how sure the members are, not that no other joining would do. So "
     "its classes are stable only if draws, each joined on its own, also find the level again. "
     "levels.csv lists every node at every level."
