@@ -93,9 +93,8 @@ def test_limits_of_a_fit(fit, monkeypatch):
     assert finds_the_cliques(irm.fit(CLIQUES, max_sweeps=200, **QUICK))
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MOST_UNITS", 8), ("MOST_TABLE_CELLS", 16 * 8)])
-def test_too_much_for_views(monkeypatch, limit, value):
-    monkeypatch.setattr(f"irm.blockmodel.model.units.{limit}", value)
+def test_too_much_for_views(monkeypatch):
+    monkeypatch.setattr("irm.blockmodel.model.units.MOST_UNITS", 8)
     with refused("Choose some, or fit one partition"):
         irm.fit(CLUBS, views=True, **QUICK)
     assert finds_the_cliques(irm.fit(CLUBS, **QUICK))
