@@ -1,6 +1,6 @@
 """Categories and ratings: noise, planted classes, a real questionnaire, and cost.
 
-    python experiments/benchmarks/cells.py [noise] [planted] [bfi] [cost] [--seeds 3] [--first 0]
+    python experiments/benchmarks/cells.py [noise] [planted] [blurred] [bfi] [cost] [--seeds 3]
 
 Every fit has default settings but for its likelihood. `bfi` is read from the folder in IRM_DATA.
 """
@@ -15,9 +15,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import logsumexp, ndtr, ndtri
 
 import irm
+from irm.blockmodel.posterior.agreement import adjusted_mutual_information, overlap
 from irm.remarks import quietly
 
 Row = dict[str, Any]
@@ -87,6 +88,36 @@ def planted(seeds: range) -> Iterator[Row]:
             yield {"case": case, "seed": seed, **scores, **facts}
 
 
+def blurred(seeds: range) -> Iterator[Row]:
+    """Ratings with styles and random block means, which may hardly tell the classes apart.
+
+    The oracle knows all but the rows' classes and styles, and gives each row its likeliest class.
+    """
+    grid = np.linspace(-3.5, 3.5, 29)
+    shifts, stretches = (
+        own[..., None, None, None] for own in np.ix_(0.7 * grid, np.exp(0.3 * grid))
+    )
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        rows, columns = rng.integers(3, size=90), rng.integers(3, size=30)
+        means = rng.normal(0, 1.2, (3, 3))
+        latent = rng.normal(means[np.ix_(rows, columns)]) * np.exp(rng.normal(0, 0.3, (90, 1)))
+        latent += rng.normal(0, 0.7, (90, 1))
+        ends = latent.std() * ndtri([0, 0.1, 0.25, 0.45, 0.75, 1])
+        cells = with_gaps(np.searchsorted(ends, latent), rng)
+        chances = np.diff(ndtr((ends - shifts) / stretches - means[..., None]))
+        given = np.einsum("ijr,jc->icr", cells[..., None] == np.arange(1, 6), np.eye(3)[columns])
+        logs = np.einsum("abkcr,icr->ikab", np.log(chances + 1e-300), given)
+        best = logsumexp(logs - np.add.outer(grid**2, grid**2) / 2, axis=(2, 3)).argmax(axis=1)
+        found = fit(cells, "ordinal", seed)[0]
+        yield {
+            "seed": seed,
+            "fit": next(iter(found.compare(rows, "row").values())),
+            "oracle": adjusted_mutual_information(overlap(best, rows)),
+            "classes": counts(found),
+        }
+
+
 def bfi(seeds: range) -> Iterator[Row]:
     """A tenth of the answers are hidden from the fit."""
     table = pd.read_csv(Path(os.environ["IRM_DATA"], "bfi", "answers.csv"), index_col=0)
@@ -142,7 +173,7 @@ def cost(seeds: range) -> Iterator[Row]:
 
 
 PARTS: dict[str, Callable[[range], Iterator[Row]]] = {
-    part.__name__: part for part in (noise, planted, bfi, cost)
+    part.__name__: part for part in (noise, planted, blurred, bfi, cost)
 }
 
 

@@ -34,9 +34,9 @@ Shape = tuple[str, int, int, int]
 SMALL = [("networks", 200, 0, 0), ("dense", 60, 24, 0), ("dense", 200, 40, 0)]
 DENSE = [("dense", 2000, 100, 0), ("dense", 20_000, 100, 0)]
 SPARSE = [
-    (kind, nodes, columns, 30)
-    for kind in ("mostly zeros", "mostly missing")
-    for nodes, columns in ((2000, 200), (2000, 1000), (10_000, 1000), (30_000, 1500))
+    *(("mostly zeros", *size, 30) for size in [(2000, 200), (10_000, 200), (10_000, 2000)]),
+    ("mostly zeros", 50_000, 2000, 30),
+    *(("mostly missing", *size, 30) for size in [(2000, 200), (10_000, 200), (10_000, 1000)]),
 ]
 #: hirm runs for so many times the CPU time of irm's fit.
 PEER_TIME = 10
@@ -120,7 +120,7 @@ def sparse_table(
 def planted(shapes: list[Shape], splits: int) -> Iterator[Row]:
     """Each fit has a process of its own, so that its peak memory can be told."""
     for shape in shapes:
-        for seed in range(splits):
+        for seed in range(100, 100 + splits):  # the search was designed on lower ones
             data, systems = crossed(shape, seed)
             with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
                 row, one = pool.map(measured, [data] * 2, [seed] * 2, [systems, None])

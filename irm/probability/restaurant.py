@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from irm.arrays import Ints
+from irm.arrays import Floats, Ints
 from irm.compiled.jit import helper, inlined
 from irm.compiled.slicing import CUT_OFF, log_normal_prior, slice_within
 
@@ -42,6 +42,16 @@ def log_class(size: int) -> float:
 def log_count(log_alpha: float, nodes: int, classes: int) -> float:
     alpha = math.exp(log_alpha)
     return classes * log_alpha + math.lgamma(alpha) - math.lgamma(alpha + nodes)
+
+
+def log_counts(nodes: int, classes: Any, alpha: float | None = None) -> Floats:
+    """`log_count` of each number of classes. Unless it is given, alpha is integrated out."""
+    from scipy.special import gammaln, logsumexp
+
+    deviations = np.zeros(1) if alpha else np.linspace(-CUT_OFF, CUT_OFF, 161)
+    logs = np.log([alpha]) if alpha else ALPHA_PRIOR[0] + ALPHA_PRIOR[1] * deviations
+    weights = gammaln(np.exp(logs)) - gammaln(np.exp(logs) + nodes) - deviations**2 / 2
+    return logsumexp(np.outer(classes, logs) + weights, axis=1) - logsumexp(-(deviations**2) / 2)
 
 
 @helper

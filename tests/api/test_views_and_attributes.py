@@ -284,6 +284,21 @@ def test_memory_follows_the_stored_cells_of_a_table(unlisted):
     assert peak < 200 * rows  # one byte for each cell of the table would be more
 
 
+def test_the_views_of_a_sparse_table_are_found():
+    """Two columns have about one link in common."""
+    rng, rows, columns = np.random.default_rng(0), 900, 400
+    systems = np.array([np.arange(rows) % 3, np.arange(rows) // 450])
+    liked = (
+        rng.integers(6, size=columns) % np.tile([3, 2], 200) == systems[np.arange(columns) % 2].T
+    )
+    table = sparse.csr_array(rng.random(liked.shape) < np.where(liked, 0.09, 0.004))
+    fit = irm.fit(table, views=True, **SHORT | {"draws": 5})
+    found = [own["class"].to_numpy() for _, own in fit.view_classes.groupby("view")]
+    for truth in systems:
+        scores = [agreement(pd.crosstab(own, truth).to_numpy()) for own in found]
+        assert max(own["adjusted_mutual_information"] for own in scores) > 0.9
+
+
 def test_the_commands(people, run_irm, tmp_path):
     nodes, edges, new, out = (tmp_path / name for name in ("n.csv", "e.csv", "new.csv", "out"))
     people[0].to_csv(nodes, index=False)

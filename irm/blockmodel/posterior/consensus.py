@@ -28,10 +28,14 @@ def consensus(draws: Sequence[Labels]) -> tuple[Ints, Floats]:
     each node then goes where most of them put it, which removes that one draw's noise.
     """
     classes = elect(draws, CANDIDATES, VOTERS)
+    return classes, share_agreeing(draws, classes)
+
+
+def share_agreeing(draws: Sequence[Labels], classes: Ints) -> Floats:
     agreeing = np.zeros(len(classes))
     for draw, repeats in _runs(draws):
         agreeing += repeats * (match_classes(draw, classes)[draw] == classes)
-    return classes, agreeing / len(draws)
+    return agreeing / len(draws)
 
 
 def elect(draws: Sequence[Labels], candidates: int, voters: int) -> Ints:

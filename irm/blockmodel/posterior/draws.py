@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from irm.arrays import Floats, Ints
 from irm.blockmodel.posterior.blocks import BlockTables
-from irm.blockmodel.posterior.consensus import consensus
 from irm.blockmodel.posterior.convergence import (
     STABLE,
     FitDiagnostics,
@@ -19,6 +18,7 @@ from irm.blockmodel.posterior.convergence import (
     classes_by_chain,
     stability_of,
 )
+from irm.blockmodel.posterior.representative import representative
 from irm.blockmodel.sampler.convergence import DRIFTING, state_of
 from irm.blockmodel.sampler.job import Job
 from irm.chains import Run
@@ -38,7 +38,10 @@ def draws_by_domain(job: Job, run: Run) -> list[list[NDArray[Any]]]:
 
 def represent(job: Job, run: Run) -> tuple[Ints, Floats]:
     """Each node's class and its probability, domain after domain."""
-    classes, probabilities = zip(*map(consensus, draws_by_domain(job, run)), strict=True)
+    found = map(
+        partial(representative, job.data, run), job.layout.domains, draws_by_domain(job, run)
+    )
+    classes, probabilities = zip(*found, strict=True)
     return np.concatenate(classes), np.concatenate(probabilities)
 
 

@@ -14,6 +14,7 @@ from irm.blockmodel.model.units import Units
 from irm.blockmodel.posterior.agreement import match_classes
 from irm.blockmodel.posterior.consensus import consensus, spaced
 from irm.blockmodel.posterior.homophily import FITTED_DRAWS, homophily_of
+from irm.blockmodel.posterior.representative import representative
 from irm.blockmodel.sampler.job import Job
 from irm.blockmodel.sampler.views.pooling import without_pools
 from irm.blockmodel.sampler.views.sampler import classes_of
@@ -88,16 +89,19 @@ class ViewPosterior:
     def view_classes(self) -> pd.DataFrame:
         """`view, domain, node, class, probability`, for the domains that a view speaks of."""
         parts, data, draws = [], self.units.data, self.run.draws
-        spans = self.job.whole.layout.domains[["first_node", "stop_node"]].tolist()
+        domains = self.job.whole.layout.domains
+        spans = domains[["first_node", "stop_node"]].tolist()
         unpacked = [classes_of(draw) for draw in draws]
         for view in range(self.view_of.max() + 1):
             units = self.members(view)
             rows = [np.bincount(draw["view_of"][units]).argmax() for draw in draws]
-            for d in self.job.whole.of_units(units).domains:
+            subset = self.job.whole.of_units(units)
+            for d in subset.domains:
                 own = [
                     each[row, slice(*spans[d])] for each, row in zip(unpacked, rows, strict=True)
                 ]
-                (classes, probability), domain = consensus(own), list(data.domains)[d]
+                classes, probability = representative(subset.data, self.run, domains[d], own)
+                domain = list(data.domains)[d]
                 table = {"view": view + 1, "domain": domain, "node": data.domains[domain]}
                 parts.append(
                     pd.DataFrame(table | {"class": classes + 1, "probability": probability})

@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 
 import irm
+from irm.blockmodel.posterior.consensus import consensus
 from irm.blockmodel.posterior.convergence import stability_of
+from irm.blockmodel.posterior.representative import representative
 from irm.blockmodel.sampler.convergence import class_count_error, state_of
+from tests.blockmodel.cases import PLAIN
 
 RISE = np.linspace(0, 1, 100)
 
@@ -76,3 +79,32 @@ def test_hubs_and_their_followers_are_found_from_both_sides():
     stars = {node: (node // 25, node % 25 == 0) for node in forest}
     assert fit.compare({n: str(role) for n, role in stars.items()})["adjusted_rand"] > 0.9
     assert fit.agreement > 0.9
+
+
+@pytest.mark.parametrize(
+    ("nodes", "alpha", "of_one_class", "classes"),
+    [
+        (30, None, [20, 20, 0, 20], 1),  # the prior has one class about as often
+        (30, None, [3, 3, 3, 3], 2),
+        (30, None, [80, 0, 80, 0], 2),  # two chains missed the classes
+        (30, 0.05, [20, 20, 20, 20], 2),  # this prior has one class four times in five
+        (10, None, [20, 20, 20, 20], 2),
+    ],
+)
+def test_classes_are_reported_only_if_the_data_speak_for_them(nodes, alpha, of_one_class, classes):
+    one, two = np.zeros(nodes, np.uint8), np.uint8(np.arange(nodes) < 3)
+    chains = [SimpleNamespace(draws=[one] * n + [two] * (100 - n)) for n in of_one_class]
+    draws = [draw for chain in chains for draw in chain.draws]
+    domain = {"infer": alpha is None, "alpha": alpha}
+    found, _ = representative(PLAIN["directed"], SimpleNamespace(chains=chains), domain, draws)
+    assert found.max() + 1 == classes
+
+
+@pytest.mark.parametrize(("sure", "classes"), [(0, 1), (3, 2)])
+def test_classes_of_columns_that_differ_from_draw_to_draw_are_one(sure, classes):
+    """A few nodes are apart in every draw, or ten are so a little more often than not."""
+    chances = np.repeat([1.0, 0.0], [sure, 60 - sure]) if sure else np.repeat([0.6, 0.3], [10, 50])
+    draws = list(np.uint8(np.random.default_rng(0).random((100, 60)) < chances))
+    run, domain = SimpleNamespace(chains=[SimpleNamespace(draws=draws)]), {"infer": True}
+    found, _ = representative(PLAIN["columns, one of real values"], run, domain, draws)
+    assert consensus(draws)[0].max() == 1 and found.max() + 1 == classes

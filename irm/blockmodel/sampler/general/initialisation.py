@@ -139,7 +139,7 @@ class Search:
         for _ in range(times):
             self.partition.gibbs_everywhere(self.rng, self.pause, redraw_counts=False)
 
-    def _can_split(self) -> bool:
+    def can_split(self) -> bool:
         """With many positions, doubling the classes multiplies the blocks many times over."""
         layout = self.partition.layout
         return has_room(
@@ -147,7 +147,7 @@ class Search:
         )
 
     def bisect(self) -> None:
-        if not self._can_split():
+        if not self.can_split():
             return
         self.partition.assign(self.splitter.halves(self.partition.state.classes))
 
@@ -167,7 +167,7 @@ class Search:
         return True
 
     def split_by_allocation(self) -> None:
-        for d in self.domains if self._can_split() else ():
+        for d in self.domains if self.can_split() else ():
             for node in self._one_node_per_class(d):
                 self.pause()
                 self.partition.force(d, SPLIT_ALWAYS, np.array([[node, node]]), self.rng)

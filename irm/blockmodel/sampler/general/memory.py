@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from irm.arrays import Floats, Ints
-from irm.blockmodel.model.arrays import SUM, Scratch, State
+from irm.blockmodel.model.arrays import MAX_ARITY, SUM, Scratch, State
 from irm.blockmodel.model.layout import Layout
 from irm.blockmodel.sampler.general.kernels.split_merge import SPARE_CLASSES
 from irm.blockmodel.sampler.general.kernels.tables import FIXED_ROWS, Tables, row_width
@@ -23,11 +23,12 @@ def _capacity(counts: Ints) -> Ints:
 def has_room(layout: Layout, counts: Ints, share: float = 1.0) -> bool:
     """Whether so many classes in each domain need at most a share of the limit."""
     capacity = _capacity(counts)
-    shapes = (capacity[term["domain"][: term["arity"]]].tolist() for term in layout.terms)
+    used = np.arange(MAX_ARITY) < layout.terms["arity"][:, None]
+    blocks = capacity[layout.terms["domain"]].prod(axis=1, dtype=float, where=used).sum()
     labelled = capacity.max() <= np.iinfo(np.uint16).max
     # Each block has room for the most statistics of any. Up to four count as one block.
     weight = max(1.0, layout.terms["statistics"].max(initial=0) / 4)
-    return bool(labelled and weight * sum(map(math.prod, shapes)) <= share * MAX_BLOCKS)
+    return bool(labelled and weight * blocks <= share * MAX_BLOCKS)
 
 
 def allocate(layout: Layout, state: State) -> tuple[State, Scratch, Tables]:

@@ -49,7 +49,7 @@ class Splitter:
             for _ in range(efforts.POWER_STEPS):
                 self.pause()
                 power_step(state, d, vector, self.scale, scratch, sums)
-        return self._numbered(2 * classes.astype(np.int64) + (vector > 0))
+        return self.numbered(2 * classes.astype(np.int64) + (vector > 0))
 
     def around_hubs(self, classes: NDArray[Any], hubs: float) -> Ints | None:
         """In a sparse network, one more class for each of some hubs, and one for its followers.
@@ -84,9 +84,9 @@ class Splitter:
         chosen = found[order[followers[order] >= FEWEST_FOLLOWERS]]
         labels = np.where(np.isin(roles, chosen) & (pull > 0), 2 * nodes + roles, classes)
         labels[chosen % nodes] = nodes + chosen % nodes
-        return self._numbered(labels)
+        return self.numbered(labels)
 
-    def _numbered(self, labels: Ints) -> Ints:
+    def numbered(self, labels: Ints) -> Ints:
         """From 0 in each domain, without gaps."""
         parts = [labels[span] for span in self.spans]
         return np.concatenate([np.cumsum(np.bincount(own) > 0)[own] - 1 for own in parts])

@@ -5,19 +5,16 @@ partition holds their product. So the search begins with many views, and joins t
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
 
-from irm.arrays import Bools, Floats, Ints
-from irm.blockmodel.model.arrays import EXPOSURE, NONE, SUM
+from irm.arrays import Bools, Floats
 from irm.blockmodel.sampler.efforts import NO_HUBS
 from irm.blockmodel.sampler.general.initialisation import Search, find_start, loosen_priors
 from irm.blockmodel.sampler.general.memory import has_room
 from irm.blockmodel.sampler.general.moves import Load
+from irm.blockmodel.sampler.views.directions import Directions
 from irm.blockmodel.sampler.views.shared import View
 from irm.blockmodel.sampler.views.sorter import Sorter
 from irm.blockmodel.sampler.views.subsets import Whole
@@ -27,8 +24,11 @@ from irm.chains.acceptance import Tally
 EXPLAINED = 3.0
 #: Rounds of sweeps and joins, and the sweeps in each.
 ROUNDS, SWEEPS = 3, 3
-#: Steps of power iteration from one column. Many would lead all to the strongest system.
-POWER_STEPS = 2
+#: Steps of power iteration. From one column, few keep to its own system of classes; a thin table
+#: needs many, which every other seed then takes.
+FEW_STEPS, MANY_STEPS = 2, 15
+#: Fewer columns than this are left to the sampler's own splits.
+FEWEST_COLUMNS = 20
 
 
 class ViewSearch:
@@ -48,11 +48,13 @@ class ViewSearch:
         #: By unit, whether it has links between nodes, and so can show classes by itself.
         self.linked: Bools = np.bincount(sorter.unit_of_term, wide, len(sorter.view_of)) > 0
         self._classes = Search(sorter.partition, rng, pause)
+        self._domains = np.repeat(np.arange(len(layout.domains)), layout.sizes)
         self.searched: set[tuple[int, ...]] = set()
 
     def run(self, seeds: int) -> None:
         sorter = self.sorter
         self._loosen()
+        self.directions = Directions(sorter.partition, sorter.unit_of_term)
         free = ~self._bear_on_anchor() if sorter.anchored else np.ones(len(self.linked), bool)
         if not free.any():
             return
@@ -66,6 +68,7 @@ class ViewSearch:
             self._join()
             for number in range(sorter.anchored, len(sorter.views)):
                 self._search_again(number)
+                self._bisect(number)
                 self._descend(number)
 
     def _descend(self, number: int) -> None:
@@ -74,7 +77,7 @@ class ViewSearch:
         sorter.enter(number)
         for d in range(len(partition.counts)):
             self._classes.merge(d)
-        sorter.views[number] = partition.view
+        sorter.views[number] = partition.leave()
 
     def _loosen(self) -> None:
         """Priors that have adapted to one view would undervalue the others."""
@@ -105,7 +108,10 @@ class ViewSearch:
         while len(views) < seeds and unused.any():
             candidates = unused & ~explained if (unused & ~explained).any() else unused
             unit = int(self.rng.choice(np.flatnonzero(candidates)))
-            views.append(self._fitted([unit]) if self.linked[unit] else self._by_value(unit))
+            if self.linked[unit]:
+                views.append(self._fitted([unit]))
+            else:
+                views.append(self._by_value(unit, candidates, far=len(views) % 2 == 1))
             rows.append(sorter.scores(views[-1]))
             explained |= rows[-1] > self.baseline + EXPLAINED
             unused[unit] = False
@@ -132,48 +138,34 @@ class ViewSearch:
         classes[subset.nodes], alpha[subset.domains] = found.classes, found.domains["alpha"]
         return View(classes, alpha)
 
-    def _by_value(self, unit: int) -> View:
-        """Two classes, by the unit's values and those of the columns that vary with it.
+    def _by_value(self, unit: int, others: Bools, far: bool) -> View:
+        """Two classes, by the unit's values and those of the `others` that vary with it.
 
-        Alone, such a unit is no evidence of any classes, and may say nothing of most nodes.
+        Alone, such a unit is no evidence of any classes.
         """
-        (table, unit_of), classes = self._table, self.blank.classes.copy()
-        t = np.argmax(self.sorter.unit_of_term == unit)
-        span = self.sorter.partition.nodes_of(self.sorter.partition.layout.terms["domain"][t, 0])
-        own, weights = unit_of == unit, np.zeros(len(unit_of))
-        weights[own.argmax()] = 1.0
-        for _ in range(POWER_STEPS):
-            values = table @ weights
-            values[span] -= values[span].mean()
-            weights = (values @ table) * ~own
-            weights *= np.abs(weights) / (1e-300 + np.abs(weights).max() ** 2)
-        values = (table @ weights)[span] if weights.any() else values[span]
-        classes[span] = np.unique(values > values.mean(), return_inverse=True)[1]
-        return View(classes, self.blank.alpha)
+        others, own = others & (np.arange(len(others)) != unit), self.directions.of_unit(unit)
+        steps = MANY_STEPS if far and self.directions.is_thin else FEW_STEPS
+        high = self.directions.follow(own, self._domains, others, steps, steps == FEW_STEPS)
+        partition, t = self.sorter.partition, np.argmax(self.sorter.unit_of_term == unit)
+        high &= self._domains == partition.layout.terms["domain"][t, 0]
+        return View(
+            self._classes.splitter.numbered(high.astype(int)).astype("u2"), self.blank.alpha
+        )
 
-    @cached_property
-    def _table(self) -> tuple[Any, Ints]:
-        """The marks' sums by node, less their column's mean where cells are listed or missing.
-
-        Also each column's unit.
-        """
-        partition = self.sorter.partition
-        layout, (_, width) = partition.layout, partition.state.stats.shape
-        marks = layout.marks[: layout.first_marks[layout.nodes]]
-        amounts, valued = marks["amount"].copy(), marks["cell"] != NONE
-        amounts[valued] = partition.state.values[marks["cell"][valued]]
-        places = (marks["term"] * width + marks["statistic"]).astype(np.int32)
-        shape = layout.nodes, len(layout.terms) * width
-        raw = csr_array((amounts, places, layout.first_marks[: layout.nodes + 1]), shape)
-        self.sorter.scores(self.blank)
-        sums = layout.terms["sums"] * (layout.terms["arity"] == 1)
-        terms, statistics = np.nonzero(np.arange(width) < sums[:, None])
-        totals = partition.state.stats[partition.state.terms["first_block"]]
-        means = totals[terms, SUM + statistics] / np.maximum(totals[terms, EXPOSURE], 1.0)
-        exposure = raw[:, terms * width + EXPOSURE] @ diags_array(means)
-        table = raw[:, terms * width + SUM + statistics] - exposure
-        lengths = np.sqrt(table.power(2).sum(axis=0)) + 1e-9
-        return table @ diags_array(1 / lengths), self.sorter.unit_of_term[terms]
+    def _bisect(self, number: int) -> None:
+        """Each class in two, along the view's columns. `_descend` merges what gains nothing."""
+        sorter, partition = self.sorter, self.sorter.partition
+        view, columns = sorter.views[number], sorter.members(number) & ~self.linked
+        if columns.sum() < FEWEST_COLUMNS or self._gain(view, columns) <= 0:
+            return
+        groups = self._domains * (int(view.classes.max()) + 1) + view.classes
+        start = self.rng.standard_normal(len(groups), np.float32)
+        high = self.directions.follow(start, groups, columns, MANY_STEPS)
+        sorter.enter(number)
+        if self._classes.can_split():
+            partition.assign(self._classes.splitter.numbered(2 * groups + high))
+            self._classes.sweep(SWEEPS)
+        sorter.views[number] = partition.leave()
 
     def _gain(self, view: View, units: Bools) -> float:
         """In log likelihood, on one class."""

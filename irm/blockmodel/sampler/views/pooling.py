@@ -37,7 +37,7 @@ def pooled(draw: Draw, columns: Bools) -> Draw:
         if isinstance(parts[0], bytes):
             kept[_POOLED + name] = np.bytes_(b"".join(parts))
         else:
-            parts = [np.ravel(part) for part in parts]
+            parts = parts if np.ndim(parts[0]) else list(np.array(parts)[:, None])
             kept[_POOLED + name] = np.concatenate(parts)
         bounds[1:][owners] = list(map(len, parts))
         kept[_BOUNDS + name] = bounds.cumsum(dtype=np.uint32)

@@ -32,7 +32,7 @@ PROPOSALS, USUAL_NODES = 2, 200
 #: The share of sweeps that sort the units. Views' classes change slowly, so more would gain little.
 SORTED_SWEEPS = 0.25
 #: Beyond so many zeros for each stored cell, splits would take most of the time.
-ZEROS_PER_CELL = 3
+ZEROS_PER_CELL = 1
 
 
 def classes_of(draw: Draw) -> NDArray[np.uint16]:

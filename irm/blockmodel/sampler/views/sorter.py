@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from scipy.special import gammaln, logsumexp
 
 from irm.arrays import Bools, Floats, Ints
 from irm.blockmodel.sampler.general.moves import Load, sweep
@@ -19,7 +18,7 @@ from irm.blockmodel.sampler.views.shared import SharedPartition, View
 from irm.chains import Draw
 from irm.chains.acceptance import Tally
 from irm.compiled.slicing import CUT_OFF
-from irm.probability.restaurant import ALPHA_PRIOR, log_class, log_count
+from irm.probability.restaurant import ALPHA_PRIOR, log_class, log_count, log_counts
 
 #: The share of proposals for a new view in which one unit leaves alone.
 ALONE = 0.5
@@ -28,11 +27,7 @@ ALONE = 0.5
 @cache
 def log_view_counts(units: int) -> Floats:
     """By the number of views: the part of a sorting's log prior that their sizes do not give."""
-    deviations = np.linspace(-CUT_OFF, CUT_OFF, 161)
-    logs = ALPHA_PRIOR[0] + ALPHA_PRIOR[1] * deviations
-    weights = gammaln(np.exp(logs)) - gammaln(np.exp(logs) + units) - deviations**2 / 2
-    joint = logsumexp(np.outer(np.arange(units + 2), logs) + weights, axis=1)
-    return joint - logsumexp(-(deviations**2) / 2)
+    return log_counts(units, np.arange(units + 2))
 
 
 def log_parting(units: int, views: int, size: int, leaving: int) -> float:
