@@ -16,6 +16,7 @@ from irm.blockmodel.model.likelihoods.common import (
     Priors,
     exposure_of,
     statistic,
+    tempered,
 )
 from irm.compiled.jit import inlined
 from irm.compiled.lanes import Lanes
@@ -74,8 +75,7 @@ def draw_beta(x: float, y: float, rng: np.random.Generator) -> tuple[float, floa
 
 @inlined
 def draw(term: Record, stats: Floats, drawn: Floats, rng: np.random.Generator) -> None:
-    power = term["inverse_temperature"]
-    exposure, sums = power * max(stats[EXPOSURE], 0.0), power * stats[SUM]
+    power, exposure, sums = tempered(term, stats)
     log_miss, log_odds = draw_beta(term["a"] + sums, term["b"] + (exposure - sums), rng)
     drawn[EXPOSURE], drawn[SUM] = power * log_miss, power * log_odds
 

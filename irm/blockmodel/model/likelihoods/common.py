@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from irm.arrays import Floats, Ints
-from irm.blockmodel.model.arrays import EXPOSURE, Record
+from irm.blockmodel.model.arrays import EXPOSURE, SUM, Record
 from irm.compiled.jit import inlined
 from irm.compiled.lanes import Lanes, larger, load
 
@@ -31,6 +31,13 @@ def statistic(blocks: Blocks, which: int) -> Lanes:
 def exposure_of(blocks: Blocks) -> Lanes:
     """Weights can leave rounding error below zero."""
     return larger(statistic(blocks, EXPOSURE), 0.0)
+
+
+@inlined
+def tempered(term: Record, stats: Floats) -> tuple[float, float, float]:
+    """The likelihood's power, and one block's exposure and sum under it."""
+    power = term["inverse_temperature"]
+    return power, power * max(stats[EXPOSURE], 0.0), power * stats[SUM]
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from irm.blockmodel.model.likelihoods.common import (
     Given,
     exposure_of,
     statistic,
+    tempered,
 )
 from irm.compiled.jit import inlined
 from irm.compiled.lanes import Lanes
@@ -55,8 +56,7 @@ def marginal(term: Record, blocks: Blocks) -> Lanes:
 
 @inlined
 def draw(term: Record, stats: Floats, drawn: Floats, rng: np.random.Generator) -> None:
-    power = term["inverse_temperature"]
-    exposure, sums = power * max(stats[EXPOSURE], 0.0), power * stats[SUM]
+    power, exposure, sums = tempered(term, stats)
     hits, misses = beta_prior(term["a"], term["b"], term["shape"])
     log_miss, log_odds = bernoulli.draw_beta(hits + sums, misses + term["shape"] * exposure, rng)
     drawn[EXPOSURE], drawn[SUM] = power * (term["shape"] * log_miss), power * (log_odds + log_miss)

@@ -19,6 +19,7 @@ from irm.blockmodel.model.likelihoods.common import (
     Priors,
     exposure_of,
     statistic,
+    tempered,
 )
 from irm.compiled.jit import inlined
 from irm.compiled.lanes import Lanes, larger
@@ -82,8 +83,7 @@ def marginal(term: Record, blocks: Blocks) -> Lanes:
 
 @inlined
 def draw(term: Record, stats: Floats, drawn: Floats, rng: np.random.Generator) -> None:
-    power = term["inverse_temperature"]
-    exposure, sums = power * max(stats[EXPOSURE], 0.0), power * stats[SUM]
+    power, exposure, sums = tempered(term, stats)
     weight = term["a"] + power * max(stats[_precisions(term)], 0.0)
     rate = term["b"] + 0.5 * max(power * stats[SQUARES] - sums**2 / weight, 0.0)
     precision = gamma_in_parts(1.0 + 0.5 * exposure, rng)[0] / rate

@@ -16,6 +16,7 @@ from irm.blockmodel.model.likelihoods.common import (
     Priors,
     exposure_of,
     statistic,
+    tempered,
 )
 from irm.compiled.jit import inlined
 from irm.compiled.lanes import Lanes
@@ -63,8 +64,7 @@ def marginal(term: Record, blocks: Blocks) -> Lanes:
 
 @inlined
 def draw(term: Record, stats: Floats, drawn: Floats, rng: np.random.Generator) -> None:
-    power = term["inverse_temperature"]
-    exposure, sums = power * max(stats[EXPOSURE], 0.0), power * stats[SUM]
+    power, exposure, sums = tempered(term, stats)
     events, boost = gamma_in_parts(term["a"] + sums, rng)
     log_rate = math.log(events / (term["b"] + exposure)) + boost
     drawn[EXPOSURE], drawn[SUM] = -power * math.exp(log_rate), power * log_rate
