@@ -16,7 +16,7 @@ from itertools import repeat
 import numpy as np
 
 from irm.arrays import Bools, Ints
-from irm.chains import Draw
+from irm.chains import Draw, Run, Schedule
 from irm.errors import InputError
 from irm.structure.arrays import IMPOSSIBLE
 from irm.structure.hidden.factoring import FactorSearch
@@ -50,9 +50,19 @@ class HiddenSampler:
 
     def __init__(self, space: HiddenSpace) -> None:
         self.space, self.problem, self.plain = space, space.base, StructureSampler(space.base)
-        self._samplers, self.schedule = {0: self.plain}, self.plain.schedule
+        self._samplers = {0: self.plain}
         cells = self.problem.observations.codes.size
         self.jumps = _JUMPS[space.is_expected] * min(1, _CHEAP_CELLS / max(cells, 1))
+
+    def default_cap(self, run: Run) -> int:
+        """Chains that never meet on a number of hidden causes gain nothing by the full length."""
+        counts = run.trace("hidden")
+        if counts.min(axis=1).max() > counts.max(axis=1).min():
+            return self.plain.usual_sweeps // 3
+        return self.plain.default_cap(run)
+
+    def schedule(self, draws: int | None = None, max_sweeps: int | None = None) -> Schedule:
+        return self.plain.schedule(draws, self.default_cap if max_sweeps is None else max_sweeps)
 
     def _sampler(self, state: GraphState) -> StructureSampler:
         count = len(state.graph.edge) - self.problem.nodes

@@ -16,7 +16,7 @@ from irm.structure.arrays import FREE
 from irm.structure.hidden.completion import CLOSEST
 from irm.structure.hidden.guide import PRICE, ROWS, Guide, climb
 from irm.structure.hidden.jumps import dissolved, gain_of, is_lawful
-from irm.structure.hidden.sites import PASSES, Site, grown
+from irm.structure.hidden.sites import PASSES, Site, grown, grown_both_ways
 from irm.structure.hidden.space import HiddenSpace
 from irm.structure.likelihoods.base import Pause
 from irm.structure.sampler.state import GraphState
@@ -50,9 +50,10 @@ class HiddenSearch:
 
     def _found(self, state: GraphState, hopeful: bool = True) -> GraphState:
         """If `hopeful`, a birth is credited with what it may yet gain."""
-        idle = 0
+        idle, refuted = 0, np.zeros((self.space.base.nodes + self.space.most,) * 2, bool)
         for _ in range(_PASSES):
-            before, (state, promising) = state, self._births(self._revisions(state), hopeful)
+            before = state
+            state, promising = self._births(self._revisions(state), hopeful, refuted)
             idle = idle + 1 if state is before else 0
             if idle >= (_PATIENCE if promising else 1):
                 break
@@ -86,13 +87,14 @@ class HiddenSearch:
         census.of[-1] = labels[np.argmax(scores)]
         return float(logsumexp(scores) - max(scores))
 
-    def _births(self, state: GraphState, hopeful: bool) -> tuple[GraphState, bool]:
-        """The next state, and whether the guide saw a gain anywhere."""
+    def _births(self, state: GraphState, hopeful: bool, refuted: Bools) -> tuple[GraphState, bool]:
+        """The next state, and whether the guide saw a gain anywhere. A pair that fails by more than
+        a weak edge could explain is `refuted`, until a cause is born beside it."""
         site, promising = Site(self.space, state, self.cache), False
         if site.count == self.space.most:
             return state, promising
         seeds = site.seeds(guide := site.guide(site.edge, site.labels[0][-1]))
-        seeds, tried = np.triu(np.maximum(seeds, seeds.T)), set[bytes]()
+        seeds, tried = np.triu(np.maximum(seeds, seeds.T)), dict[bytes, bool]()
         pairs = np.argwhere(seeds >= _LEAST_SEED)
         pairs = pairs[np.argsort(-abs(guide.covariance[*pairs.T]))][: _SEEDS_EACH * len(seeds)]
         covered = np.zeros(seeds.shape, bool)
@@ -100,9 +102,9 @@ class HiddenSearch:
         least = guide.settings[PRICE] * (0.2 if self.space.star > 3 else -0.5)
         for one, other in pairs.tolist():
             self.pause()
-            if covered[one, other] or site.count == self.space.most:
+            if covered[one, other] or refuted[one, other] or site.count == self.space.most:
                 continue
-            found = [grown(guide, (one, other), wide) for wide in (False, True)]
+            found = grown_both_ways(guide, (one, other))
             if self.space.base.likelihood.score_equivalent and (
                 turned := _inward(guide, one, other)
             ):
@@ -110,16 +112,20 @@ class HiddenSearch:
             promising |= max(gain for _, gain in found) > guide.settings[PRICE] / 2
             edge, gain = self._best(found, least)
             if gain < least or (key := edge.tobytes()) in tried:
+                refuted[one, other] = gain >= least and tried[key]
                 continue
-            tried.add(key)
             # The climb also prunes the weak edges that any draw has, which plain edges could too.
-            if (gain := min(gain, self._plainest(site, edge, site.labels[0][-1])[0])) < least:
+            gain = min(gain, self._plainest(site, edge, site.labels[0][-1])[0])
+            refuted[one, other] = tried[key] = gain < least - guide.settings[PRICE] / 2
+            if gain < least:
                 continue
             rival = site.log_weight(site.state, edge, self.rng)
             weight, new = self._weighed(site, guide, edge, edge, rival)
-            if weight + hopeful * self.space.completion.hope(site.state, new, gain) > rival:
-                near = (edge[-1] | edge[:, -1])[: len(seeds)]
-                covered |= np.outer(near, near)
+            weight += hopeful * self.space.completion.hope(site.state, new, gain)
+            refuted[one, other] = tried[key] = weight < rival - CLEAR
+            if weight > rival:
+                near = np.flatnonzero((edge[-1] | edge[:, -1])[: len(seeds)])
+                covered[np.ix_(near, near)], refuted[near], refuted[:, near] = True, False, False
                 site = Site(self.space, new, self.cache)
                 if site.count < self.space.most:
                     guide = site.guide(site.edge, site.labels[0][-1])
@@ -155,7 +161,7 @@ class HiddenSearch:
             plain = guide.plain[:-1, :-1].copy()
             near = edge.copy()
             found = [(near, climb(guide, near, np.zeros(0, np.int64), PASSES)[0])]
-            found += [grown(guide, pair, wide) for wide in (False, True)]
+            found += grown_both_ways(guide, pair)
             better, reached = self._best(found)
             improves = reached > gain + guide.settings[PRICE] / 2
             may_go = site.count >= self.space.least and is_lawful(self.space, plain)

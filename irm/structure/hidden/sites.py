@@ -158,6 +158,16 @@ def grown(guide: Guide, pair: tuple[int, int], wide: bool) -> tuple[Bools, float
     joined to both; and its gain."""
     edge, effects = guide.plain.copy(), np.array(pair, np.int64)
     if wide:
-        joined = (edge | edge.T)[effects].all(axis=0) & (guide.rule[-1] != FORBIDDEN)
-        effects = np.append(effects, np.flatnonzero(joined))
+        effects = np.append(effects, _joined(guide, pair))
     return edge, climb(guide, edge, effects, PASSES)[0]
+
+
+def grown_both_ways(guide: Guide, pair: tuple[int, int]) -> list[tuple[Bools, float]]:
+    """Narrow, and wide too where that starts from more."""
+    widths = (False, True) if len(_joined(guide, pair)) else (False,)
+    return [grown(guide, pair, wide) for wide in widths]
+
+
+def _joined(guide: Guide, pair: tuple[int, int]) -> Ints:
+    adjacent = guide.plain[pair, :] | guide.plain[:, pair].T
+    return np.flatnonzero(adjacent.all(axis=0) & (guide.rule[-1] != FORBIDDEN))

@@ -1,5 +1,6 @@
 """The sampler over acyclic graphs, classes and parameters, as the chain driver wants it."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -51,7 +52,9 @@ class StructureSampler:
             return self.most_sweeps
         return self.usual_sweeps // (2 if EdgeEstimates.of(run).settled else 1)
 
-    def schedule(self, draws: int | None = None, max_sweeps: int | None = None) -> Schedule:
+    def schedule(
+        self, draws: int | None = None, max_sweeps: int | Callable[[Run], int] | None = None
+    ) -> Schedule:
         cap = self.default_cap if max_sweeps is None else max_sweeps
         return Schedule(WARMUP, cap, SEGMENT, draws, edges_agree)
 
