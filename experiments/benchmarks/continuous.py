@@ -53,8 +53,9 @@ def rows_of(graph: nx.DiGraph, rows: int, rng: np.random.Generator) -> pd.DataFr
 
 def learn(table: pd.DataFrame, seed: int) -> tuple[nx.DiGraph, float]:
     began = time.process_time()
-    found = irm.learn_structure(table, seed=seed, jobs=1, hidden=0)
-    return found.to_networkx(), time.process_time() - began
+    found = irm.learn_structure(table, seed=seed, jobs=1)
+    seconds = time.process_time() - began - found.summary["cpu_seconds"]["compile"]
+    return nx.from_pandas_edgelist(found.graph, create_using=nx.DiGraph), seconds
 
 
 def errors(marks: set, truth: nx.DiGraph) -> int:

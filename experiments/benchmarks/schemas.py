@@ -17,11 +17,14 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
+import summed_out
 
 import irm
 from irm.api import experiments
 from irm.chains import Chain, Workers, run_chains
 from irm.schemas.model import ArcMechanism, Rate
+from irm.structure.hidden.sampler import HiddenSampler
+from irm.structure.hidden.space import space_of
 from irm.structure.sampler.class_model import random_classes
 from irm.structure.sampler.monte_carlo_error import EdgeEstimates
 from irm.structure.sampler.single import WARMUP, StructureSampler
@@ -49,7 +52,7 @@ def true_schema(sizes: bool) -> irm.Schema:
 def learn(table: Any, **given: Any) -> tuple[Any, float]:
     """The posterior, and its CPU seconds without compilation."""
     began = time.process_time()
-    found = irm.learn_structure(table, seed=0, jobs=1, hidden=0, **given)
+    found = irm.learn_structure(table, seed=0, jobs=1, **given)
     return found, time.process_time() - began - found.summary["cpu_seconds"]["compile"]
 
 
@@ -63,8 +66,14 @@ def log_loss(chances: np.ndarray, linked: np.ndarray) -> float:
     return float(-np.log(right[~np.eye(len(right), dtype=bool)]).sum())
 
 
+def errors(chances: np.ndarray, linked: np.ndarray) -> int:
+    """Of the edges above one half."""
+    wrong = (chances > 0.5) != linked
+    return int(np.triu(wrong | wrong.T).sum())
+
+
 def from_the_truth(found: Any, truth: nx.DiGraph, sweeps: int) -> np.ndarray:
-    """Edge probabilities from four chains that start at the true graph and classes."""
+    """Edge probabilities from four chains that start at the true graph, classes and parameters."""
     problem, rng = found.problem, np.random.default_rng(1)
     edge, kinds = links(truth, found.variables), nx.get_node_attributes(truth, "class")
     labels = [0, 1, 2]
@@ -77,9 +86,11 @@ def from_the_truth(found: Any, truth: nx.DiGraph, sweeps: int) -> np.ndarray:
         labels = [list(problem.prior.schema_classes).index(n) for n in np.argmax(votes, axis=1)]
     of = np.array([labels["BDS".index(kinds[name])] for name in found.variables])
     start = problem.likelihood.blank(rng) | random_classes(problem.prior, rng)
+    start["powers"][edge.T] = nx.to_numpy_array(truth, found.variables, weight="power").T[edge.T]
+    start["backgrounds"] = np.array([systems.BACKGROUNDS[kinds[name]] for name in found.variables])
     states = (dict(np.random.PCG64(seed).state) for seed in range(4))
     chains = [Chain(state, -WARMUP, start | {"edge": edge, "of": of}) for state in states]
-    sampler = StructureSampler(problem)
+    sampler = HiddenSampler(space) if (space := space_of(found.job)) else StructureSampler(problem)
     run = run_chains(sampler, sampler.schedule(draws=sweeps), 0, chains, Workers(1))
     return EdgeEstimates.of(run).probability
 
@@ -94,34 +105,35 @@ def worlds(rng: np.random.Generator, options: argparse.Namespace) -> None:
     for number, own in enumerate(rng.spawn(options.worlds)):
         truth = systems.disease_network(own)
         table = systems.observe(truth, 25, own)
+        chances, linked = summed_out.given_sizes(table), links(truth, table)
+        results.append({"prior": "summed out", "errors": errors(chances, linked)})
+        results[-1]["log_loss"] = log_loss(chances, linked)
         for name, schema in priors.items():
             found, seconds = learn(table, schema=schema, likelihood="noisy-or")
-            result = {"prior": name, "errors": irm.structural_errors(found.to_networkx(), truth)}
-            result["log_loss"] = loss = log_loss(found.matrix.to_numpy(), links(truth, table))
+            result = {"prior": name, "errors": irm.structural_errors(found.graph, truth)}
+            result["log_loss"] = loss = log_loss(found.matrix.to_numpy(), linked)
             result |= {"seconds": seconds, "converged": found.converged}
             if number < options.long:
                 chances = from_the_truth(found, truth, options.sweeps)
-                result |= {
-                    "same_worlds": loss,
-                    "from_truth": log_loss(chances, links(truth, table)),
-                }
+                result |= {"same_worlds": loss, "from_truth": log_loss(chances, linked)}
             results.append(result)
             print(result, flush=True)
     print(pd.DataFrame(results).groupby("prior", sort=False).mean().round(2).to_string())
 
 
 def known(rng: np.random.Generator, options: argparse.Namespace) -> None:
-    """A schema fitted to three other networks over the same variables, 50 rows. The true schema
-    with the true classes is the most that any could tell."""
+    """A schema fitted to three other networks over the same variables, 50 rows, beside the
+    fewest errors that can be expected."""
     results = []
     for own in rng.spawn(options.worlds):
         truth, *others = (systems.disease_network(own) for _ in range(4))
         table, fit = systems.observe(truth, 50, own), irm.fit(others, seed=0, directed=True, jobs=1)
-        told = {"schema": true_schema(False), "classes": dict(truth.nodes(data="class"))}
-        priors = {"none": {}, "knows all": {"schema": fit.to_schema()}, "told the truth": told}
+        best = summed_out.given_classes(table, dict(truth.nodes(data="class")), own)
+        results.append(("summed out", errors(best, links(truth, table)), np.nan))
+        priors = {"none": {}, "knows all": {"schema": fit.to_schema()}}
         for name, given in priors.items():
             found, seconds = learn(table, likelihood="noisy-or", **given)
-            results.append((name, irm.structural_errors(found.to_networkx(), truth), seconds))
+            results.append((name, irm.structural_errors(found.graph, truth), seconds))
     table = pd.DataFrame(results, columns=["prior", "errors", "seconds"])
     print(table.groupby("prior", sort=False).mean().round(1).to_string())
 
@@ -181,6 +193,8 @@ def dream4(rng: np.random.Generator, options: argparse.Namespace) -> None:
             "sparse": {"prior": "sparse"},
             "default": {},
             "schema": {"schema": schema},
+            "nothing hidden": {"hidden": 0},
+            "schema, nothing hidden": {"schema": schema, "hidden": 0},
         }.items():
             posterior, seconds = learn(table, **given)
             found[name] = posterior.matrix.to_numpy(), seconds, posterior.converged

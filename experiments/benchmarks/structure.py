@@ -50,7 +50,7 @@ def peer_errors(table: pd.DataFrame, truth: nx.DiGraph, cpdag: bool) -> dict[str
 def learn(table: Any, seed: int, **settings: Any) -> tuple[irm.StructurePosterior, float]:
     """The posterior, and the CPU seconds of all its chains without compilation."""
     began = time.process_time()
-    posterior = irm.learn_structure(table, seed=seed, jobs=1, hidden=0, **settings)
+    posterior = irm.learn_structure(table, seed=seed, jobs=1, **settings)
     posterior.to_networkx()
     return posterior, time.process_time() - began - posterior.summary["cpu_seconds"]["compile"]
 
@@ -89,9 +89,10 @@ def networks(data: Path, rng: np.random.Generator, samples: int) -> None:
                 {v: pd.CategoricalDtype(model.variable(v).labels()) for v in table}
             )
             posterior, seconds = learn(table, seed)
-            ours = irm.structural_errors(posterior.to_networkx(), truth, cpdag=True)
+            ours = irm.structural_errors(posterior.graph, truth, cpdag=True)
             case = {"network": name, "rows": rows, "empty": len(truth.edges)}
             found = {"irm": ours, "seconds": seconds, "converged": posterior.converged}
+            found["hidden"] = len(posterior.hidden_causes)
             results.append(case | peer_errors(table, truth, cpdag=True) | found)
             pairs.append(adjacencies(posterior, truth))
             print(results[-1], flush=True)

@@ -33,6 +33,7 @@ from irm.compiled.random import accept, below
 from irm.compiled.special import log
 from irm.errors import InputError
 from irm.structure.arrays import IMPOSSIBLE, Families, Graph, padded
+from irm.structure.data.observations import Observations
 from irm.structure.data.scales import Scale
 from irm.structure.likelihoods import imputation, regressions
 from irm.structure.likelihoods.base import ROWS_FOR_HINTS, Likelihood, Pause
@@ -41,7 +42,7 @@ from irm.structure.likelihoods.families import extend_family, graph_score, score
 from irm.structure.likelihoods.mechanisms import Mechanism, Nodes
 from irm.structure.priors.graph_prior import doublings
 
-#: The least and greatest `freedom`, and `ridge / freedom`. Each is uniform on its doublings.
+#: The least and greatest `freedom`, and `ridge / freedom`. Each is uniform on a geometric grid.
 SHAPES = np.array([(1.0, 32.0), (1 / 64, 1.0)])
 #: The most columns that one variable and its parents may have.
 MAX_COLUMNS = 256
@@ -159,9 +160,18 @@ class AdditiveLikelihood(Likelihood):
     design: Design
     #: The one that `exact_family` scores.
     subsample: int = 0
+    #: Of the grid, to each doubling.
+    steps: int = 1
 
     name: ClassVar[str] = "additive"
     most_parents: ClassVar[int] = 40
+
+    @classmethod
+    def of(cls, observations: Observations) -> "AdditiveLikelihood":
+        """Many variables pin the shapes down. Each point of a coarse grid would then hold a graph
+        of its own, and a chain would seldom pass between them."""
+        steps = math.ceil(math.sqrt(len(observations.names)) / 2.5)
+        return cls(observations, Design.of(observations), steps=steps)
 
     @cached_property
     def scales(self) -> dict[int, Scale]:
@@ -308,10 +318,12 @@ class AdditiveLikelihood(Likelihood):
         return graph_score(graph, data) - float(own.sum())
 
     def update(self, graph: Graph, data: Moments, rng: np.random.Generator, tally: Tally) -> float:
-        """Metropolis that doubles, halves or keeps each of the two shapes."""
+        """Metropolis on the two shapes, each by a step or, now and then, by a whole doubling."""
         current, before = data.shapes.copy(), self._score(graph, data)
-        proposed = current * 2.0 ** np.array([below(3, rng) - 1, below(3, rng) - 1])
-        if (proposed == current).all() or (proposed != proposed.clip(*SHAPES.T)).any():
+        stride = self.steps if self.steps > 1 and rng.random() < 0.25 else 1
+        strides = stride * np.array([below(3, rng) - 1, below(3, rng) - 1])
+        proposed = 2.0 ** ((np.round(self.steps * np.log2(current)) + strides) / self.steps)
+        if not strides.any() or (proposed != proposed.clip(*SHAPES.T)).any():
             return before
         constants = data.constants.copy()
         self._set_shapes(data, proposed)
@@ -323,7 +335,7 @@ class AdditiveLikelihood(Likelihood):
 
     @property
     def grid(self) -> Floats:
-        return np.array(list(product(*map(doublings, SHAPES))))
+        return np.array(list(product(*(doublings(bounds, self.steps) for bounds in SHAPES))))
 
     def exact_family(self, child: int, parents: Ints) -> Floats:
         """The normal-Wishart evidence of the family's columns, less that of the parents'."""

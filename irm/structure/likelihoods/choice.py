@@ -7,7 +7,6 @@ from irm.remarks import remark
 from irm.structure.data.observations import Observations
 from irm.structure.likelihoods.additive import AdditiveLikelihood
 from irm.structure.likelihoods.base import Likelihood
-from irm.structure.likelihoods.design import Design
 from irm.structure.likelihoods.noisy_or.likelihood import NoisyOrLikelihood
 from irm.structure.likelihoods.table import SAMPLE_SIZES, STEPS, TableLikelihood
 
@@ -37,7 +36,7 @@ def choose_likelihood(
         raise InputError("sample_size is for tables, and every variable is continuous.")
     if sample_size is not None:
         remark("sample_size has no effect: with a continuous column, there are no tables.")
-    likelihood = AdditiveLikelihood(observations, Design.of(observations))
+    likelihood = AdditiveLikelihood.of(observations)
     design, nodes = likelihood.design, np.arange(len(observations.names))
     ranked = np.isin(nodes, [node for node, scale in design.scales.items() if scale.by_rank])
     for which, how in ((ranked, "Taken by rank"), (design.curved, "Acting along a curve")):

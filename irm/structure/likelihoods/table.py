@@ -345,7 +345,7 @@ class TableLikelihood(Likelihood):
 
     @cached_property
     def grid(self) -> Floats:
-        return doublings(np.power(self.sample_sizes, self.steps))[:, None] ** (1 / self.steps)
+        return doublings(self.sample_sizes, self.steps)[:, None]
 
     def exact_family(self, child: int, parents: Ints) -> Floats:
         sizes = self.observations.sizes

@@ -4,10 +4,13 @@ from collections.abc import Hashable, Iterable
 from itertools import combinations
 
 import networkx as nx
+import pandas as pd
 
 from irm.errors import InputError
 
 Edge = tuple[Hashable, Hashable]
+#: A table has sources and targets in its first two columns.
+Edges = nx.DiGraph | pd.DataFrame | Iterable[Edge]
 
 
 def equivalence_class(graph: nx.DiGraph) -> set[Edge]:
@@ -55,13 +58,17 @@ def reversible_edges(graph: nx.DiGraph, settled: Iterable[Edge] = ()) -> set[Edg
     return free
 
 
-def structural_errors(
-    found: nx.DiGraph | Iterable[Edge], truth: nx.DiGraph | Iterable[Edge], cpdag: bool = False
-) -> int:
+def _graph_of(edges: Edges) -> nx.DiGraph:
+    return nx.DiGraph(
+        edges.to_numpy()[:, :2].tolist() if isinstance(edges, pd.DataFrame) else edges
+    )
+
+
+def structural_errors(found: Edges, truth: Edges, cpdag: bool = False) -> int:
     """The pairs with a wrong, missing or reversed edge: the structural Hamming distance.
 
     With `cpdag` it compares equivalence classes, which is all that passive data can tell apart.
     """
-    graphs = [nx.DiGraph(edges) for edges in (found, truth)]
+    graphs = map(_graph_of, (found, truth))
     one, other = (equivalence_class(graph) if cpdag else set(graph.edges) for graph in graphs)
     return len(set(map(frozenset, one ^ other)))

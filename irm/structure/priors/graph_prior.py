@@ -64,9 +64,10 @@ class GraphPrior:
         return self.can_open or self.binding
 
 
-def doublings(bounds: Sequence[float] | Floats) -> Floats:
+def doublings(bounds: Sequence[float] | Floats, steps: int = 1) -> Floats:
+    """From the lower bound to the upper, with so many steps to each doubling."""
     low, high = bounds
-    return low * 2.0 ** np.arange(round(math.log2(high / low)) + 1 if low else 1)
+    return low * 2.0 ** (np.arange(round(steps * math.log2(high / low)) + 1 if low else 1) / steps)
 
 
 def plain_prior(

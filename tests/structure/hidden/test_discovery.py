@@ -12,6 +12,8 @@ from scipy.stats import multivariate_normal
 
 import irm
 from irm.structure.hidden.draws import HiddenDraws
+from irm.structure.hidden.sampler import HiddenSampler
+from irm.structure.hidden.space import space_of
 
 SHORT = {"seed": 0, "chains": 2, "draws": 30, "jobs": 1}
 SYMPTOMS = [{f"S{group}{n}" for n in "123"} for group in "ab"]
@@ -49,6 +51,15 @@ def diseases(request):
 @pytest.fixture(scope="module")
 def traits():
     return irm.learn_structure(items(1000), **SHORT)
+
+
+def test_chains_that_never_meet_on_a_number_of_hidden_causes_stop_early(traits):
+    sampler, (one, other) = HiddenSampler(space_of(traits.job)), traits.run.chains
+    fewer = replace(other, draws={n: draw | {"hidden": 0} for n, draw in other.draws.items()})
+    apart = replace(traits.run, chains=[one, fewer])
+    assert sampler.default_cap(apart) < sampler.plain.usual_sweeps // 2
+    assert sampler.default_cap(traits.run) >= sampler.plain.usual_sweeps // 2
+    assert sampler.schedule(max_sweeps=900).max_sweeps == 900
 
 
 def test_diseases_stand_between_behaviours_and_symptoms(diseases):

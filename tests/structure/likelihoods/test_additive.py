@@ -70,6 +70,29 @@ def test_the_sampler_matches_enumeration(mixed):
     assert worst_z(problem_of(table(mixed))) < MAX_Z
 
 
+def test_shapes_on_a_finer_grid_match_enumeration():
+    coarse = problem_of(table(False))
+    problem = replace(coarse, likelihood=replace(coarse.likelihood, steps=3))
+    assert worst_z(problem) < MAX_Z
+    graphs, grid = enumeration.acyclic_graphs(4), problem.likelihood.grid
+    likelihoods = enumeration.by_hyperparameters(problem, graphs)
+    of_graphs = enumeration.enumerate_posterior(problem).probabilities.sum(axis=0)
+    chances = of_graphs @ softmax(likelihoods, axis=1)
+    shapes = np.array([state.data.shapes.copy() for state in walk(problem, Moves(problem), 12800)])
+
+    def features(points):
+        steps = np.round(3 * np.log2(points))
+        return np.hstack([steps % 3 == 0, steps[:, :1] > 6, steps[:, 1:] > -4])
+
+    assert z_scores(features(shapes), chances @ features(grid)).max() < MAX_Z
+
+
+def test_many_variables_get_a_finer_grid():
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 100))).add_prefix("x")
+    few, many = (choose_likelihood(read_observations(noise.iloc[:, :n])) for n in (5, 100))
+    assert (few.steps, many.steps) == (1, 4)
+
+
 @pytest.mark.parametrize(("mixed", "column"), [(False, "b"), (True, "a"), (True, "d")])
 def test_missing_cells_match_enumeration(mixed, column):
     frame = table(mixed)

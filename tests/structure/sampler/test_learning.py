@@ -145,6 +145,7 @@ def test_a_fitted_schema_helps_a_new_system_and_is_updated():
         for name in ("sparse", "knows all")
     )
     errors = [irm.structural_errors(found.to_networkx(), truth) for found in (sparse, known)]
+    assert irm.structural_errors(sparse.graph, truth) == errors[0]
     assert errors[1] < 0.7 * errors[0]
     before, after = priors["knows all"]["schema"].counts, known.to_schema().counts
     assert after.pairs.sum() == before.pairs.sum() + 40 * 39
