@@ -229,6 +229,19 @@ def test_attributes_place_and_predict_a_node_without_links(informed):
     assert chances[5] == pytest.approx(informed.predict(pairs[5:])["probability"].item())
 
 
+def test_attributes_do_not_change_the_choice_of_model():
+    rng, size = np.random.default_rng(0), 80
+    degrees = rng.pareto(2.0, size) + 1
+    pairs = np.argwhere(np.triu(rng.random((size, size)) < np.outer(degrees, degrees) / 40, 1))
+    nodes = pd.DataFrame({"node": range(size), "team": rng.choice(list("ab"), size)})
+    data = irm.read(pd.DataFrame(pairs, columns=["source", "target"]), nodes=nodes, directed=False)
+    alone, informed = (
+        irm.fit(data, use_attributes=used, **SHORT | {"draws": 1}).summary["choice"]
+        for used in (False, True)
+    )
+    assert alone == informed and alone["plain"] is not None
+
+
 def test_a_relation_of_one_position_is_an_attribute(people):
     table = people[0][["node", "office"]][1:]
     relations = {

@@ -36,8 +36,11 @@ def sorting_of(
 
 
 def with_chosen_model(job: Job) -> Job:
-    """Under views, degrees are judged in the relations that the tables become."""
-    if job.sorting is None or not job.sorting.views:
+    """Degrees are judged without attributes, and in the relations that tables become.
+
+    So a close call falls the same way with attributes as without.
+    """
+    if job.sorting is None:
         return choose_model(job)
     relations = job.whole.of_units(np.arange(job.whole.units.relations))
     chosen = choose_model(Job(relations.data, job.model, job.plan))
