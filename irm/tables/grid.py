@@ -121,10 +121,10 @@ def texts_of(values: Any) -> tuple[str, ...]:
 
 
 def clean(text: str) -> str:
-    """Without padding or colours, and with accents in their composed form."""
+    """Without padding or colours, with plain spaces, and with accents in their composed form."""
     if text.isascii() and "\x1b" not in text:
         return text.strip()
-    return unicodedata.normalize("NFC", _UNSEEN.sub("", text).strip())
+    return unicodedata.normalize("NFC", _UNSEEN.sub("", text).replace("\xa0", " ").strip())
 
 
 def loosely(name: str) -> str:

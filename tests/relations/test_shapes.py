@@ -277,6 +277,11 @@ def test_what_cannot_be_seen_makes_no_node(read_text, ann):
         assert list(data.domains["node"]) == ["ann", "bob", "cy"]
 
 
+def test_a_no_break_space_in_a_name_is_a_space(read_text):
+    data = read_text("from,to\nann lee,bob\nbob,ann\xa0lee\nbob,cy\n")
+    assert list(data.domains["node"]) == ["ann lee", "bob", "cy"]
+
+
 def test_a_joiner_is_part_of_a_name():
     assert len(irm.read([("می\u200cرود", "میرود")]).domains["node"]) == 2
 

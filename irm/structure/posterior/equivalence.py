@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from itertools import combinations
+from typing import TypeAlias
 
 import networkx as nx
 import pandas as pd
@@ -10,7 +11,7 @@ from irm.errors import InputError
 
 Edge = tuple[Hashable, Hashable]
 #: A table has sources and targets in its first two columns.
-Edges = nx.DiGraph | pd.DataFrame | Iterable[Edge]
+Edges: TypeAlias = nx.DiGraph | pd.DataFrame | Iterable[Edge]
 
 
 def equivalence_class(graph: nx.DiGraph) -> set[Edge]:
