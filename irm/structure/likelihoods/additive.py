@@ -181,6 +181,12 @@ class AdditiveLikelihood(Likelihood):
     def dispersion(self) -> float:
         return self.design.dispersion
 
+    @property
+    def slowness_of_cooling(self) -> float:
+        """Measures downstream of a hub are nearly collinear. Cooled fast, a large graph freezes
+        with them in the wrong order, and no later move mends that."""
+        return float(np.clip(len(self.observations.names) / 20, 1, 4))
+
     def associations(self) -> Floats:
         """Squared correlations, plain and given all the rest, less what chance would give."""
         values, widths = self.design.values[:, :ROWS_FOR_HINTS], np.diff(self.design.span)

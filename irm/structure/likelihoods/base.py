@@ -53,6 +53,11 @@ class Likelihood(ABC):
         """The rows are worth so many times fewer, because they do not follow the model."""
         return 1.0
 
+    @property
+    def slowness_of_cooling(self) -> float:
+        """A start is annealed for so many times the usual rounds."""
+        return 1.0
+
     @cached_property
     def gaps(self) -> dict[int, Ints]:
         """The rows in which each incomplete variable is missing."""

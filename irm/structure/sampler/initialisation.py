@@ -66,7 +66,9 @@ def find_starts(
         # Classes that are free to form would gather around whatever edges came first, and a
         # variable with several nodes cannot be reinserted. So the edges are found without classes.
         sparse = plain_prior("sparse", prior.placements)
-        found = list(unsorted) or run(sparse, with_classes(blanks, sparse), cooling)[0]
+        slowness = max(p.likelihood.slowness_of_cooling for p in problems) if some < 1 else 1
+        slowly = np.geomspace(some, 1, round(slowness * len(cooling)))
+        found = list(unsorted) or run(sparse, with_classes(blanks, sparse), slowly)[0]
         labellings = range(_LABELLINGS if prior.schema_classes or prior.ordered else 1)
         tried = (_label(problems, with_classes(found, prior), caches, rng) for _ in labellings)
         found, strict = max(tried, key=lambda one: one[0])[1], len(labellings) > 1

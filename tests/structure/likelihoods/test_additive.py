@@ -87,10 +87,11 @@ def test_shapes_on_a_finer_grid_match_enumeration():
     assert z_scores(features(shapes), chances @ features(grid)).max() < MAX_Z
 
 
-def test_many_variables_get_a_finer_grid():
+def test_many_variables_get_a_finer_grid_and_a_slower_start():
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 100))).add_prefix("x")
     few, many = (choose_likelihood(read_observations(noise.iloc[:, :n])) for n in (5, 100))
     assert (few.steps, many.steps) == (1, 4)
+    assert (few.slowness_of_cooling, many.slowness_of_cooling) == (1, 4)
 
 
 @pytest.mark.parametrize(("mixed", "column"), [(False, "b"), (True, "a"), (True, "d")])
